@@ -10,7 +10,7 @@ import pytest
 
 import lineferry
 from lineferry.demo import DATA
-from lineferry.files import number
+from lineferry.sources.files import number
 from tests.support.recipes import ingest, recipe, write_yaml
 
 SODA = {"pipeline": "주문", "platform": "athena"}

@@ -14,7 +14,7 @@ from lineferry.cli import main
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
 from lineferry.demo import DATA
-from lineferry.files import AwsConnection
+from lineferry.sources.files import AwsConnection
 from tests.support.tools import ROOT
 
 PAGES = [

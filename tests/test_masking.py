@@ -1,6 +1,6 @@
 import pytest
 
-from lineferry.masking import without_logins, without_secrets
+from lineferry._util.masking import without_logins, without_secrets
 
 
 def test_secrets_are_hidden_as_whole_words_and_the_longest_first():

@@ -6,7 +6,7 @@ imports this package and must not pay for the operators.
 
 from typing import TYPE_CHECKING
 
-from lineferry.lazy import names_on_demand
+from lineferry._util.lazy import names_on_demand
 
 if TYPE_CHECKING:
     from lineferry_airflow.entities import Dataset as Dataset

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from lineferry.checks.reports import OUTCOMES, Report
+from lineferry.checks.reports import OUTCOMES, CheckReport
 from lineferry_airflow import compat, events, handover, options, tries
 from lineferry_airflow.declared import Declared
 from lineferry_airflow.harmless import harmless
@@ -12,7 +12,7 @@ from lineferry_airflow.harmless import harmless
 _outcomes_by_try: dict[tuple[object, ...], dict[object, str]] = {}
 
 
-def report_in_task(report: Report) -> bool:
+def report_in_task(report: CheckReport) -> bool:
     """False if no task is running here."""
     try:
         task_instance = compat.find("get_current_context")()["ti"]
@@ -25,7 +25,7 @@ def report_in_task(report: Report) -> bool:
     return True
 
 
-def _tally(task_instance: Any, report: Report) -> None:
+def _tally(task_instance: Any, report: CheckReport) -> None:
     """A check that runs twice in a try counts once, with its last outcome."""
     outcomes = _outcomes_by_try.setdefault(tries.identity_of(task_instance), {})
     outcomes[repr(report.table), report.name, report.column] = report.outcome
@@ -33,7 +33,7 @@ def _tally(task_instance: Any, report: Report) -> None:
     task_instance.xcom_push(key=tries.OUTCOMES, value={each: counts[each] for each in OUTCOMES})
 
 
-def _event(task_instance: Any, report: Report) -> dict[str, Any]:
+def _event(task_instance: Any, report: CheckReport) -> dict[str, Any]:
     texts = {"message": report.message, "value": report.value}
     hidden = {key: compat.redact(text) for key, text in texts.items() if isinstance(text, str)}
     dataset = report._replace(**hidden).dataset()

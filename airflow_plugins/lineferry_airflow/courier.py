@@ -62,8 +62,8 @@ class ToDataHub:
         return self._alerts_are_due() or self._nudge.exists() or bool(open_spool().names(1))
 
     def carry(self) -> Attempt:
-        from lineferry.api.flushing import flush_to
-        from lineferry.summary_log import summary_lines
+        from lineferry._util.summary_log import summary_lines
+        from lineferry.pipeline.flush import flush_to
 
         self._nudge.unlink(missing_ok=True)
         orders, conn_id = self._orders, self._orders["conn_id"]

@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, field
 from typing import Any
 
-from lineferry.masking import without_logins
+from lineferry._util.masking import without_logins
 from lineferry_airflow import compat
 from lineferry_airflow.entities import Dataset, Urn
 from lineferry_airflow.facets import Json, facet

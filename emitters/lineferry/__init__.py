@@ -6,17 +6,17 @@ other people's Airflow tasks imports this package and must not pay for the rest 
 
 from typing import TYPE_CHECKING
 
-from lineferry.lazy import names_on_demand
+from lineferry._util.lazy import names_on_demand
 
 if TYPE_CHECKING:
-    from lineferry.api.flushing import flush as flush
-    from lineferry.api.ingesting import ingest as ingest
-    from lineferry.api.verifying import Verification as Verification
-    from lineferry.api.verifying import verify as verify
     from lineferry.doctor import diagnose as diagnose
     from lineferry.errors import InputError as InputError
     from lineferry.errors import LineferryError as LineferryError
     from lineferry.errors import StoreError as StoreError
+    from lineferry.pipeline.flush import flush as flush
+    from lineferry.pipeline.ingest import ingest as ingest
+    from lineferry.pipeline.verify import Verification as Verification
+    from lineferry.pipeline.verify import verify as verify
     from lineferry.queries import open_catalog as open_catalog
     from lineferry.report import write_report as write_report
     from lineferry.summary import Summary as Summary
@@ -28,12 +28,12 @@ _MODULES = {
     "LineferryError": "errors",
     "StoreError": "errors",
     "Summary": "summary",
-    "Verification": "api.verifying",
+    "Verification": "pipeline.verify",
     "diagnose": "doctor",
-    "flush": "api.flushing",
-    "ingest": "api.ingesting",
+    "flush": "pipeline.flush",
+    "ingest": "pipeline.ingest",
     "open_catalog": "queries",
-    "verify": "api.verifying",
+    "verify": "pipeline.verify",
     "write_report": "report",
 }
 __all__ = list(_MODULES)

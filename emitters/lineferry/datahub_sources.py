@@ -19,25 +19,25 @@ from datahub.ingestion.api.workunit import MetadataWorkUnit
 from datahub.metadata.schema_classes import GenericAspectClass, MetadataChangeProposalClass
 
 from lineferry import clock
-from lineferry.api.ingesting import reader_for
+from lineferry._util.summary_log import alert_lines
 from lineferry.config.home import find_home
 from lineferry.config.recipe import Block, FileSink
 from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
-from lineferry.delivery.changes import Catalog, changes_for
-from lineferry.delivery.client import Change, Client
-from lineferry.delivery.courier import MAX_BATCH_PROPOSALS
-from lineferry.delivery.failures import RequestError
-from lineferry.delivery.file import UnknownCatalog, can_hand_over
+from lineferry.datahub.delivery.changes import AspectReader, changes_for, next_batch
+from lineferry.datahub.delivery.client import Change, Client
+from lineferry.datahub.delivery.failures import RequestError
+from lineferry.datahub.delivery.file import NoAspectReader, can_hand_over
+from lineferry.datahub.delivery.sender import MAX_BATCH_PROPOSALS
 from lineferry.errors import LineferryError
-from lineferry.ferry import Ferry
 from lineferry.naming import urns
+from lineferry.pipeline.ingest import reader_for
+from lineferry.pipeline.submit import Pipeline
 from lineferry.store import Store, upkeep
 from lineferry.store.feed import Feed
 from lineferry.store.memory import StoredMemory
 from lineferry.store.outbox import Outbox, Proposal
 from lineferry.summary import Notice, Notices, Summary
-from lineferry.summary_log import alert_lines
 
 __all__ = ["DbtSource", "OpenLineageSource", "SodaSource"]
 
@@ -46,7 +46,7 @@ _TAKEN_BACK = "taken back"
 
 
 @dataclass(frozen=True)
-class _PipelineFerry(Ferry):
+class _HandoverPipeline(Pipeline):
     """Hands the outbox to DataHub's pipeline instead of writing it to a file."""
 
     destination: str = ""
@@ -58,7 +58,7 @@ class _PipelineFerry(Ferry):
 
     def _conclude(self, feed: Feed, summary: Summary, *, full: bool) -> Summary:
         outbox = Outbox(self.store, feed.destination)
-        self.handed_over.extend(outbox.waiting(up_to=_ALL, limit=_ALL, max_bytes=_ALL))
+        self.handed_over.extend(next_batch(outbox, up_to=_ALL, limit=_ALL, max_bytes=_ALL))
         outbox.acknowledge(self._done_with(feed.destination))
         upkeep.expire(self.store, self.settings.retention_days)
         return summary
@@ -130,22 +130,22 @@ class _LineferrySource(Source):
         address = f"ingestion {ctx.pipeline_name or self.platform}"
         address += f" to {server.address}" if server else ""
         with Store.open(find_home(), create=not trial) as store:
-            ferry = _PipelineFerry(
+            pipeline = _HandoverPipeline(
                 store, load_settings(), FileSink(filename=""), dry_run=trial, destination=address
             )
             read = reader_for(self._source)
-            summary = ferry.record(read, pipeline_name=ctx.pipeline_name)
-            # With no server of its own, the ferry delivers only the alerts.
-            ferry.deliver(summary)
+            summary = pipeline.record(read, pipeline_name=ctx.pipeline_name)
+            # With no server of its own, the pipeline delivers only the alerts.
+            pipeline.deliver(summary)
         self._warn(summary.notices)
         for level, line in alert_lines(summary):
             if level > logging.INFO:
                 self._report.warning("An alert was not delivered", context=line)
-        return ferry.handed_over
+        return pipeline.handed_over
 
     def _changes(self, proposals: list[Proposal], notices: Notices) -> Iterator[Change]:
         catalog = self._catalog()
-        blind = isinstance(catalog, UnknownCatalog)
+        blind = isinstance(catalog, NoAspectReader)
         wanted = [each for each in proposals if can_hand_over(each, notices, blind=blind)]
         for start in range(0, len(wanted), MAX_BATCH_PROPOSALS):
             yield from changes_for(wanted[start : start + MAX_BATCH_PROPOSALS], catalog)
@@ -154,10 +154,10 @@ class _LineferrySource(Source):
         graph = self.ctx.graph
         return Server(server=graph.config.server, token=graph.config.token) if graph else None
 
-    def _catalog(self) -> Catalog:
+    def _catalog(self) -> AspectReader:
         server = self._server()
         if server is None or self.ctx.graph is None:
-            return UnknownCatalog()
+            return NoAspectReader()
         client = Client(server)
         # The pipeline's own connection has its certificates, headers and retries.
         client.emitter = self.ctx.graph

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from lineferry import InputError
-from lineferry.api import flushing
+from lineferry.pipeline import flush
 from lineferry.summary import ChannelReport, Delivery, Summary
 from lineferry_airflow import courier
 from lineferry_airflow.courier import Attempt, Courier
@@ -142,7 +142,7 @@ def test_an_alert_that_waits_is_retried_without_counting_as_an_outage(scene, mon
         slack = ChannelReport(name="slack", waiting=int(scene.now < 60))
         return Summary(delivery=Delivery(destination="http://gms"), alerts=[slack])
 
-    monkeypatch.setattr(flushing, "flush_to", flush_to)
+    monkeypatch.setattr(flush, "flush_to", flush_to)
     route = courier.ToDataHub(scene.files, {"conn_id": "hub", "connection": None})
     scene.carry, scene.has_work = route.carry, route.has_work
     scene.run()

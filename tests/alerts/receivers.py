@@ -86,13 +86,13 @@ class MailServer(Receiver):
         authority.issue_cert("127.0.0.1").configure_cert(self._tls)
 
     def settings(self, **more):
-        login = {} if self._security == "none" else {"username": "ferry", "password": PASSWORD}
+        login = {} if self._security == "none" else {"username": "pipeline", "password": PASSWORD}
         return {
             "type": "email",
             "host": "127.0.0.1",
             "port": self.port,
             **login,
-            "from": "Data Alerts <ferry@example.com>",
+            "from": "Data Alerts <pipeline@example.com>",
             "to": "team@example.com",
             "security": self._security,
             "ca_certificate_path": self.ca_path,

@@ -8,10 +8,8 @@ import pytest
 
 import lineferry
 from lineferry import clock
-from lineferry.adapters import Reading
 from lineferry.config.settings import load_settings
 from lineferry.demo import DATA, run_demo
-from lineferry.ferry import Ferry
 from lineferry.model import (
     Check,
     Dashboard,
@@ -25,6 +23,8 @@ from lineferry.model import (
     Table,
 )
 from lineferry.naming import urns
+from lineferry.pipeline.submit import Pipeline
+from lineferry.sources import Reading
 from lineferry.spool import open_spool
 from tests.alerts.scans import HOUR, scan, scan_facts, set_alerts, webhook
 from tests.support import soda
@@ -227,8 +227,8 @@ def test_a_task_that_never_ends_holds_its_alert_only_so_long(hook, days_later):
 
 
 def test_a_dry_run_and_the_demo_send_nothing(hook):
-    with Ferry.open(None, load_settings(), None, dry_run=True) as ferry:
-        ferry.deliver(ferry.record(lambda _: Reading("test", scan_facts(0, ids="fail"))))
+    with Pipeline.open(None, load_settings(), None, dry_run=True) as pipeline:
+        pipeline.deliver(pipeline.record(lambda _: Reading("test", scan_facts(0, ids="fail"))))
     assert any(each.results["fail"] for each in run_demo(None, None).summaries.values())
     lineferry.flush()
     assert hook.posts == []

@@ -6,7 +6,7 @@ from typing import get_args
 
 import msgspec
 
-from lineferry.config.alerts import AnyEntry
+from lineferry.config.alerts import AnyRoute
 from tests.alerts.receivers import PASSWORD
 from tests.alerts.scans import query, scan
 from tests.support.tools import ROOT
@@ -58,7 +58,7 @@ def test_the_alerts_page(cli, hook, other_hook, mail, monkeypatch, workspace):
     assert other_hook.headers[0]["Authorization"] == "Bearer abc"
     assert [each.name for each in scan(0, ids="fail").alerts] == ["slack", "sql"]
     names = [row[1] for row in query("log.db", "PRAGMA table_info(lineferry_failures)")]
-    names += [f.encode_name for kind in get_args(AnyEntry) for f in msgspec.structs.fields(kind)]
+    names += [f.encode_name for kind in get_args(AnyRoute) for f in msgspec.structs.fields(kind)]
     assert [name for name in names if f"`{name}`" not in page("alerts.md")] == []
 
 

@@ -34,7 +34,7 @@ def airflow(tmp_path, postgres, log, bucket, hub, hook, mail):
         "SLACK_WEBHOOK_URL": hook.url,
         "SMTP_HOST": "127.0.0.1",
         "SMTP_PORT": mail.port,
-        "SMTP_USERNAME": "ferry",
+        "SMTP_USERNAME": "pipeline",
         "SMTP_PASSWORD": PASSWORD,
         "SSL_CERT_FILE": mail.ca_path,
         "ALERT_EMAIL": "team@example.com",

@@ -56,7 +56,9 @@ def test_a_datahub_that_hangs_holds_up_no_channel(hook, hub):
 def test_a_driver_without_a_timeout_is_left_behind(hook, monkeypatch):
     released = threading.Event()
     monkeypatch.setattr("lineferry.alerts.sending._GRACE_SECONDS", 0)
-    monkeypatch.setattr("lineferry.alerts.channels.webhook.Line.send", lambda *_: released.wait())
+    monkeypatch.setattr(
+        "lineferry.alerts.channels.webhook.WebhookClient.send", lambda *_: released.wait()
+    )
     set_alerts(webhook(hook, timeout_sec=0.01))
     (report,) = scan(0, ids="fail").alerts
     released.set()
@@ -169,7 +171,7 @@ def test_retention_empties_the_tables_and_says_so(hook, other_hook, days_later, 
 
 def test_no_secret_reaches_the_store_a_log_or_the_screen(hook, mail, cli, caplog, tmp_path):
     caplog.set_level(logging.DEBUG)
-    login = f"ferry:{PASSWORD}@127.0.0.1"
+    login = f"pipeline:{PASSWORD}@127.0.0.1"
     set_alerts(
         {"type": "slack", "webhook_url": hook.url},
         {"type": "webhook", "url": hook.url.replace("127.0.0.1", login), "headers": {"Key": TOKEN}},

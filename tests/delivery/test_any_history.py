@@ -7,8 +7,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
-from lineferry.api import mending
 from lineferry.model import Labels, Outcome, Owner, Retirement, Statement, Table
+from lineferry.pipeline import backlog
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import NOON, check, check_urn, reads, result, table
 from tests.support.recipes import carry
@@ -108,7 +108,7 @@ class Outages(RuleBasedStateMachine):
 
     def teardown(self):
         self.heal()
-        mending.retry((), None, self.homes[self.troubled])
+        backlog.retry((), None, self.homes[self.troubled])
         self.flush()
         self.folder.cleanup()
         assert self.exit_code == 0

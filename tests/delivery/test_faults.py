@@ -13,7 +13,7 @@ import trustme
 import lineferry
 from lineferry import clock
 from lineferry.config.server import Server
-from lineferry.delivery.client import Change, Client
+from lineferry.datahub.delivery.client import Change, Client
 from lineferry.model import Outcome
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import ORDERS, check, check_urn, checks_with_results, reads, result, table

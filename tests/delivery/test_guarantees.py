@@ -8,13 +8,13 @@ from datahub.ingestion.source.file import read_metadata_file
 from datahub.metadata import schema_classes as sdk
 
 import lineferry
-from lineferry.adapters import Reading
 from lineferry.config.recipe import FileSink
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
-from lineferry.delivery.client import Change, Client
-from lineferry.ferry import Ferry
+from lineferry.datahub.delivery.client import Change, Client
 from lineferry.model import Column, Labels, Outcome, Statement, Table
+from lineferry.pipeline.submit import Pipeline
+from lineferry.sources import Reading
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import (
     NOON,
@@ -82,7 +82,7 @@ def test_a_value_that_changes_in_flight_is_sent_again(hub, monkeypatch):
 
     def send_while_another_process_records(client, changes):
         monkeypatch.setattr(Client, "send", send)
-        with Ferry.open(None, Settings(), Server(server=hub.url)) as other:
+        with Pipeline.open(None, Settings(), Server(server=hub.url)) as other:
             other.record(lambda _: Reading("test", [check("a", logic="new")]))
         send(client, changes)
 
@@ -197,8 +197,8 @@ def test_verify_finds_and_resends_what_is_missing_or_different(hub, monkeypatch)
 def test_a_file_holds_all_of_each_run_and_datahub_can_read_it(hub):
     facts = [*checks_with_results(2), reads("s", "b", "주문")]
     for _ in range(2):
-        with Ferry.open(None, Settings(), FileSink(filename="out/mcps.json")) as ferry:
-            summary = ferry.record(lambda _: Reading("test", facts))
+        with Pipeline.open(None, Settings(), FileSink(filename="out/mcps.json")) as pipeline:
+            summary = pipeline.record(lambda _: Reading("test", facts))
     proposals = list(read_metadata_file(Path("out/mcps.json")))
     assert len(proposals) == summary.delivery.sent == 10
     with closing(Client(Server(server=hub.url))) as client:

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from lineferry.adapters.soda.options import SodaOptions
+from lineferry.sources.soda.options import SodaOptions
 from tests.support.recipes import dataset
 from tests.support.tools import ROOT, tool
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import lineferry
-from lineferry.adapters import Reading
 from lineferry.config.settings import Settings
-from lineferry.ferry import Ferry
 from lineferry.model import Outcome, Run
+from lineferry.pipeline.submit import Pipeline
+from lineferry.sources import Reading
 from tests.support.facts import NOON, check, checks_with_results, result
 from tests.support.recipes import carry
 
@@ -50,9 +50,9 @@ def test_a_full_disk_is_explained_and_loses_nothing():
     carry([check("kept")])
 
     def record_on_a_full_disk():
-        with Ferry.open(None, Settings(), None) as ferry:
-            ferry.store.db.execute("PRAGMA max_page_count = 1")
-            ferry.record(lambda _: Reading("test", checks_with_results(500)))
+        with Pipeline.open(None, Settings(), None) as pipeline:
+            pipeline.store.db.execute("PRAGMA max_page_count = 1")
+            pipeline.record(lambda _: Reading("test", checks_with_results(500)))
 
     with pytest.raises(lineferry.StoreError, match="Free some disk space"):
         record_on_a_full_disk()

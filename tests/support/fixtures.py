@@ -75,7 +75,7 @@ def pauses(monkeypatch):
     """The backoff's pauses, which pass on a clock of their own instead of taking time."""
     taken = []
     clock = SimpleNamespace(sleep=taken.append, monotonic=lambda: sum(taken))
-    monkeypatch.setattr("lineferry.delivery.backoff.time", clock)
+    monkeypatch.setattr("lineferry.datahub.delivery.backoff.time", clock)
     return taken
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import yaml
 
 import lineferry
-from lineferry.adapters import Reading
 from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
-from lineferry.ferry import Ferry
+from lineferry.pipeline.submit import Pipeline
+from lineferry.sources import Reading
 
 
 def dataset(platform, name, env="PROD"):
@@ -44,8 +44,8 @@ def write_settings(**settings):
 def carry(facts, hub=None, *, origin="test", home=None, full=False, **server):
     """Record and deliver facts that no adapter made."""
     sink = Server(server=hub.url, **server) if hub else None
-    with Ferry.open(home, load_settings(), sink) as ferry:
-        return ferry.deliver(ferry.record(lambda _: Reading(origin, facts), full=full))
+    with Pipeline.open(home, load_settings(), sink) as pipeline:
+        return pipeline.deliver(pipeline.record(lambda _: Reading(origin, facts), full=full))
 
 
 def notices(summary):

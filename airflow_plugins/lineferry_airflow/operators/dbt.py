@@ -88,7 +88,7 @@ class DbtOperator(Operator):
 
     def _upload(self, files: Sequence[Path]) -> None:
         from lineferry.config.documents import parse_options
-        from lineferry.files.s3 import S3, AwsConnection, explained
+        from lineferry.sources.files.s3 import S3, AwsConnection, explained
 
         if not self.upload_to:
             return

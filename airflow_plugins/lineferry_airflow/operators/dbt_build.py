@@ -37,7 +37,7 @@ class DbtBuildOperator(DbtOperator):
             raise TaskFailedError(f"dbt build exited with {exit_code}.")
 
     def _ingest(self, manifest: Path, results: list[Path], task_instance: Any) -> None:
-        from lineferry_airflow.operators.carrying import carry, recipe_for
+        from lineferry_airflow.operators.submitting import recipe_for, submit_recipe
 
         config = {
             **({"aws_connection": self.aws_connection} if self.aws_connection else {}),
@@ -45,4 +45,4 @@ class DbtBuildOperator(DbtOperator):
             "manifest_path": str(manifest),
             "run_results_paths": list(map(str, results)),
         }
-        carry(recipe_for("dbt", config, self.task_id), task_instance=task_instance)
+        submit_recipe(recipe_for("dbt", config, self.task_id), task_instance=task_instance)

@@ -12,10 +12,10 @@ class FlushOperator(Operator):
     """
 
     def _execute(self, context: Any) -> None:
-        from lineferry.api.flushing import flush_to
-        from lineferry.summary_log import log_summary, waiting_message
+        from lineferry._util.summary_log import log_summary, waiting_message
+        from lineferry.pipeline.flush import flush_to
         from lineferry_airflow import options
-        from lineferry_airflow.operators.carrying import refuse_rejections, usual_server
+        from lineferry_airflow.operators.submitting import refuse_rejections, usual_server
 
         if (server := usual_server()) is None:
             raise TaskFailedError(

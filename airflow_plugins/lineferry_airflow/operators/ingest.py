@@ -23,8 +23,10 @@ class IngestOperator(Operator):
     def _execute(self, context: Any) -> None:
         from lineferry.config.recipe import load_recipe
         from lineferry.summary import Notices
-        from lineferry_airflow.operators.carrying import carry, refuse_rejections
+        from lineferry_airflow.operators.submitting import refuse_rejections, submit_recipe
 
         notices = Notices()
         recipe = load_recipe(self.recipe, notices)
-        refuse_rejections(carry(recipe, notices, may_retry=True, task_instance=context["ti"]))
+        refuse_rejections(
+            submit_recipe(recipe, notices, may_retry=True, task_instance=context["ti"])
+        )

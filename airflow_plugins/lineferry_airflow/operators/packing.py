@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
+from lineferry._util.masking import without_logins
 from lineferry.config.documents import parse_options
 from lineferry.config.recipe import Recipe
-from lineferry.files import AwsConnection, File, Finder, decode_json, is_glob
-from lineferry.masking import without_logins
+from lineferry.sources.files import AwsConnection, File, Finder, decode_json, is_glob
 
 _PATH_OPTIONS = {
     "soda": ("results_path",),
@@ -63,8 +63,8 @@ def _content(file: File, kind: str, option: str) -> Any:
         return decode_json(file.read(), shape, name=file.name, expected="JSON", remedy=remedy)
 
     if kind == "soda":
-        from lineferry.adapters.soda.scans import decode_scan
         from lineferry.soda.results import as_results
+        from lineferry.sources.soda.scans import decode_scan
 
         # Decoding keeps only what lineferry reads, and so drops any samples of failed rows.
         return as_results(decode_scan(file.read(), file.name))

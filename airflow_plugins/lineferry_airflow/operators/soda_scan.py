@@ -72,13 +72,13 @@ class SodaScanOperator(Operator):
         ]
 
     def _report(self, results: dict[str, Any]) -> None:
-        from lineferry_airflow.operators.carrying import carry, recipe_for
+        from lineferry_airflow.operators.submitting import recipe_for, submit_recipe
 
         with tempfile.TemporaryDirectory(prefix="lineferry-") as folder:
             file = Path(folder, "scan.json")
             file.write_text(json.dumps(results))
             config = {"results_path": str(file), "pipeline": self.pipeline or self.dag_id}
-            carry(recipe_for("soda", config, self.task_id))
+            submit_recipe(recipe_for("soda", config, self.task_id))
 
 
 def _as_templates(paths: Any) -> Any:

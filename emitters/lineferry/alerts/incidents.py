@@ -8,18 +8,18 @@ from collections.abc import Sequence
 
 import msgspec
 
+from lineferry._util.text import one_line
 from lineferry.alerts import wording
 from lineferry.alerts.mailbox import Mailbox, Told
-from lineferry.alerts.scene import Scene, state_of
-from lineferry.aspects import Aspect, Json, Mode
-from lineferry.aspects.aspect import ACTOR
+from lineferry.alerts.situation import Situation, state_of
+from lineferry.datahub.aspects import Aspect, Json, Mode
+from lineferry.datahub.aspects.aspect import ACTOR
 from lineferry.model import Check
 from lineferry.naming import urns
-from lineferry.queries.health import Standing
+from lineferry.queries.health import CheckState
 from lineferry.store import Store, upkeep
 from lineferry.store.feed import Feed
 from lineferry.store.packing import unpack
-from lineferry.text import one_line
 
 _ASPECT = "incidentInfo"
 _RECOVERED = "The check recovered."
@@ -27,14 +27,14 @@ _ONE = "destination = ? AND urn = ? AND aspect = ?"
 
 
 class Incidents:
-    def __init__(self, store: Store, server: str, scene: Scene) -> None:
+    def __init__(self, store: Store, server: str, situation: Situation) -> None:
         self._store = store
         self._db = store.db
-        self._scene = scene
+        self._situation = situation
         self._feed = Feed(store, server, "incidents", resend=False)
         self._box = Mailbox.open(store, f"incidents {server}", "incidents", 0)
 
-    def follow(self, standings: Sequence[Standing]) -> None:
+    def follow(self, standings: Sequence[CheckState]) -> None:
         fails = {each.check: each.evaluated.failing for each in standings}
         for check, (_, since) in self._box.told().items():
             if ending := self._ending(check, since, fails.get(check)):
@@ -42,7 +42,7 @@ class Incidents:
                 self._box.forget(check)
         for urn in sorted({check for check in fails if fails[check]} - self._box.told().keys()):
             # Several servers may share the store's facts, and each has only its own checks.
-            if self._proposed(urn, "assertionInfo") and (definition := self._scene.check(urn)):
+            if self._proposed(urn, "assertionInfo") and (definition := self._situation.check(urn)):
                 self._raise(definition)
 
     def refresh(self, days: float) -> None:
@@ -52,18 +52,18 @@ class Incidents:
     def _ending(self, check: str, since: int, fails: bool | None) -> tuple[int, str] | None:
         """When and why the spell ended, if it has. The check may be failing anew by now."""
         if fails is None:
-            return self._scene.now, "The check no longer exists."
+            return self._situation.now, "The check no longer exists."
         if not fails:
-            return self._scene.latest(check)[1].at, _RECOVERED
-        _, well_at = self._scene.failing_streak(check)
+            return self._situation.latest(check)[1].at, _RECOVERED
+        _, well_at = self._situation.failing_streak(check)
         return (well_at, _RECOVERED) if well_at and well_at > since else None
 
     def _raise(self, check: Check) -> None:
-        scene = self._scene
-        since, _ = scene.failing_streak(check.urn)
-        _, result = scene.latest(check.urn)
-        change = scene.change(check, result, state_of(result), None)
-        table, stamp = scene.subject(check).table, {"time": since, "actor": ACTOR}
+        situation = self._situation
+        since, _ = situation.failing_streak(check.urn)
+        _, result = situation.latest(check.urn)
+        change = situation.change(check, result, state_of(result), None)
+        table, stamp = situation.subject(check).table, {"time": since, "actor": ACTOR}
         info = {
             "type": "CUSTOM",
             "customType": "Data quality",
@@ -82,7 +82,7 @@ class Incidents:
             stamp = {"time": at, "actor": ACTOR}
             info["status"] = {"state": "RESOLVED", "message": reason, "lastUpdated": stamp}
             # As history it is not refreshed, so a person may open it again.
-            self._propose(urn, info, expires_from=self._scene.now)
+            self._propose(urn, info, expires_from=self._situation.now)
 
     def _propose(self, urn: str, info: Json, *, expires_from: int | None) -> None:
         self._feed.add_history([Aspect(urn, _ASPECT, info, Mode.INCIDENT)])

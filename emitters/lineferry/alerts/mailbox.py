@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from lineferry import clock
 from lineferry.alerts import wording
-from lineferry.alerts.message import Change, Message, State
+from lineferry.alerts.message import CheckChange, Message, State
 from lineferry.store import Store
 from lineferry.store.packing import pack, unpack
 from lineferry.summary import Notice
@@ -109,7 +109,7 @@ class Mailbox:
         """Take its checks out of earlier rejected messages, which a retry would send after it."""
         newer, cut = {change.urn for table in by.tables for change in table.checks}, 0
 
-        def stands(change: Change) -> bool:
+        def stands(change: CheckChange) -> bool:
             return change.urn not in newer
 
         query = "SELECT id, body FROM messages WHERE channel = ? AND rejection NOTNULL AND id < ?"

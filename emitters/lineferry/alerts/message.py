@@ -10,7 +10,7 @@ STATES: tuple[State, ...] = ("fail", "error", "silent", "warn", "pass")
 """The worst first."""
 
 
-class Change(Struct, frozen=True, kw_only=True):
+class CheckChange(Struct, frozen=True, kw_only=True):
     """A check's new state, with its latest result."""
 
     urn: str
@@ -50,7 +50,7 @@ class TableNews(Struct, frozen=True, kw_only=True):
     platform: str
     url: str | None = None
     owners: tuple[str, ...] = ()
-    checks: tuple[Change, ...]
+    checks: tuple[CheckChange, ...]
     tables_at_risk: AtRisk = AtRisk()
     dashboards_at_risk: AtRisk = AtRisk()
 

@@ -13,13 +13,13 @@ import msgspec
 from lineferry.alerts import mailbox, wording
 from lineferry.alerts.incidents import Incidents
 from lineferry.alerts.mailbox import Mailbox, Told
-from lineferry.alerts.message import STATES, Change, Message, State
+from lineferry.alerts.message import STATES, CheckChange, Message, State
 from lineferry.alerts.routing import Channel, channels_in
-from lineferry.alerts.scene import Scene, state_of, transient_checks
+from lineferry.alerts.situation import Situation, state_of, transient_checks
 from lineferry.config.settings import Settings
 from lineferry.model import Outcome, Result
 from lineferry.queries import Health
-from lineferry.queries.health import Standing
+from lineferry.queries.health import CheckState
 from lineferry.store import Store
 from lineferry.summary import Notice
 
@@ -42,37 +42,41 @@ class Review:
 
     def conclude(self, *, silence: bool = False, full: bool = False) -> list[Notice]:
         """Look for `silence` only once all that has been reported is recorded."""
-        scene = Scene(self._store, self._settings.datahub_ui, self._transient)
+        situation = Situation(self._store, self._settings.datahub_ui, self._transient)
         channels = channels_in(self._settings.alerts)
         silence = silence and any("silent" in each.all_outcomes for each in channels)
-        standings = [each for each in scene.standings(of_all=silence) if each.evaluated_at]
+        standings = [each for each in situation.standings(of_all=silence) if each.evaluated_at]
         for channel in channels:
             is_new = Mailbox.find(self._store, channel.key) is None
             box = Mailbox.open(self._store, channel.key, channel.name, self._last_known_result)
-            changes = list(_changes(scene, standings, channel, box, silence))
+            changes = list(_changes(situation, standings, channel, box, silence))
             if channel.is_log:
-                self._log(scene, channel, box, changes)
+                self._log(situation, channel, box, changes)
             else:
-                self._announce(scene, box, changes, is_new)
+                self._announce(situation, box, changes, is_new)
         if self._server:
-            incidents = Incidents(self._store, self._server, scene)
+            incidents = Incidents(self._store, self._server, situation)
             incidents.follow(standings)
             incidents.refresh(0 if full else self._settings.refresh_days)
         return mailbox.expire(self._store, self._settings.retention_days)
 
-    def _announce(self, scene: Scene, box: Mailbox, changes: list[Change], is_new: bool) -> None:
-        groups: dict[object, list[Change]] = defaultdict(list)
+    def _announce(
+        self, situation: Situation, box: Mailbox, changes: list[CheckChange], is_new: bool
+    ) -> None:
+        groups: dict[object, list[CheckChange]] = defaultdict(list)
         for change in sorted(changes, key=lambda each: each.at):
-            is_old = is_new and scene.latest(change.urn)[0] <= self._last_known_result
+            is_old = is_new and situation.latest(change.urn)[0] <= self._last_known_result
             is_of_no_run = is_old or change.state == "silent" or change.run == _MENDED
             groups[None if is_of_no_run else (change.pipeline, change.run)].append(change)
         for run, group in groups.items():
-            is_recent = scene.now - group[0].at < PATIENCE_WITH_A_TASK
-            if not (run and is_recent and scene.is_running(group[0])):
+            is_recent = situation.now - group[0].at < PATIENCE_WITH_A_TASK
+            if not (run and is_recent and situation.is_running(group[0])):
                 _note(box, group)
-                box.add(_message(scene, group, with_risks=True))
+                box.add(_message(situation, group, with_risks=True))
 
-    def _log(self, scene: Scene, channel: Channel, box: Mailbox, changes: list[Change]) -> None:
+    def _log(
+        self, situation: Situation, channel: Channel, box: Mailbox, changes: list[CheckChange]
+    ) -> None:
         """Every failure that is new to the store, and the standing ones that the log lacks."""
         _note(box, changes)
         wanted = channel.all_outcomes
@@ -82,43 +86,49 @@ class Review:
             [box.advance(self._last_result())],
         ).fetchall():
             result = msgspec.json.decode(body, type=Result)
-            check, state = scene.check(result.check), state_of(result)
-            if check and state in channel.outcomes_for(scene.subject(check)):
-                found.append(scene.change(check, result, state, None))
+            check, state = situation.check(result.check), state_of(result)
+            if check and state in channel.outcomes_for(situation.subject(check)):
+                found.append(situation.change(check, result, state, None))
         rows = list({(each.urn, each.at, each.run, each.state): each for each in found}.values())
         for start in range(0, len(rows), _ROWS_IN_A_MESSAGE):
-            box.add(_message(scene, rows[start : start + _ROWS_IN_A_MESSAGE], with_risks=False))
+            box.add(_message(situation, rows[start : start + _ROWS_IN_A_MESSAGE], with_risks=False))
 
     def _last_result(self) -> int:
         return self._store.db.execute("SELECT max(id) FROM results").fetchone()[0] or 0
 
 
 def _changes(
-    scene: Scene, standings: Sequence[Standing], channel: Channel, box: Mailbox, silence: bool
-) -> Iterator[Change]:
+    situation: Situation,
+    standings: Sequence[CheckState],
+    channel: Channel,
+    box: Mailbox,
+    silence: bool,
+) -> Iterator[CheckChange]:
     told = box.told()
     # A check that was deleted has not recovered, so there is nothing to say of it.
     for gone in sorted(told.keys() - {each.check for each in standings}):
         box.forget(gone)
-        ended = scene.transient.get(gone)
+        ended = situation.transient.get(gone)
         if ended and not any(_errs_on(ended.table, each) for each in standings):
-            mended = Result(gone, ended.table, scene.now, _MENDED, Outcome.PASS)
-            yield scene.change(ended, mended, "pass", told[gone].state)
+            mended = Result(gone, ended.table, situation.now, _MENDED, Outcome.PASS)
+            yield situation.change(ended, mended, "pass", told[gone].state)
     for standing in standings:
         previous = told[standing.check].state if standing.check in told else None
         found = STATES[STATES.index(standing.evaluated.value)]
         is_silent = standing.silent and (silence or previous == "silent")
-        if (previous or is_silent or found != "pass") and (check := scene.check(standing.check)):
-            wanted = channel.outcomes_for(scene.subject(check))
+        if (previous or is_silent or found != "pass") and (
+            check := situation.check(standing.check)
+        ):
+            wanted = channel.outcomes_for(situation.subject(check))
             if previous == "warn" and previous not in wanted:
                 box.forget(check.urn)  # It was told as a recovery.
                 previous = None
             state = _as_heard(found, is_silent, previous, wanted)
             if state and state != previous:
-                yield scene.change(check, scene.latest(check.urn)[1], state, previous)
+                yield situation.change(check, situation.latest(check.urn)[1], state, previous)
 
 
-def _errs_on(table: str, standing: Standing) -> bool:
+def _errs_on(table: str, standing: CheckState) -> bool:
     """Then the error has only moved to the table's own checks."""
     return standing.table == table and standing.evaluated is Health.ERROR
 
@@ -136,7 +146,7 @@ def _as_heard(
     return found if found in ("pass", "warn") or previous == "silent" else None
 
 
-def _note(box: Mailbox, changes: Sequence[Change]) -> None:
+def _note(box: Mailbox, changes: Sequence[CheckChange]) -> None:
     for change in changes:
         if change.state == "pass":
             box.forget(change.urn)
@@ -144,6 +154,8 @@ def _note(box: Mailbox, changes: Sequence[Change]) -> None:
             box.tell(change.urn, Told(change.state, change.at))
 
 
-def _message(scene: Scene, changes: Sequence[Change], *, with_risks: bool) -> Message:
-    tables = tuple(scene.news(changes, with_risks=with_risks))
-    return Message(id=uuid.uuid4().hex, title=wording.title(tables), at=scene.now, tables=tables)
+def _message(situation: Situation, changes: Sequence[CheckChange], *, with_risks: bool) -> Message:
+    tables = tuple(situation.news(changes, with_risks=with_risks))
+    return Message(
+        id=uuid.uuid4().hex, title=wording.title(tables), at=situation.now, tables=tables
+    )

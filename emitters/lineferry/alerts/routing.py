@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from lineferry.config.alerts import AnyEntry, SqlLog, Words, listed
+from lineferry.config.alerts import AnyRoute, SqlLog, Words, listed
 from lineferry.queries import Node
 
 _URN_PREFIX = re.compile(r"^urn:li:\w+:")
@@ -30,10 +30,10 @@ class Channel:
 
     key: str
     name: str
-    entries: tuple[AnyEntry, ...]
+    entries: tuple[AnyRoute, ...]
 
     @property
-    def options(self) -> AnyEntry:
+    def options(self) -> AnyRoute:
         return self.entries[0]
 
     @property
@@ -49,7 +49,7 @@ class Channel:
         return {outcome for entry in matching for outcome in listed(entry.outcomes)}
 
 
-def channels_in(entries: Iterable[AnyEntry]) -> list[Channel]:
+def channels_in(entries: Iterable[AnyRoute]) -> list[Channel]:
     """A channel is known by its name or else its readers, and never by its place in the list."""
     grouped = defaultdict(list)
     for entry in entries:
@@ -63,7 +63,7 @@ def channels_in(entries: Iterable[AnyEntry]) -> list[Channel]:
     return channels
 
 
-def _matches(entry: AnyEntry, subject: Subject) -> bool:
+def _matches(entry: AnyRoute, subject: Subject) -> bool:
     return (
         _any_fits(listed(entry.tables), _spellings(subject.table))
         and _any_fits(_label_names(entry.tags), subject.tags)

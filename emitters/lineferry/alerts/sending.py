@@ -10,19 +10,19 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from lineferry import clock
+from lineferry._util.masking import without_secrets
+from lineferry._util.text import counted, one_line
 from lineferry.alerts import mailbox
-from lineferry.alerts.channels import Line, open_line
+from lineferry.alerts.channels import ChannelClient, open_client
 from lineferry.alerts.mailbox import Mailbox
-from lineferry.alerts.message import Change, Message, TableNews
+from lineferry.alerts.message import CheckChange, Message, TableNews
 from lineferry.alerts.routing import Channel, channels_in
 from lineferry.config.settings import Settings
-from lineferry.delivery import failures
-from lineferry.delivery.backoff import Backoff
+from lineferry.datahub.delivery import failures
+from lineferry.datahub.delivery.backoff import Backoff
 from lineferry.errors import LineferryError
-from lineferry.masking import without_secrets
 from lineferry.store import Store, locks
 from lineferry.summary import ChannelReport, Notice
-from lineferry.text import counted, one_line
 
 # Beside `timeout_sec`, for imports and for the rest that a throttling channel may ask for.
 _GRACE_SECONDS = 15
@@ -32,10 +32,12 @@ _LEFT_BEHIND = (
 )
 
 
-class _Errand:
+class _ChannelTask:
     """Work for one channel. It is left behind if it hangs, as not every driver has a timeout."""
 
-    def __init__(self, channel: Channel, work: Callable[["_Errand"], None], extra: float) -> None:
+    def __init__(
+        self, channel: Channel, work: Callable[["_ChannelTask"], None], extra: float
+    ) -> None:
         self.channel = channel
         self.report = ChannelReport(name=channel.name)
         self._patience = 2 * channel.options.timeout_sec + extra + _GRACE_SECONDS
@@ -58,7 +60,7 @@ class _Errand:
         text = str(error) if expected else f"{type(error).__name__}: {error}"
         return one_line(without_secrets(text, self.channel.options.secrets))
 
-    def _run(self, work: Callable[["_Errand"], None]) -> None:
+    def _run(self, work: Callable[["_ChannelTask"], None]) -> None:
         try:
             work(self)
         except Exception as error:
@@ -72,18 +74,20 @@ class Dispatch:
         self._store = store
         self._home = store.home
         self._retry_seconds = settings.retry_seconds
-        self._errands: list[tuple[Mailbox, _Errand]] = []
+        self._tasks: list[tuple[Mailbox, _ChannelTask]] = []
         self._known: set[int] = set()
         for channel in channels_in(settings.alerts):
             if box := Mailbox.find(store, channel.key):
                 self._known.add(box.channel)
                 if box.count_waiting():
-                    self._errands.append((box, _Errand(channel, self._send, self._retry_seconds)))
+                    self._tasks.append(
+                        (box, _ChannelTask(channel, self._send, self._retry_seconds))
+                    )
 
     def finish(self) -> tuple[list[ChannelReport], list[Notice]]:
         reports = []
-        for box, errand in self._errands:
-            reports.append(report := errand.finish())
+        for box, task in self._tasks:
+            reports.append(report := task.finish())
             if report.problem:
                 report.waiting = box.count_waiting()
                 with self._store.transaction(durable=False):
@@ -95,41 +99,49 @@ class Dispatch:
         ]
         return reports, notices
 
-    def _send(self, errand: _Errand) -> None:
-        channel = errand.channel
+    def _send(self, task: _ChannelTask) -> None:
+        channel = task.channel
         seconds = channel.options.timeout_sec
         with locks.turn(self._home, f"channel-{channel.key}", seconds) as is_ours:
             if not is_ours:
                 raise failures.UnavailableError("another process is still sending to it")
-            errand.moved()
-            with Store.open(self._home) as store, closing(open_line(channel.options)) as line:
+            task.moved()
+            with Store.open(self._home) as store, closing(open_client(channel.options)) as client:
                 box = Mailbox.find(store, channel.key)
                 while box and (oldest := box.oldest()):
-                    self._settle(errand, line, store, box, *oldest)
-                    errand.moved()
+                    self._settle(task, client, store, box, *oldest)
+                    task.moved()
 
     def _settle(
-        self, errand: _Errand, line: Line, store: Store, box: Mailbox, number: int, message: Message
+        self,
+        task: _ChannelTask,
+        client: ChannelClient,
+        store: Store,
+        box: Mailbox,
+        number: int,
+        message: Message,
     ) -> None:
         try:
-            remark = self._insist(line, message, errand.channel.options.timeout_sec)
+            remark = self._send_with_retries(client, message, task.channel.options.timeout_sec)
         except failures.RejectedError as rejection:
-            errand.report.rejected.append(errand.explain(rejection))
+            task.report.rejected.append(task.explain(rejection))
             with store.transaction():
-                box.reject(number, errand.report.rejected[-1])
+                box.reject(number, task.report.rejected[-1])
             return
         with store.transaction():
             box.acknowledge(number)
-            if not errand.channel.is_log and (cut := box.cut_overtaken(message, number)):
+            if not task.channel.is_log and (cut := box.cut_overtaken(message, number)):
                 remark = remark or f"this replaces {counted(cut, 'change')} that it had rejected"
-        errand.report.sent += 1
-        errand.report.remark = remark or errand.report.remark
+        task.report.sent += 1
+        task.report.remark = remark or task.report.remark
 
-    def _insist(self, line: Line, message: Message, timeout: float) -> str | None:
+    def _send_with_retries(
+        self, client: ChannelClient, message: Message, timeout: float
+    ) -> str | None:
         backoff = Backoff(self._retry_seconds, timeout)
         while True:
             try:
-                return line.send(message)
+                return client.send(message)
             except failures.UnavailableError as failure:
                 backoff.wait(failure)
 
@@ -137,18 +149,18 @@ class Dispatch:
 def try_channels(channels: Sequence[Channel]) -> list[ChannelReport]:
     """Send each a message that says it is a test. The store has no part in this."""
 
-    def attempt(errand: _Errand) -> None:
-        with closing(open_line(errand.channel.options)) as line:
-            errand.report.remark = line.send(_trial())
-        errand.report.sent = 1
+    def attempt(task: _ChannelTask) -> None:
+        with closing(open_client(task.channel.options)) as client:
+            task.report.remark = client.send(_trial())
+        task.report.sent = 1
 
-    errands = [_Errand(channel, attempt, 0) for channel in channels]
-    return [errand.finish() for errand in errands]
+    tasks = [_ChannelTask(channel, attempt, 0) for channel in channels]
+    return [task.finish() for task in tasks]
 
 
 def _trial() -> Message:
     now, name = clock.now(), uuid.uuid4().hex
-    change = Change(
+    change = CheckChange(
         urn="urn:li:assertion:lineferry_test",
         name="This made-up check",
         state="fail",

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lineferry import clock
-from lineferry.alerts.message import AtRisk, Change, Message, TableNews
-from lineferry.text import counted, one_line
+from lineferry._util.text import counted, one_line
+from lineferry.alerts.message import AtRisk, CheckChange, Message, TableNews
 
 _VERBS = {"fail": "failed", "error": "could not run", "silent": "went silent", "warn": "warned"}
 _MOST_NAMED = 5
 
 
-def verb(change: Change) -> str:
+def verb(change: CheckChange) -> str:
     if not change.is_recovery:
         return _VERBS[change.state]
     return "recovered" if change.state == "pass" else "recovered, with a warning"
@@ -26,12 +26,12 @@ def title(tables: Sequence[TableNews]) -> str:
     return f"{one_line(tables[0].name, 70)}{more}: {', '.join(tally)}"
 
 
-def check_name(change: Change) -> str:
+def check_name(change: CheckChange) -> str:
     """Without the pipeline that tells checks apart in DataHub, as the message names it once."""
     return one_line(change.name.removeprefix(f"[{change.pipeline}] "), 200)
 
 
-def check_line(change: Change) -> str:
+def check_line(change: CheckChange) -> str:
     line = f"{check_name(change)} {verb(change)}"
     return f"{line}: {one_line(change.evidence)}" if change.evidence else line
 

@@ -20,9 +20,9 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import ParamSpec
 
-from lineferry.checks.reports import Report, Table
+from lineferry._util.masking import masked
+from lineferry.checks.reports import CheckReport, Table
 from lineferry.errors import LineferryError
-from lineferry.masking import masked
 
 __all__ = ["check", "record"]
 
@@ -48,7 +48,7 @@ def record(
     """
     is_good = False
     try:
-        report = Report.of(table, name, outcome, value, message, column)
+        report = CheckReport.of(table, name, outcome, value, message, column)
         is_good = report.outcome in ("pass", "warn")
         _log.log(logging.INFO if report.outcome == "pass" else logging.WARNING, "%s", report)
         # Importing Airflow would take seconds, and a process without it runs no task.

@@ -5,16 +5,16 @@ import uuid
 
 import msgspec
 
-from lineferry.adapters import Context, Reading, openlineage
-from lineferry.adapters.openlineage.documents import decode_event
-from lineferry.api.live import carry_live
-from lineferry.checks.reports import Report
-from lineferry.summary_log import log_summary
+from lineferry._util.summary_log import log_summary
+from lineferry.checks.reports import CheckReport
+from lineferry.pipeline.live import carry_live
+from lineferry.sources import Context, Reading, openlineage
+from lineferry.sources.openlineage.documents import decode_event
 
 log = logging.getLogger("lineferry")
 
 
-def carry(report: Report, pipeline: str | None) -> None:
+def carry(report: CheckReport, pipeline: str | None) -> None:
     dataset = report.dataset()
     dataset["facets"]["lineferry"] |= {"pipeline": pipeline, "runId": str(uuid.uuid4())}
     event = msgspec.json.encode({"eventTime": report.time, "dataset": dataset})
@@ -23,5 +23,7 @@ def carry(report: Report, pipeline: str | None) -> None:
         seen = openlineage.spool_observer(context).observe(decode_event(event, "a Python check"))
         return openlineage.read_observations([seen], context)
 
-    summary = carry_live(lambda ferry, notices: ferry.record(read, notices=notices), lambda: event)
+    summary = carry_live(
+        lambda pipeline, notices: pipeline.record(read, notices=notices), lambda: event
+    )
     log_summary(log, summary)

@@ -7,8 +7,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple, Protocol
 
 from lineferry import __version__, clock
+from lineferry._util.masking import masked, without_logins
 from lineferry.errors import InputError
-from lineferry.masking import masked, without_logins
 
 OUTCOMES = ("pass", "warn", "fail", "error", "skipped")
 
@@ -21,7 +21,7 @@ _last_time = 0
 _time_lock = threading.Lock()
 
 
-class Named(Protocol):
+class NamedTable(Protocol):
     @property
     def platform(self) -> str: ...
 
@@ -29,10 +29,10 @@ class Named(Protocol):
     def name(self) -> str: ...
 
 
-Table = str | Named
+Table = str | NamedTable
 
 
-class Report(NamedTuple):
+class CheckReport(NamedTuple):
     table: Table
     name: str
     outcome: str
@@ -50,7 +50,7 @@ class Report(NamedTuple):
         value: object,
         message: object,
         column: object,
-    ) -> "Report":
+    ) -> "CheckReport":
         outcome = _plain(outcome)
         if isinstance(outcome, bool):
             word = "pass" if outcome else "fail"

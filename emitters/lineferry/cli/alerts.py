@@ -4,9 +4,9 @@ import sys
 
 import click
 
+from lineferry._util.text import plain
 from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option
-from lineferry.text import plain
 
 
 @click.group()

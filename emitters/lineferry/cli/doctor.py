@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lineferry._util.text import counted, plain
 from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
-from lineferry.text import counted, plain
 
 if TYPE_CHECKING:
     from lineferry.doctor import Diagnosis

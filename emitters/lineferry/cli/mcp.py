@@ -2,8 +2,8 @@
 
 import click
 
+from lineferry._util.lazy import require_extra
 from lineferry.cli.options import home_option
-from lineferry.lazy import require_extra
 
 
 @click.command()
@@ -11,6 +11,6 @@ from lineferry.lazy import require_extra
 def mcp(home: str | None) -> None:
     """Serve the queries to an assistant, by MCP over stdio."""
     require_extra("mcp", "mcp.server.mcpserver")
-    from lineferry.mcp_server import build_server
+    from lineferry.server.mcp_tools import build_server
 
     build_server(home).run("stdio")

@@ -4,9 +4,9 @@ import sys
 
 import click
 
+from lineferry._util.text import counted, plain
 from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
-from lineferry.text import counted, plain
 
 _ids_argument = click.argument("ids", nargs=-1, type=int)
 
@@ -19,7 +19,7 @@ def outbox(context: click.Context, as_json: bool, home: str | None) -> None:
     """See and mend what waits or was rejected."""
     if context.invoked_subcommand:
         return
-    from lineferry.api.mending import list_alert_backlogs, list_backlogs
+    from lineferry.pipeline.backlog import list_alert_backlogs, list_backlogs
 
     backlogs, channels = list_backlogs(home), list_alert_backlogs(home)
     if as_json:
@@ -27,12 +27,12 @@ def outbox(context: click.Context, as_json: bool, home: str | None) -> None:
         return
     if not (backlogs or channels):
         click.echo("The outbox is empty.")
-    for backlog in backlogs:
-        output.print_row("Server", backlog.server)
-        _print_waiting(backlog.waiting, backlog.waiting_since, backlog.problem)
-        if backlog.rejected:
-            output.print_row("Rejected", f"{len(backlog.rejected):,}, by id:")
-            output.print_list([output.rejection_line(each) for each in backlog.rejected])
+    for server in backlogs:
+        output.print_row("Server", server.server)
+        _print_waiting(server.waiting, server.waiting_since, server.problem)
+        if server.rejected:
+            output.print_row("Rejected", f"{len(server.rejected):,}, by id:")
+            output.print_list([output.rejection_line(each) for each in server.rejected])
     for channel in channels:
         output.print_row("Alerts", plain(f"{channel.name} (channel {channel.id})"))
         _print_waiting(channel.waiting, channel.waiting_since, channel.problem)
@@ -57,9 +57,9 @@ def _print_waiting(number: int, since: int | None, problem: str | None) -> None:
 @home_option
 def retry(ids: tuple[int, ...], recipe: str | None, as_json: bool, home: str | None) -> None:
     """Send rejected proposals again: those with the given IDS, or all and any alerts."""
-    from lineferry.api import mending
+    from lineferry.pipeline import backlog
 
-    queued, summary = mending.retry(ids, recipe, home)
+    queued, summary = backlog.retry(ids, recipe, home)
     delivery = summary.delivery if summary.delivery.destination else None
     if as_json:
         output.print_json({"queued": queued, "delivery": delivery, "alerts": summary.alerts})
@@ -92,12 +92,12 @@ def drop(
 
     Proposals are sent again when they change, or by `ingest --full`.
     """
-    from lineferry.api import mending
+    from lineferry.pipeline import backlog
 
     if channel is not None and (ids or server):
         raise click.UsageError("Give --channel without IDS and without --server.")
-    dropped = mending.drop(ids, server, home, waiting_too=waiting) if channel is None else 0
-    alerts = 0 if ids or server else mending.drop_alerts(channel, home)
+    dropped = backlog.drop(ids, server, home, waiting_too=waiting) if channel is None else 0
+    alerts = 0 if ids or server else backlog.drop_alerts(channel, home)
     if as_json:
         output.print_json({"dropped": dropped, "dropped_alerts": alerts})
     else:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lineferry.text import counted, plain
+from lineferry._util.text import counted, plain
 
 if TYPE_CHECKING:
     from lineferry.summary import Delivery, Notice, Progress, Rejection, Summary
@@ -79,7 +79,7 @@ def print_alerts(summary: Summary) -> None:
         return
     import logging
 
-    from lineferry.summary_log import alert_lines
+    from lineferry._util.summary_log import alert_lines
 
     for level, line in alert_lines(summary):
         print_row("Alerts", click.style(plain(line), fg="yellow" if level > logging.INFO else None))

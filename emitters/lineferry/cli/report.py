@@ -2,9 +2,9 @@
 
 import click
 
+from lineferry._util.text import counted, plain
 from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option
-from lineferry.text import counted, plain
 
 
 @click.command()

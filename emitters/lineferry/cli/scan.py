@@ -5,9 +5,9 @@ from contextlib import redirect_stdout
 
 import click
 
+from lineferry._util.text import plain
 from lineferry.cli.options import home_option, json_option
 from lineferry.cli.output import print_json, print_row, print_summary
-from lineferry.text import plain
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})

@@ -9,6 +9,6 @@ from lineferry.cli.output import print_json
 @click.argument("kind", type=click.Choice(["recipe", "settings"]))
 def schema(kind: str) -> None:
     """Print the JSON Schema of a recipe or of the settings, for your editor."""
-    from lineferry.api.json_schemas import recipe_schema, settings_schema
+    from lineferry.cli.json_schemas import recipe_schema, settings_schema
 
     print_json(recipe_schema() if kind == "recipe" else settings_schema())

@@ -2,11 +2,11 @@
 
 import click
 
+from lineferry._util.lazy import require_extra
+from lineferry._util.text import plain
 from lineferry.cli.options import home_option, server_recipe_option
 from lineferry.cli.output import print_row, print_summary
 from lineferry.errors import InputError
-from lineferry.lazy import require_extra
-from lineferry.text import plain
 
 
 @click.command()
@@ -49,12 +49,12 @@ def serve(
         raise InputError("--token is empty. Give the token, or leave the option out.")
     import asyncio
 
-    from lineferry.api.servers import chosen_server
+    from lineferry.config.destination import chosen_server
     from lineferry.config.settings import load_settings
     from lineferry.naming import Namer
-    from lineferry.receiver.app import Receiver
-    from lineferry.receiver.flusher import Flusher
-    from lineferry.receiver.server import is_loopback, listen
+    from lineferry.server.app import Receiver
+    from lineferry.server.flusher import Flusher
+    from lineferry.server.listening import is_loopback, listen
     from lineferry.spool import open_spool
 
     spool, flusher = open_spool(home=home), None

@@ -5,9 +5,9 @@ import sys
 import click
 
 import lineferry
+from lineferry._util.text import counted, plain
 from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
-from lineferry.text import counted, plain
 
 
 @click.command()

@@ -24,7 +24,7 @@ def listed(words: Words) -> list[str]:
     return [words] if isinstance(words, str) else words
 
 
-class Entry(Options, kw_only=True, tag_field="type"):
+class Route(Options, kw_only=True, tag_field="type"):
     name: str | None = None
     tables: Words = []
     tags: Words = []
@@ -57,7 +57,7 @@ class Entry(Options, kw_only=True, tag_field="type"):
         return f"{type(self).__name__}({self.name or ''})"
 
 
-class Slack(Entry, kw_only=True, tag="slack"):
+class Slack(Route, kw_only=True, tag="slack"):
     webhook_url: str
 
     def __post_init__(self) -> None:
@@ -73,7 +73,7 @@ class Slack(Entry, kw_only=True, tag="slack"):
         return _secrets_in(self.webhook_url)
 
 
-class Webhook(Entry, kw_only=True, tag="webhook"):
+class Webhook(Route, kw_only=True, tag="webhook"):
     url: str
     headers: dict[str, str] = {}
     ca_certificate_path: str | None = None
@@ -93,7 +93,7 @@ class Webhook(Entry, kw_only=True, tag="webhook"):
         return [*_secrets_in(self.url), *self.headers.values()]
 
 
-class Email(Entry, kw_only=True, tag="email"):
+class Email(Route, kw_only=True, tag="email"):
     host: str
     sender: str = field(name="from")
     to: Words
@@ -134,7 +134,7 @@ class Email(Entry, kw_only=True, tag="email"):
         return [self.password]
 
 
-class SqlLog(Entry, kw_only=True, tag="sql"):
+class SqlLog(Route, kw_only=True, tag="sql"):
     url: str
     table: str = "lineferry_failures"
 
@@ -158,7 +158,7 @@ class SqlLog(Entry, kw_only=True, tag="sql"):
         return [self.url, *(form for pair in found for e in pair for form in (e, unquote(e)))]
 
 
-AnyEntry = Slack | Email | SqlLog | Webhook
+AnyRoute = Slack | Email | SqlLog | Webhook
 
 
 def check_types(document: Mapping[str, Any], file: str) -> None:
@@ -170,8 +170,8 @@ def check_types(document: Mapping[str, Any], file: str) -> None:
             raise InputError(f"{file}, alerts[{number}]: its `type` is missing or unknown. {hint}")
 
 
-def check_names(entries: Sequence[AnyEntry]) -> None:
-    first_called: dict[str, AnyEntry] = {}
+def check_names(entries: Sequence[AnyRoute]) -> None:
+    first_called: dict[str, AnyRoute] = {}
     for entry in entries:
         first = first_called.setdefault(entry.name, entry) if entry.name else entry
         if (first.type, first.destination) != (entry.type, entry.destination):

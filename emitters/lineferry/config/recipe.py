@@ -29,19 +29,19 @@ IDLE_SINK_KEYS = (
 _IDLE = "this option tunes DataHub's own pipeline and has no effect here"
 
 
-class _Plugin(Options, kw_only=True):
+class _TypedBlock(Options, kw_only=True):
     type: str
     config: dict[str, Any] = {}
 
 
 class _Destination(Options, kw_only=True):
-    sink: _Plugin | None = None
+    sink: _TypedBlock | None = None
     datahub_api: dict[str, Any] | None = None
 
 
 class _Document(_Destination, kw_only=True):
-    source: _Plugin
-    transformers: list[_Plugin] = []
+    source: _TypedBlock
+    transformers: list[_TypedBlock] = []
     pipeline_name: str | None = None
 
 
@@ -112,7 +112,7 @@ def _read(recipe: RecipeSource) -> tuple[str, Mapping[str, Any]]:
     raise InputError(f"{os.fspath(recipe)} is empty. A recipe needs a `source` with a `type`.")
 
 
-def _block(plugin: _Plugin, file: str, place: str) -> Block:
+def _block(plugin: _TypedBlock, file: str, place: str) -> Block:
     name = plugin.type.strip()
     # A dotted name is the import path of a user's own class.
     return Block(name if "." in name else name.lower(), plugin.config, file, place)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field, to_builtins
 
-from lineferry.config.alerts import AnyEntry, check_names, check_types
+from lineferry.config.alerts import AnyRoute, check_names, check_types
 from lineferry.config.documents import Options, parse_options, read_yaml, resolve
 from lineferry.config.server import Server, ambient_server
 
@@ -61,7 +61,7 @@ class Settings(Options, kw_only=True):
     aliases: dict[str, str] = {}
     table_folders: list[str] = []
     airflow: Airflow = field(default_factory=Airflow)
-    alerts: list[AnyEntry] = []
+    alerts: list[AnyRoute] = []
     incidents: bool = False
     retry_seconds: Annotated[float, Meta(ge=0)] = 2
     refresh_days: Annotated[float, Meta(gt=0)] = 7

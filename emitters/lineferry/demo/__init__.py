@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lineferry.api.ingesting import record_recipe
-from lineferry.aspects import soft_deletion
 from lineferry.config.documents import parse_options
 from lineferry.config.home import Home, find_home
 from lineferry.config.recipe import load_recipe
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
-from lineferry.ferry import Ferry
+from lineferry.datahub.aspects import soft_deletion
+from lineferry.pipeline.ingest import record_recipe
+from lineferry.pipeline.submit import Pipeline
 from lineferry.store import backlog
 from lineferry.store.database import FILE_NAME
 from lineferry.store.feed import Feed
@@ -53,15 +53,15 @@ def run_demo(home: Home, url: str | None, *, remove: bool = False, data: Path = 
     folder = find_home(home) / "demo"
     for file in folder.glob(f"{FILE_NAME}*"):
         file.unlink()
-    with Ferry.open(folder, Settings(), server) as ferry:
+    with Pipeline.open(folder, Settings(), server) as pipeline:
         summaries = {}
         for tool, source in _SOURCES.items():
             notices = Notices()
             recipe = load_recipe({"source": _with_paths(source, data)}, notices)
-            summaries[tool] = record_recipe(ferry, recipe, notices)
+            summaries[tool] = record_recipe(pipeline, recipe, notices)
         if server:
-            _set_removed(ferry, removed=remove)
-        return Demo(folder, summaries, ferry.deliver(Summary()).delivery)
+            _set_removed(pipeline, removed=remove)
+        return Demo(folder, summaries, pipeline.deliver(Summary()).delivery)
 
 
 def _server(url: str) -> Server:
@@ -74,12 +74,12 @@ def _with_paths(source: dict[str, Any], data: Path) -> dict[str, Any]:
     return source | {"config": source["config"] | paths}
 
 
-def _set_removed(ferry: Ferry, *, removed: bool) -> None:
+def _set_removed(pipeline: Pipeline, *, removed: bool) -> None:
     """Every entity is the demo's own, so we may revive what an earlier removal deleted."""
-    store = ferry.store
+    store = pipeline.store
     with store.transaction():
-        feed = Feed(store, ferry.address, "demo", resend=True)
+        feed = Feed(store, pipeline.address, "demo", resend=True)
         if removed:
-            backlog.move(store, backlog.select(store, ["waiting"], ferry.address), "dropped")
+            backlog.move(store, backlog.select(store, ["waiting"], pipeline.address), "dropped")
         for (urn,) in store.db.execute("SELECT DISTINCT urn FROM proposals").fetchall():
             feed.add_history(soft_deletion(urn, removed=removed))

@@ -5,19 +5,19 @@ from collections.abc import Collection, Iterator
 from contextlib import closing
 
 from lineferry.alerts import mailbox
-from lineferry.api.servers import chosen_server
+from lineferry.config.destination import chosen_server
 from lineferry.config.documents import read_yaml
 from lineferry.config.home import Home
 from lineferry.config.recipe import RecipeSource
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings, settings_path
-from lineferry.delivery.client import Client
-from lineferry.delivery.failures import RequestError
+from lineferry.datahub.delivery.client import Client
+from lineferry.datahub.delivery.failures import RequestError
 from lineferry.doctor import remedies
+from lineferry.doctor.datahub_tables import DataHubTables
 from lineferry.doctor.diagnosis import Diagnosis, Observation, Split
-from lineferry.doctor.likeness import differences
+from lineferry.doctor.similarity import differences
 from lineferry.doctor.splits import SplitFinder
-from lineferry.doctor.witness import Witness
 from lineferry.naming import Namer, canonical_platform, urns
 from lineferry.queries import Catalog
 from lineferry.queries.catalog import snapshot
@@ -48,10 +48,12 @@ def diagnose(
         splits = None
         if server:
             with closing(Client(server)) as client:
-                witness = Witness(client, store.db, store.destination(server.address), progress)
+                in_datahub = DataHubTables(
+                    client, store.db, store.destination(server.address), progress
+                )
                 try:
                     observations.extend(_server(client, server))
-                    splits = _splits_by_datahub(finder, witness, instances)
+                    splits = _splits_by_datahub(finder, in_datahub, instances)
                 except RequestError as failure:
                     observations.append(
                         Observation("Server", "fault", f"{server.address}: {failure}")
@@ -111,13 +113,13 @@ def _store(store: Store) -> Iterator[Observation]:
 
 
 def _splits_by_datahub(
-    finder: SplitFinder, witness: Witness, instances: Collection[str]
+    finder: SplitFinder, in_datahub: DataHubTables, instances: Collection[str]
 ) -> list[Split]:
-    known = witness.known(finder.tables)
+    known = in_datahub.known(finder.tables)
     local = list(finder.in_store(known))
     settled = known | {split.urn for split in local}
     strangers = [urn for urn in finder.tables if urn not in settled]
-    splits = list(finder.in_datahub(strangers, witness, instances))
+    splits = list(finder.in_datahub(strangers, in_datahub, instances))
     onward = {split.urn: split.target for split in splits}
     for split in local:
         if target := onward.get(split.target):

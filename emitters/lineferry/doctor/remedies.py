@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import yaml
 
 from lineferry.doctor.diagnosis import Split
-from lineferry.doctor.likeness import prefix
+from lineferry.doctor.similarity import prefix
 from lineferry.naming import urns
 
 _SPLITS_THAT_SUGGEST_A_RULE = 3

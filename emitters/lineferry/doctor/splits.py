@@ -8,9 +8,9 @@ from functools import cached_property
 import msgspec
 
 from lineferry.config.settings import Settings
+from lineferry.doctor.datahub_tables import DataHubTables
 from lineferry.doctor.diagnosis import Split
-from lineferry.doctor.likeness import differences, lookalikes, near_names, prefix
-from lineferry.doctor.witness import Witness
+from lineferry.doctor.similarity import differences, lookalikes, near_names, prefix
 from lineferry.model import Model
 from lineferry.naming import Namer, urns
 from lineferry.queries.graph import Graph
@@ -45,7 +45,7 @@ class SplitFinder:
                     kept.append(urn)
 
     def in_datahub(
-        self, strangers: Sequence[str], witness: Witness, instances: Collection[str]
+        self, strangers: Sequence[str], in_datahub: DataHubTables, instances: Collection[str]
     ) -> Iterator[Split]:
         """`strangers` are those of our tables that DataHub has from nobody else."""
         envs = dict.fromkeys([self._settings.env, *_USUAL_ENVS, *self._envs_in_use()])
@@ -58,7 +58,7 @@ class SplitFinder:
                 for each in near
                 if each not in self._mentions and self._namer.aliased(each) == each
             ]
-        known = witness.known(sorted({each for near in candidates.values() for each in near}))
+        known = in_datahub.known(sorted({each for near in candidates.values() for each in near}))
         claims = {
             urn: next(filter(known.__contains__, near), "") for urn, near in candidates.items()
         }

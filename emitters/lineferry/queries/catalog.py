@@ -22,7 +22,7 @@ from lineferry.queries.answers import (
 )
 from lineferry.queries.gating import Rules, findings
 from lineferry.queries.graph import Graph, Neighbours
-from lineferry.queries.health import RANK, Checks, first_failures
+from lineferry.queries.health import RANK, CheckJudge, first_failures
 from lineferry.queries.lookup import Lookup, UnknownNameError, empty_store
 from lineferry.queries.nodes import Nodes, kind_of
 from lineferry.store import Store
@@ -56,7 +56,7 @@ class Catalog:
         self._store = store
         self._now = clock.now()
         self._graph = Graph(store.db)
-        self._checks = Checks(store.db, self._graph, self._now)
+        self._checks = CheckJudge(store.db, self._graph, self._now)
         self._nodes = Nodes(store.db, self._graph, self._checks)
         self._lookup = Lookup(store.db, self._graph)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lineferry.model import Outcome
 from lineferry.naming import urns
 from lineferry.queries.answers import CheckStatus, Finding, Health
-from lineferry.queries.health import Checks, Standing
+from lineferry.queries.health import CheckJudge, CheckState
 from lineferry.queries.wording import duration, evidence
 
 _VERBS = {
@@ -24,20 +24,22 @@ class Rules:
     fail_on_warn: bool
     allow_unrun: bool
 
-    def blocks(self, check: Standing) -> bool:
+    def blocks(self, check: CheckState) -> bool:
         if check.evaluated.failing or self.is_too_old(check):
             return True
         if check.evaluated is Health.WARN and self.fail_on_warn:
             return True
         return (check.skipped or check.evaluated is Health.UNRUN) and not self.allow_unrun
 
-    def is_too_old(self, check: Standing) -> bool:
+    def is_too_old(self, check: CheckState) -> bool:
         if self.max_age is None or check.evaluated_at is None:
             return False
         return self.now - check.evaluated_at > self.max_age
 
 
-def findings(checks: Checks, standings: Iterable[Standing], rules: Rules) -> tuple[Finding, ...]:
+def findings(
+    checks: CheckJudge, standings: Iterable[CheckState], rules: Rules
+) -> tuple[Finding, ...]:
     by_urn = {standing.check: standing for standing in standings}
     return tuple(
         Finding(
@@ -49,7 +51,7 @@ def findings(checks: Checks, standings: Iterable[Standing], rules: Rules) -> tup
     )
 
 
-def _reason(standing: Standing, status: CheckStatus, rules: Rules) -> str:
+def _reason(standing: CheckState, status: CheckStatus, rules: Rules) -> str:
     if standing.evaluated_at is None:
         return "was skipped, and has never run" if standing.skipped else "has never run"
     reason = f"{_VERBS[standing.evaluated]} {duration(rules.now - standing.evaluated_at)} ago"

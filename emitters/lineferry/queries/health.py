@@ -38,7 +38,7 @@ _decode_check = msgspec.json.Decoder(Check).decode
 _decode_result = msgspec.json.Decoder(Result).decode
 
 
-class Standing(NamedTuple):
+class CheckState(NamedTuple):
     """Enough of a check to judge it, and cheap to get for thousands."""
 
     check: str
@@ -52,14 +52,14 @@ class Standing(NamedTuple):
     usual_interval: int | None = None
 
 
-class Checks:
+class CheckJudge:
     def __init__(self, db: sqlite3.Connection, graph: Graph, now: int) -> None:
         self._db = db
         self._graph = graph
         self._now = now
-        self._known: dict[str, list[Standing]] = {}
+        self._known: dict[str, list[CheckState]] = {}
 
-    def standings(self, tables: Collection[str]) -> dict[str, list[Standing]]:
+    def standings(self, tables: Collection[str]) -> dict[str, list[CheckState]]:
         if unknown := [table for table in tables if table not in self._known]:
             self._load(unknown)
         return {table: self._known[table] for table in tables}
@@ -72,17 +72,17 @@ class Checks:
             for table, checks in self.standings(tables).items()
         }
 
-    def statuses(self, standings: Iterable[Standing], history: int) -> list[CheckStatus]:
+    def statuses(self, standings: Iterable[CheckState], history: int) -> list[CheckStatus]:
         statuses = [self._status(standing, history) for standing in standings]
         return sorted(statuses, key=lambda each: (RANK[each.health], each.tool, each.name))
 
     def _load(self, tables: Sequence[str]) -> None:
-        found: dict[str, Standing] = {}
+        found: dict[str, CheckState] = {}
         rows = self._db.execute(_LATEST, [self._now, *listed(self._graph.spellings(tables))])
         for check, table_urn, at, outcome, warning, times in rows:
             table = self._graph.node(table_urn)
             if at is None:
-                found[check] = Standing(check, table, Health.UNRUN)
+                found[check] = CheckState(check, table, Health.UNRUN)
                 continue
             standing = self._judged(check, table, at, _meaning(outcome, warning), times)
             if check not in found or _severity(standing) < _severity(found[check]):
@@ -91,7 +91,7 @@ class Checks:
         for standing in found.values():
             self._known[standing.table].append(standing)
 
-    def _judged(self, check: str, table: str, at: int, latest: Health, times: str) -> Standing:
+    def _judged(self, check: str, table: str, at: int, latest: Health, times: str) -> CheckState:
         interval, tolerance = _rhythm(times)
         silent = tolerance is not None and self._now - at > tolerance
         interval = interval if silent else None
@@ -101,7 +101,7 @@ class Checks:
             health = evaluated  # Neither a skip nor silence mends a failure.
         else:
             health = Health.SILENT if silent and not skipped else latest
-        return Standing(check, table, health, evaluated, evaluated_at, skipped, silent, interval)
+        return CheckState(check, table, health, evaluated, evaluated_at, skipped, silent, interval)
 
     def _last_evaluation(self, check: str) -> tuple[Health, int | None]:
         row = self._db.execute(
@@ -111,7 +111,7 @@ class Checks:
         ).fetchone()
         return (_meaning(row[0], row[1]), row[2]) if row else (Health.UNRUN, None)
 
-    def _status(self, standing: Standing, history: int) -> CheckStatus:
+    def _status(self, standing: CheckState, history: int) -> CheckStatus:
         row = self._db.execute("SELECT body FROM checks WHERE urn = ?", [standing.check]).fetchone()
         check = _decode_check(row[0])
         return CheckStatus(
@@ -163,7 +163,7 @@ def _meaning(outcome: str, body: bytes) -> Health:
     return _HEALTH[_decode_result(body).verdict if outcome == "warn" else outcome]
 
 
-def _severity(standing: Standing) -> tuple[int, int]:
+def _severity(standing: CheckState) -> tuple[int, int]:
     return RANK[standing.health], RANK[standing.evaluated]
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
+from lineferry._util.text import plain
 from lineferry.errors import InputError
 from lineferry.model import Column
 from lineferry.naming import canonical_platform, urns
 from lineferry.queries.graph import Graph
 from lineferry.queries.nodes import kind_of, platform_of
-from lineferry.text import plain
 
 _CANDIDATES_SHOWN = 10
 _LONGEST_PATTERN = 200

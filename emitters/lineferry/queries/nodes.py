@@ -12,7 +12,7 @@ from lineferry.model import NO_LABELS, Column, Labels, RunOutcome
 from lineferry.naming import urns
 from lineferry.queries.answers import Kind, Node, Schema, SchemaColumn
 from lineferry.queries.graph import AMONG, Graph, listed
-from lineferry.queries.health import Checks
+from lineferry.queries.health import CheckJudge
 
 Fields = dict[str, Any]
 """The fields of a `Node`, from which any of its subclasses is made."""
@@ -27,7 +27,7 @@ class _Heading(msgspec.Struct, gc=False):
     labels: Labels = NO_LABELS
 
 
-class _Content(msgspec.Struct, gc=False):
+class _Details(msgspec.Struct, gc=False):
     description: str = ""
     columns: tuple[Column, ...] = ()
     sql: str | None = None
@@ -38,7 +38,7 @@ class _Ending(msgspec.Struct, gc=False):
 
 
 _decode_heading = msgspec.json.Decoder(_Heading).decode
-_decode_content = msgspec.json.Decoder(_Content).decode
+_decode_content = msgspec.json.Decoder(_Details).decode
 _decode_ending = msgspec.json.Decoder(_Ending).decode
 _label_name = lru_cache(maxsize=4096)(urns.readable_name)
 
@@ -55,7 +55,7 @@ def platform_of(urn: str) -> str:
 
 
 class Nodes:
-    def __init__(self, db: sqlite3.Connection, graph: Graph, checks: Checks) -> None:
+    def __init__(self, db: sqlite3.Connection, graph: Graph, checks: CheckJudge) -> None:
         self._db = db
         self._graph = graph
         self._checks = checks

@@ -1,7 +1,7 @@
 """Phrases that the gate, the terminal and the report share."""
 
+from lineferry._util.text import counted
 from lineferry.model import Result
-from lineferry.text import counted
 
 _UNITS = (("d", 86_400_000, 2), ("h", 3_600_000, 1.5), ("min", 60_000, 1))
 

@@ -15,7 +15,7 @@ from lineferry import clock
 from lineferry.model import Result
 from lineferry.queries import Catalog, CheckStatus, Schema, TableStatus
 from lineferry.queries.graph import Graph
-from lineferry.queries.health import Checks
+from lineferry.queries.health import CheckJudge
 from lineferry.queries.nodes import Nodes
 from lineferry.queries.wording import duration, evidence
 from lineferry.store import Store
@@ -39,7 +39,7 @@ class Content:
 
 def gather(store: Store, datahub_ui: str | None) -> Content:
     graph, now = Graph(store.db), clock.now()
-    nodes = Nodes(store.db, graph, Checks(store.db, graph, now))
+    nodes = Nodes(store.db, graph, CheckJudge(store.db, graph, now))
     statuses = {each.urn: each for each in Catalog(store).statuses(history=_chart_length(store))}
     order = list(dict.fromkeys([*statuses, *nodes.all()]))
     numbers = {urn: number for number, urn in enumerate(order)}

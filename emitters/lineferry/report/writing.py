@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 
 from lineferry import __version__
+from lineferry._util.lazy import require_extra
 from lineferry.config.home import Home
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
-from lineferry.lazy import require_extra
 from lineferry.queries import Catalog
 from lineferry.queries.catalog import snapshot
 from lineferry.queries.lookup import empty_store

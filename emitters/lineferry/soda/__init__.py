@@ -5,7 +5,7 @@ The names are imported on first use: Soda 4 loads this package's plugin for ever
 
 from typing import TYPE_CHECKING
 
-from lineferry.lazy import names_on_demand
+from lineferry._util.lazy import names_on_demand
 
 if TYPE_CHECKING:
     from lineferry.soda.scanning import ScanReport, record_scan, run_scan

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from lineferry.adapters.soda.scans import Live
 from lineferry.naming import platform_of_tool, split_name
+from lineferry.sources.soda.scans import Live
 
 # What the warehouse uses when it is given no schema and cannot be asked.
 _USUAL_SCHEMAS = {

@@ -3,14 +3,14 @@
 import logging
 from functools import partial
 
-from lineferry.adapters.soda import read_results
-from lineferry.api.live import carry_live
+from lineferry._util.summary_log import log_summary
 from lineferry.config.home import Home
 from lineferry.errors import LineferryError
-from lineferry.ferry import Ferry
+from lineferry.pipeline.live import carry_live
+from lineferry.pipeline.submit import Pipeline
 from lineferry.soda.results import Results
+from lineferry.sources.soda import read_results
 from lineferry.summary import Notices, Summary
-from lineferry.summary_log import log_summary
 
 log = logging.getLogger("lineferry")
 
@@ -18,8 +18,8 @@ log = logging.getLogger("lineferry")
 def carry(results: Results, pipeline: str, home: Home) -> tuple[Summary | None, str | None]:
     """Return the summary, or else why nothing was recorded."""
 
-    def record(ferry: Ferry, notices: Notices) -> Summary:
-        return ferry.record(partial(read_results, results, pipeline=pipeline), notices=notices)
+    def record(into: Pipeline, notices: Notices) -> Summary:
+        return into.record(partial(read_results, results, pipeline=pipeline), notices=notices)
 
     source = {"type": "soda", "config": {"results_path": "scan", "pipeline": pipeline}}
     line = {"lineferry": {"source": source, "files": {"scan": results}}}

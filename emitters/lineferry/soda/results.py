@@ -6,16 +6,16 @@ from typing import Any
 import msgspec
 
 from lineferry import clock
-from lineferry.adapters.soda import logs
-from lineferry.adapters.soda.checks import outcome_of
-from lineferry.adapters.soda.definitions import GROUP_BY, parse_definition
-from lineferry.adapters.soda.queries import tables_read
-from lineferry.adapters.soda.scans import Scan, decode_scan
+from lineferry._util.masking import without_secrets
 from lineferry.errors import LineferryError
-from lineferry.files import Timestamp, decode_json
-from lineferry.masking import without_secrets
 from lineferry.model import Outcome
 from lineferry.soda.places import place_of
+from lineferry.sources.files import Timestamp, decode_json
+from lineferry.sources.soda import logs
+from lineferry.sources.soda.checks import outcome_of
+from lineferry.sources.soda.definitions import GROUP_BY, parse_definition
+from lineferry.sources.soda.queries import tables_read
+from lineferry.sources.soda.scans import Scan, decode_scan
 
 Results = dict[str, Any]
 

@@ -7,10 +7,14 @@ from contextlib import suppress
 from typing import Any
 
 from lineferry import clock
-from lineferry.adapters.soda import definitions, logs
-from lineferry.adapters.soda.definitions import Definition
-from lineferry.adapters.soda.measures import as_text
-from lineferry.adapters.soda.scans import (
+from lineferry._util.masking import without_secrets
+from lineferry.soda.places import duckdb_database, platform_of
+from lineferry.soda.probe import private_values
+from lineferry.sources.files import Timestamp, number
+from lineferry.sources.soda import definitions, logs
+from lineferry.sources.soda.definitions import Definition
+from lineferry.sources.soda.measures import as_text
+from lineferry.sources.soda.scans import (
     Analysis,
     Attribute,
     Diagnostics,
@@ -19,10 +23,6 @@ from lineferry.adapters.soda.scans import (
     Scan,
     ScannedCheck,
 )
-from lineferry.files import Timestamp, number
-from lineferry.masking import without_secrets
-from lineferry.soda.places import duckdb_database, platform_of
-from lineferry.soda.probe import private_values
 
 _OUTCOMES = {"PASSED": "pass", "WARN": "warn", "FAILED": "fail", "EXCLUDED": "skipped"}
 _KINDS = definitions.KINDS_BY_METRIC | {

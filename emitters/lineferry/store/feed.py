@@ -7,8 +7,8 @@ from typing import NamedTuple
 import msgspec
 
 from lineferry import clock
-from lineferry.aspects import Aspect, Mode, patches, to_ascii_json
-from lineferry.aspects.labels import SHARED_MODES
+from lineferry.datahub.aspects import Aspect, Mode, patches, to_ascii_json
+from lineferry.datahub.aspects.labels import SHARED_MODES
 from lineferry.store.batches import Batch
 from lineferry.store.database import Store
 from lineferry.store.packing import pack, unpack

@@ -6,13 +6,13 @@ latest one, so an old aspect can never follow a newer one.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from lineferry import clock
-from lineferry.aspects import Json, Mode, patches
 from lineferry.store.database import Store
+from lineferry.store.modes import Mode
 from lineferry.store.packing import unpack
 from lineferry.summary import Rejection
 
@@ -38,8 +38,8 @@ class Proposal(msgspec.Struct, gc=False):
     timeouts: int = 0
     removals: frozenset[str] = frozenset()
 
-    def operations(self) -> list[Json]:
-        return msgspec.json.decode(self.json, type=list[Json])
+    def operations(self) -> list[dict[str, Any]]:
+        return msgspec.json.decode(self.json, type=list[dict[str, Any]])
 
 
 class Outbox:
@@ -85,7 +85,7 @@ class Outbox:
             if batch and max_bytes < 0:
                 break
             if removals:
-                proposal.removals = frozenset(msgspec.json.decode(removals)) - self._held(proposal)
+                proposal.removals = frozenset(msgspec.json.decode(removals))
             batch.append(proposal)
         return batch
 
@@ -174,13 +174,13 @@ class Outbox:
         query = "UPDATE proposals SET mode = mode WHERE id = ?"
         self._db.executemany(query, ((number,) for number in ids))
 
-    def _held(self, proposal: Proposal) -> set[str]:
-        """The items of this aspect that some statement has now, and that must therefore stay."""
+    def values_of(self, urn: str, aspect: str) -> list[bytes]:
+        """The JSON of every proposal for one aspect, whether or not it waits."""
         rows = self._db.execute(
             "SELECT value FROM proposals WHERE destination = ? AND urn = ? AND aspect = ?",
-            (self.destination, proposal.urn, proposal.aspect),
+            (self.destination, urn, aspect),
         )
-        return {path for (value,) in rows for path in patches.paths_in(unpack(value))}
+        return [unpack(value) for (value,) in rows]
 
 
 def _stored(row: tuple[int, str, str, int, bytes]) -> Proposal:

@@ -3,20 +3,28 @@
 from importlib import import_module
 from typing import Protocol
 
+from lineferry._util.lazy import require_extra
 from lineferry.alerts.message import Message
-from lineferry.config.alerts import AnyEntry
-from lineferry.lazy import require_extra
+from lineferry.config.alerts import AnyRoute
+
+_CLIENTS = {
+    "email": "EmailClient",
+    "slack": "SlackClient",
+    "sql": "SqlLogClient",
+    "webhook": "WebhookClient",
+}
 
 
-class Line(Protocol):
+class ChannelClient(Protocol):
     def send(self, message: Message) -> str | None:
         """Make one attempt. Raise a `RequestError`, or return what was amiss though it went."""
 
     def close(self) -> None: ...
 
 
-def open_line(options: AnyEntry) -> Line:
+def open_client(options: AnyRoute) -> ChannelClient:
     if options.type == "sql":
         require_extra("sql-log", "sqlalchemy")
-    line: Line = import_module(f"{__name__}.{options.type}").Line(options)
-    return line
+    module = import_module(f"{__name__}.{options.type}")
+    client: ChannelClient = getattr(module, _CLIENTS[options.type])(options)
+    return client

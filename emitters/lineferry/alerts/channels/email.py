@@ -7,17 +7,17 @@ from email.message import EmailMessage
 from email.utils import format_datetime, parseaddr
 
 from lineferry import clock
-from lineferry.alerts.channels import letter
+from lineferry._util.text import one_line
+from lineferry.alerts.channels import email_body
 from lineferry.alerts.message import Message
 from lineferry.config.alerts import Email, listed
-from lineferry.delivery import failures
-from lineferry.text import one_line
+from lineferry.datahub.delivery import failures
 
 # The server's verdicts on a message's size or content. Other refusals hold for every message.
 _BAD_MESSAGE = (552, 554)
 
 
-class Line:
+class EmailClient:
     def __init__(self, options: Email) -> None:
         self._options = options
         self._server: smtplib.SMTP | None = None
@@ -66,8 +66,8 @@ def _mail(message: Message, options: Email) -> EmailMessage:
     mail["Date"] = format_datetime(clock.to_datetime(message.at))
     mail["Message-ID"] = f"<{message.id}@{parseaddr(options.sender)[1].rpartition('@')[2]}>"
     mail["Auto-Submitted"] = "auto-generated"
-    mail.set_content(letter.as_text(message), cte="quoted-printable")
-    mail.add_alternative(letter.as_html(message), subtype="html", cte="quoted-printable")
+    mail.set_content(email_body.as_text(message), cte="quoted-printable")
+    mail.add_alternative(email_body.as_html(message), subtype="html", cte="quoted-printable")
     return mail
 
 

@@ -10,7 +10,7 @@ import msgspec
 import requests
 
 from lineferry import __version__
-from lineferry.delivery import failures
+from lineferry.datahub.delivery import failures
 
 _URL_LOGGERS = ("urllib3.connectionpool", "urllib3.connection")
 # Slack names a fault in one word. Anything longer may echo the request.

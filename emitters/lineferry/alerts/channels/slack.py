@@ -10,12 +10,12 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from lineferry._util.text import one_line
 from lineferry.alerts import wording
 from lineferry.alerts.channels.posting import post
 from lineferry.alerts.message import Message, TableNews
 from lineferry.config.alerts import Slack
-from lineferry.delivery import failures
-from lineferry.text import one_line
+from lineferry.datahub.delivery import failures
 
 Block = dict[str, Any]
 
@@ -29,7 +29,7 @@ _CHECKS_IN_A_TABLE = 10
 _MARKS = {"fail": "🔴", "error": "🟠", "silent": "⚪", "warn": "🟡", "pass": "🟢"}
 
 
-class Line:
+class SlackClient:
     def __init__(self, options: Slack) -> None:
         self._options = options
         self._has_sent = False

@@ -11,14 +11,14 @@ import sqlalchemy as sa
 from lineferry import clock
 from lineferry.alerts.message import Message
 from lineferry.config.alerts import SqlLog
-from lineferry.delivery import failures
+from lineferry.datahub.delivery import failures
 from lineferry.naming import urns
 
 _TAKE_A_CONNECT_TIMEOUT = ("psycopg", "psycopg2", "pymysql", "mysqldb")
 _LARGEST_COUNT = 2**63 - 1
 
 
-class Line:
+class SqlLogClient:
     def __init__(self, options: SqlLog) -> None:
         self._options = options
         schema, _, name = options.table.rpartition(".")

@@ -5,7 +5,7 @@ from lineferry.alerts.message import Message
 from lineferry.config.alerts import Webhook
 
 
-class Line:
+class WebhookClient:
     def __init__(self, options: Webhook) -> None:
         self._options = options
 

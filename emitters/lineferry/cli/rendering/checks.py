@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 import click
 
 from lineferry import clock
+from lineferry._util.text import counted, one_line, plain
 from lineferry.cli.rendering.marks import badge, dim, headline, print_lines, sign, some_of
 from lineferry.model import Outcome
 from lineferry.naming import urns
 from lineferry.queries import CheckStatus, Finding, Health, TableStatus, Verdict
 from lineferry.queries.wording import duration, evidence
-from lineferry.text import counted, one_line, plain
 
 MOST_TABLES = 40
 _MOST_FINDINGS = 20

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from lineferry._util.text import plain
 from lineferry.model import RunOutcome
 from lineferry.queries import Health, Node
-from lineferry.text import plain
 
 _LOOKS = {
     Health.FAIL: ("✗", "red"),

@@ -4,8 +4,8 @@ import re
 
 import click
 
+from lineferry._util.text import plain
 from lineferry.queries import Health, Step, Walk
-from lineferry.text import plain
 
 _SHAPES = {"table": '["{}"]', "task": '(["{}"])', "dashboard": '{{{{"{}"}}}}'}
 _STROKES = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from lineferry._util.text import counted, plain
 from lineferry.cli.rendering.marks import dim, headline, print_lines, some_of
 from lineferry.queries import Place, Step, Walk
-from lineferry.text import counted, plain
 
 _MOST_NODES = 200
 _DEEPEST = 25

@@ -1,0 +1,118 @@
+"""Takes a source that a task has produced to DataHub, by the way that suits the deployment.
+
+With a local spool, this machine has the store: the task records and delivers, and the courier
+finishes what waits. With an S3 spool, the store is on another machine, which must see every source
+to know what to retire, so the task leaves the source in the spool.
+"""
+
+import logging
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from lineferry._util.summary_log import log_summary, waiting_message
+from lineferry._util.text import counted
+from lineferry.config.recipe import Block, Recipe
+from lineferry.config.server import Server
+from lineferry.config.settings import Settings, load_settings
+from lineferry.errors import LineferryError
+from lineferry.pipeline.ingest import record_recipe
+from lineferry.pipeline.live import carry_live, spool_after
+from lineferry.pipeline.submit import Pipeline
+from lineferry.spool import open_spool, spool_is_local
+from lineferry.summary import Notices, Summary
+from lineferry_airflow import connection, handover, options, tries
+from lineferry_airflow.operators.base import TaskFailedError
+from lineferry_airflow.operators.packing import can_travel, pack
+
+log = logging.getLogger(__name__)
+
+
+def usual_server(settings: Settings | None = None) -> Server | None:
+    conn_id = options.conn_id()
+    return connection.as_server(connection.look_up(conn_id), conn_id, settings)
+
+
+def recipe_for(source: str, config: dict[str, Any], task_id: str) -> Recipe:
+    """Unlike a recipe that a person wrote, it leaves `${...}` in its values as text."""
+    return Recipe(Block(source, config, f"The task {task_id}", "source"), None, [], None)
+
+
+def submit_recipe(
+    recipe: Recipe,
+    notices: Notices | None = None,
+    *,
+    may_retry: bool = False,
+    task_instance: Any = None,
+) -> Summary:
+    """Raises unless the source is delivered or something will go on trying to deliver it.
+
+    A task that `may_retry` fails if the settings are bad or S3 does not take the source. Another's
+    files vanish with it, so they wait in the spool or on disk.
+    The count of each outcome goes to the XCom `outcomes` of `task_instance`, whatever follows.
+    """
+    notices = notices or Notices()
+    travels = not (spool_is_local() or recipe.sink) and can_travel(recipe)
+    if may_retry:
+        summary = (_rehearse if travels else _deliver)(recipe, notices, load_settings())
+    else:
+        summary = _carry_once(recipe, travels)
+    log_summary(log, summary)
+    if task_instance is not None:
+        task_instance.xcom_push(key=tries.OUTCOMES, value=summary.results)
+    if travels:
+        _leave_in_spool(recipe, may_retry)
+    elif summary.delivery.waiting:
+        _see_to_the_rest(summary)
+    elif summary.alerts_waiting:
+        handover.nudge_courier()
+    return summary
+
+
+def refuse_rejections(summary: Summary) -> None:
+    if rejected := summary.delivery.rejected:
+        raise TaskFailedError(
+            f"DataHub rejected {counted(len(rejected), 'proposal')}; `lineferry outbox` lists them."
+        )
+
+
+def _carry_once(recipe: Recipe, travels: bool) -> Summary:
+    def record(pipeline: Pipeline, notices: Notices) -> Summary:
+        return record_recipe(pipeline, recipe, notices)
+
+    as_line = partial(pack, recipe)
+    if not travels:
+        return carry_live(record, as_line, server_of=usual_server)
+    try:
+        # Only the machine that drains the spool sends alerts, and needs their secrets.
+        return _rehearse(recipe, Notices(), load_settings(with_alerts=False))
+    except LineferryError as error:
+        raise spool_after(error, as_line) from None
+
+
+def _deliver(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
+    with Pipeline.open(None, settings, recipe.sink or usual_server(settings)) as pipeline:
+        return pipeline.deliver(record_recipe(pipeline, recipe, notices))
+
+
+def _rehearse(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
+    """Find bad input here, where its author looks, and not where the spool is drained."""
+    with Pipeline.open(None, settings, None, dry_run=True) as pipeline:
+        return record_recipe(pipeline, replace(recipe, transformers=[]), notices)
+
+
+def _leave_in_spool(recipe: Recipe, may_retry: bool) -> None:
+    spool, line = open_spool(), pack(recipe)
+    if may_retry:
+        spool.write([line])
+    else:
+        handover.hand_over([line], may_wait=True)
+    log.info("Whatever drains %s will deliver this.", spool.location)
+
+
+def _see_to_the_rest(summary: Summary) -> None:
+    server = usual_server(load_settings(with_alerts=False)) if spool_is_local() else None
+    if server is None or server.address != summary.delivery.destination:
+        raise TaskFailedError(f"{waiting_message(summary.delivery)} Or run the task again.")
+    log.info("They are safe on disk, and delivery goes on without a flush.")
+    handover.nudge_courier()

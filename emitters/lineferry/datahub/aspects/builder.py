@@ -1,0 +1,81 @@
+"""Finds the aspects for each kind of fact, and makes what they point to exist."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any
+
+from lineferry import model
+from lineferry.datahub.aspects import assertions, datasets, jobs
+from lineferry.datahub.aspects.aspect import Aspect, Mode
+from lineferry.naming import Namer, urns
+
+_BUILDERS: dict[type, Callable[[Any], Iterable[Aspect]]] = {
+    model.Table: datasets.table_aspects,
+    model.Lineage: lambda lineage: [datasets.lineage_aspect(lineage)],
+    model.Query: datasets.query_aspects,
+    model.Update: lambda update: [datasets.update_aspect(update)],
+    model.Profile: lambda profile: [datasets.profile_aspect(profile)],
+    model.Flow: jobs.flow_aspects,
+    model.Job: jobs.job_aspects,
+    model.Run: jobs.run_aspects,
+    model.Dashboard: jobs.dashboard_aspects,
+    model.Check: assertions.check_aspects,
+    model.Contract: assertions.contract_aspects,
+}
+
+
+def soft_deletion(subject: str, *, removed: bool) -> list[Aspect]:
+    """Nothing, for a subject that is no entity."""
+    return [Aspect(subject, "status", {"removed": removed})] if subject.startswith("urn:") else []
+
+
+class AspectBuilder:
+    """Serves one run, within which each entity's key is built once."""
+
+    def __init__(self, namer: Namer, keyless: Collection[str] = ()) -> None:
+        self._namer = namer
+        self._keyed = set(keyless)
+
+    def exists(self, urn: str) -> None:
+        """Note that an entity needs no key, because this run describes it."""
+        self._keyed.add(urn)
+
+    def for_statement(self, statement: model.Statement) -> list[Aspect]:
+        aspects: list[Aspect] = []
+        for fact in statement.facts:
+            aspects += self._keys(fact)
+            if isinstance(fact, model.Model):
+                aspects += datasets.model_aspects(fact, self._namer.instance_of(fact.urn))
+            else:
+                aspects += _BUILDERS[type(fact)](fact)
+        return aspects
+
+    def for_event(self, event: model.Event, *, first_of_its_time: bool = True) -> list[Aspect]:
+        if isinstance(event, model.Result):
+            return list(assertions.result_aspects(event, first_of_its_time=first_of_its_time))
+        return list(_BUILDERS[type(event)](event))
+
+    def _keys(self, fact: model.Description) -> Iterator[Aspect]:
+        for urn in self._new(model.tables_in(fact)):
+            yield datasets.key_aspect(urn)
+            if instance := self._namer.instance_of(urn):
+                platform = urns.dataset_parts(urn).platform
+                yield datasets.instance_aspect(urn, platform, instance, Mode.FILL)
+        if isinstance(fact, model.Job):
+            yield from map(jobs.job_key, self._new(fact.after))
+        for labels in _labels_in(fact):
+            for urn in self._new((*labels.tags, *labels.terms)):
+                _, _, entity, name = urn.split(":", 3)
+                yield Aspect(urn, f"{entity}Key", {"name": name})
+
+    def _new(self, candidates: Iterable[str]) -> Iterator[str]:
+        for urn in candidates:
+            if urn not in self._keyed:
+                self._keyed.add(urn)
+                yield urn
+
+
+def _labels_in(fact: model.Description) -> Iterator[model.Labels]:
+    if isinstance(fact, model.Table | model.Model | model.Flow | model.Job | model.Dashboard):
+        yield fact.labels
+    if isinstance(fact, model.Table | model.Model):
+        yield from (each.labels for each in fact.columns if each.labels is not model.NO_LABELS)

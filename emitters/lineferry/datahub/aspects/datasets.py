@@ -1,0 +1,153 @@
+"""Warehouse tables, dbt models, and the lineage between them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from lineferry.datahub.aspects.aspect import (
+    ACTOR,
+    TIMELESS,
+    Aspect,
+    Json,
+    Mode,
+    event,
+    present,
+    storable,
+)
+from lineferry.datahub.aspects.labels import label_aspects
+from lineferry.datahub.aspects.schemas import column_properties, schema_metadata
+from lineferry.model import Lineage, Model, Profile, Query, Table, Update
+from lineferry.naming import urns
+
+MAX_SQL_LENGTH = 2**20
+
+
+def key_aspect(urn: str) -> Aspect:
+    """Makes a dataset visible. `status` would too, but would revive one that a person deleted."""
+    platform, name, env = urns.dataset_parts(urn)
+    key = {"platform": f"urn:li:dataPlatform:{platform}", "name": name, "origin": env}
+    return Aspect(urn, "datasetKey", key)
+
+
+def instance_aspect(urn: str, platform: str, instance: str | None, mode: Mode) -> Aspect:
+    value = present(
+        platform=urns.platform(platform),
+        instance=urns.platform_instance(platform, instance) if instance else None,
+    )
+    return Aspect(urn, "dataPlatformInstance", value, mode)
+
+
+def table_aspects(table: Table) -> Iterator[Aspect]:
+    if table.columns:
+        schema = schema_metadata(table.urn, urns.readable_name(table.urn), table.columns)
+        yield Aspect(table.urn, "schemaMetadata", schema, Mode.FILL)
+    if table.title:
+        yield Aspect(table.urn, "datasetProperties", {"name": table.title}, Mode.FILL)
+    yield from label_aspects(table.urn, table.labels)
+
+
+def model_aspects(model: Model, instance: str | None) -> Iterator[Aspect]:
+    urn = model.urn
+    if model.borrowed:
+        yield key_aspect(urn)
+        yield Aspect(urn, "subTypes", {"typeNames": [model.kind]}, Mode.FILL)
+        yield Aspect(urn, "datasetProperties", {"name": model.name}, Mode.FILL)
+        return
+    properties = present(
+        name=model.name,
+        description=model.description,
+        customProperties=model.properties,
+        externalUrl=model.url,
+    )
+    yield Aspect(urn, "datasetProperties", properties)
+    yield Aspect(urn, "status", {"removed": False})
+    yield Aspect(urn, "subTypes", {"typeNames": [model.kind]})
+    yield instance_aspect(urn, "dbt", instance, Mode.REPLACE)
+    # A run without a catalog must not wipe the columns that a run with one has sent.
+    if model.columns:
+        schema = schema_metadata(urn, model.id, model.columns, model.loaded_at)
+        yield Aspect(urn, "schemaMetadata", schema)
+        yield from column_properties(urn, model.columns)
+    if model.sql:
+        view = present(
+            materialized=model.materialized,
+            viewLanguage="SQL",
+            viewLogic=clipped(model.sql),
+            formattedViewLogic=clipped(model.compiled_sql) if model.compiled_sql else None,
+        )
+        yield Aspect(urn, "viewProperties", view)
+    yield from label_aspects(urn, model.labels)
+    if model.table and model.primary_sibling is not None:
+        leads = model.primary_sibling
+        yield Aspect(urn, "siblings", {"siblings": [model.table], "primary": leads})
+        yield Aspect(model.table, "siblings", {"siblings": [urn], "primary": not leads}, Mode.PATCH)
+
+
+def lineage_aspect(lineage: Lineage) -> Aspect:
+    kind = "COPY" if lineage.copy else "TRANSFORMED"
+    value: Json = {
+        "upstreams": [
+            {"dataset": urn, "type": kind, "auditStamp": TIMELESS}
+            for urn in storable(upstream.urn for upstream in lineage.upstreams)
+        ]
+    }
+    if entries := column_lineage(lineage):
+        value["fineGrainedLineages"] = entries
+    mode = Mode.REPLACE if lineage.overwrite else Mode.PATCH
+    return Aspect(lineage.urn, "upstreamLineage", value, mode)
+
+
+def column_lineage(lineage: Lineage) -> list[Json]:
+    """One entry for each column: an entry with several makes every later patch fail."""
+    sources = defaultdict(list)
+    for upstream in lineage.upstreams:
+        if not urns.fault(upstream.urn):
+            for source, target in upstream.columns:
+                sources[target].append(urns.field(upstream.urn, source))
+    return [
+        {
+            "upstreamType": "FIELD_SET",
+            "upstreams": fields,
+            "downstreamType": "FIELD",
+            "downstreams": [urns.field(lineage.urn, target)],
+        }
+        for target, fields in sources.items()
+    ]
+
+
+def query_aspects(query: Query) -> Iterator[Aspect]:
+    properties = {
+        "name": query.name,
+        "description": query.description,
+        "statement": {"value": clipped(query.sql), "language": "SQL"},
+        "source": "MANUAL",
+        "created": TIMELESS,
+        "lastModified": TIMELESS,
+    }
+    if query.properties:
+        properties["customProperties"] = query.properties
+    yield Aspect(query.urn, "queryProperties", properties)
+    yield Aspect(query.urn, "querySubjects", {"subjects": [{"entity": query.table}]})
+
+
+def update_aspect(update: Update) -> Aspect:
+    value = {
+        "messageId": update.run,
+        "operationType": "CUSTOM",
+        "customOperationType": f"Written by {update.tool}",
+        "actor": ACTOR,
+        "lastUpdatedTimestamp": update.at,
+    }
+    return event(update.urn, "operation", update.at, update.run, value)
+
+
+def profile_aspect(profile: Profile) -> Aspect:
+    value = present(
+        rowCount=profile.rows, columnCount=profile.columns, sizeInBytes=profile.size_in_bytes
+    )
+    return event(profile.urn, "datasetProfile", profile.at, "", value)
+
+
+def clipped(sql: str) -> str:
+    if len(sql) <= MAX_SQL_LENGTH:
+        return sql
+    return f"{sql[:MAX_SQL_LENGTH]}\n-- Cut short by lineferry."

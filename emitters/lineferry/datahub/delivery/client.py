@@ -1,0 +1,200 @@
+"""DataHub's server, reached through the SDK's REST emitter."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import msgspec
+
+from lineferry import clock
+from lineferry._util.masking import without_secrets
+from lineferry.config.server import Server
+from lineferry.datahub.aspects import Json, to_ascii_json
+from lineferry.datahub.delivery import failures
+from lineferry.naming import urns
+
+if TYPE_CHECKING:
+    from datahub.emitter.rest_emitter import DataHubRestEmitter
+
+_CONNECT_TIMEOUT_SECONDS = 2.5
+_MAX_EVENTS = 10_000  # Elasticsearch's default window
+_CONTENT_TYPES = {"UPSERT": "application/json", "PATCH": "application/json-patch+json"}
+
+
+class Change(msgspec.Struct, gc=False):
+    """A proposal as it leaves: an upsert or a patch, in ASCII JSON."""
+
+    urn: str
+    aspect: str
+    json: bytes
+    type: str = "UPSERT"
+
+    @property
+    def content_type(self) -> str:
+        return _CONTENT_TYPES[self.type]
+
+    def to_wire(self, metadata: object) -> Json:
+        return {
+            "entityType": urns.entity_type(self.urn),
+            "entityUrn": self.urn,
+            "changeType": self.type,
+            "aspectName": self.aspect,
+            "aspect": {"value": self.json.decode(), "contentType": self.content_type},
+            "systemMetadata": metadata,
+        }
+
+
+def load_sdk() -> None:
+    """Import the SDK, which takes about a second, with its telemetry off."""
+    os.environ.setdefault("DATAHUB_TELEMETRY_ENABLED", "false")
+    import datahub.emitter.rest_emitter  # noqa: F401
+
+
+class Client:
+    """Makes one attempt at each request, and raises a `RequestError` that holds no secret."""
+
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._reads_in_batches = True
+
+    @cached_property
+    def emitter(self) -> DataHubRestEmitter:
+        load_sdk()
+        from datahub.emitter.rest_emitter import DataHubRestEmitter
+
+        server = self._server
+        emitter = DataHubRestEmitter(
+            server.server,
+            token=server.token,
+            connect_timeout_sec=max(1, min(server.timeout_sec, _CONNECT_TIMEOUT_SECONDS)),
+            read_timeout_sec=server.timeout_sec,
+            extra_headers=server.extra_headers,
+            ca_certificate_path=server.ca_certificate_path,
+            client_certificate_path=server.client_certificate_path,
+            disable_ssl_verification=server.disable_ssl_verification,
+            retry_max_times=0,
+            openapi_ingestion=False,
+        )
+        # The emitter takes a separate key file only from SDK 1.7.
+        if server.client_certificate_path and server.client_key_path:
+            emitter._session.cert = (server.client_certificate_path, server.client_key_path)
+        return emitter
+
+    @cached_property
+    def version(self) -> str | None:
+        """None if the server does not say. This route is open, so it does not test the token."""
+        config = self._request("GET", "/config", dict)
+        version = config.get("versions", {}).get("acryldata/datahub", {}).get("version")
+        return version if isinstance(version, str) else None
+
+    def wants_envelopes(self) -> bool:
+        release = re.match(r"v?(\d+)\.(\d+)", self.version or "")
+        return release is not None and (int(release[1]), int(release[2])) >= (1, 6)
+
+    def send(self, changes: Sequence[Change]) -> None:
+        """Make the request that `emit_mcps` would make in SYNC_PRIMARY mode.
+
+        That method encodes each proposal twice over, which would double the time of a large
+        ingest, and takes a proxy's login page for a success.
+        """
+        metadata = msgspec.Raw(to_ascii_json({"lastObserved": clock.now(), **self._provenance}))
+        body = {"proposals": [change.to_wire(metadata) for change in changes], "async": "false"}
+        self._request("POST", "/aspects?action=ingestProposalBatch", dict, body)
+
+    def read(self, wanted: Mapping[str, set[str]]) -> dict[tuple[str, str], Json]:
+        """The values that exist among the `wanted` aspects of each URN."""
+        found: dict[tuple[str, str], Json] = {}
+        for entity in {urns.entity_type(urn) for urn in wanted}:
+            some = {urn: names for urn, names in wanted.items() if urns.entity_type(urn) == entity}
+            if self._reads_in_batches:
+                try:
+                    found |= self._read_batch(entity, some)
+                    continue
+                except failures.NoSuchRouteError:
+                    self._reads_in_batches = False
+            found |= self._read_singly(some)
+        return found
+
+    def events(self, urn: str, aspect: str, start: int, end: int) -> list[Json]:
+        query = {
+            "urn": urn,
+            "entity": urns.entity_type(urn),
+            "aspect": aspect,
+            "startTimeMillis": start,
+            "endTimeMillis": end,
+            "limit": _MAX_EVENTS,
+        }
+        reply = self._request("POST", "/aspects?action=getTimeseriesAspectValues", dict, query)
+        values = reply.get("value", {}).get("values", ())
+        return [msgspec.json.decode(each["aspect"]["value"]) for each in values]
+
+    def close(self) -> None:
+        if "emitter" in self.__dict__:
+            self.emitter.close()
+
+    @cached_property
+    def _provenance(self) -> Json:
+        load_sdk()
+        import datahub._version as sdk
+
+        return {
+            "runId": "lineferry",
+            "lastRunId": "no-run-id-provided",
+            "properties": {"clientId": sdk.__package_name__, "clientVersion": sdk.__version__},
+        }
+
+    def _read_batch(self, entity: str, wanted: dict[str, set[str]]) -> dict[tuple[str, str], Json]:
+        query = [{"urn": urn, **{name: {} for name in names}} for urn, names in wanted.items()]
+        reply = self._request("POST", f"/openapi/v3/entity/{entity}/batchGet", list, query)
+        return {
+            (each["urn"], name): aspect["value"]
+            for each in reply
+            for name, aspect in each.items()
+            if name != "urn"
+        }
+
+    def _read_singly(self, wanted: dict[str, set[str]]) -> dict[tuple[str, str], Json]:
+        found = {}
+        for urn, names in wanted.items():
+            for name in names:
+                path = f"/aspects/{quote(urn, safe='')}?aspect={name}&version=0"
+                try:
+                    (found[urn, name],) = self._request("GET", path, dict)["aspect"].values()
+                except failures.NoSuchRouteError:
+                    continue  # On this route, 404 means that there is no such aspect.
+        return found
+
+    def _request(self, method: str, path: str, expected: type, body: object = None) -> Any:
+        session = self.emitter._session  # Public only from SDK 1.7.
+        try:
+            response = session.request(
+                method,
+                self.emitter._gms_server + path,
+                # Sent whole, a large body would have to be through within the time to connect.
+                data=None if body is None else io.BytesIO(to_ascii_json(body)),
+                # Left to itself, requests prefers REQUESTS_CA_BUNDLE to the session's setting.
+                verify=session.verify,
+            )
+        except OSError as error:
+            failure = failures.for_exception(error, self._server.timeout_sec)
+        else:
+            reply = _json_or_none(response.content)
+            # A redirect to a login page turns a POST into a GET.
+            if response.ok and isinstance(reply, expected) and response.request.method == method:
+                return reply
+            failure = failures.for_response(response, reply, has_token=bool(self._server.token))
+        failure.args = (without_secrets(str(failure), self._server.secrets),)
+        raise failure
+
+
+def _json_or_none(content: bytes) -> Any:
+    try:
+        return msgspec.json.decode(content)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None

@@ -1,0 +1,1 @@
+"""The way of the data: a source is submitted, recorded and delivered."""

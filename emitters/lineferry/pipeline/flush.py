@@ -1,0 +1,61 @@
+"""Takes in the spool, and finishes what earlier runs could not deliver."""
+
+from lineferry.config.destination import NO_SERVER, chosen_server
+from lineferry.config.home import Home
+from lineferry.config.recipe import RecipeSource
+from lineferry.config.server import Server
+from lineferry.config.settings import load_settings
+from lineferry.errors import InputError
+from lineferry.pipeline.drain import Drain
+from lineferry.pipeline.submit import Pipeline
+from lineferry.spool import SpoolError, open_spool
+from lineferry.store import backlog, upkeep
+from lineferry.summary import Notice, Progress, Summary, no_progress
+
+
+def flush(
+    recipe: RecipeSource | None = None, *, home: Home = None, progress: Progress = no_progress
+) -> Summary:
+    """Take in the spool, and deliver what waits for the recipe's server or the configured one."""
+    return flush_to(chosen_server(load_settings(), recipe), home=home, progress=progress)
+
+
+def flush_to(
+    server: Server | None, *, home: Home = None, progress: Progress = no_progress
+) -> Summary:
+    with Pipeline.open(home, load_settings(), server, progress=progress) as pipeline:
+        summary = _drain_and_deliver(pipeline, Drain(pipeline, open_spool(home=home)))
+        elsewhere = [
+            each
+            for each in backlog.backlogs(pipeline.store)
+            if each.waiting and each.server != pipeline.address
+        ]
+    if elsewhere and server is None:
+        raise InputError(f"Proposals wait for {elsewhere[0].server}. {NO_SERVER}")
+    for other in elsewhere:
+        reason = f"{other.waiting:,} proposals wait for this other server; flush with its recipe"
+        summary.notices.append(Notice("warning", other.server, reason))
+    return summary
+
+
+def _drain_and_deliver(pipeline: Pipeline, drain: Drain) -> Summary:
+    _keep_up(pipeline)
+    try:
+        drain.take_in()
+    except SpoolError:
+        # What is already recorded need not wait for the spool to be mended.
+        pipeline.deliver(drain.summary)
+        raise
+    pipeline.review(drain.notices)
+    summary = pipeline.deliver(drain.summary)
+    drain.release()
+    summary.notices = drain.notices.all() + summary.notices
+    return summary
+
+
+def _keep_up(pipeline: Pipeline) -> None:
+    store, settings = pipeline.store, pipeline.settings
+    with store.transaction():
+        if pipeline.sink and (destination := store.destination(pipeline.address)):
+            upkeep.refresh(store, destination, settings.refresh_days)
+        upkeep.expire(store, settings.retention_days)

@@ -1,0 +1,59 @@
+"""Turns a request's body into events that are fit for the spool, or says why it cannot."""
+
+import zlib
+
+from lineferry.errors import InputError
+from lineferry.sources.openlineage.documents import decode_event, split_documents
+from lineferry.sources.openlineage.secrets import scrubbed
+
+_REMEDY = "Send one OpenLineage event, or a JSON array of them."
+_GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+
+class RefusalError(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def too_large(limit: int) -> RefusalError:
+    return RefusalError(
+        413, f"The body is over {limit:,} bytes. Send less, or raise --max-body-mb."
+    )
+
+
+def events_in(body: bytes, encoding: str, limit: int) -> list[bytes]:
+    """All of the body's events, or none."""
+    if encoding in ("gzip", "x-gzip", "deflate"):
+        body = _inflated(body, limit)
+    elif encoding not in ("", "identity"):
+        raise RefusalError(415, "This Content-Encoding is not supported. Use gzip or none.")
+    if not body.strip():
+        raise RefusalError(400, f"The body is empty. {_REMEDY}")
+    try:
+        events = []
+        for place, document in split_documents(body, "The body"):
+            decode_event(document, place, _REMEDY)
+            events.append(scrubbed(document))
+    except InputError as error:
+        raise RefusalError(400, str(error)) from None
+    except (ValueError, RecursionError):
+        raise RefusalError(400, f"The body is not plain JSON in UTF-8. {_REMEDY}") from None
+    return events
+
+
+def _inflated(body: bytes, limit: int) -> bytes:
+    """Stops at the limit, however far the rest would expand."""
+    plain = bytearray()
+    while body:
+        member = zlib.decompressobj(_GZIP_OR_ZLIB)
+        try:
+            plain += member.decompress(body, limit + 1 - len(plain))
+        except zlib.error:
+            raise RefusalError(400, "The body is not gzip. Check Content-Encoding.") from None
+        if len(plain) > limit:
+            raise too_large(limit)
+        if not member.eof:
+            raise RefusalError(400, "The compressed body is cut off. Send it again.")
+        body = member.unused_data
+    return bytes(plain)

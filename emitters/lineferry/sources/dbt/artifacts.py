@@ -1,0 +1,330 @@
+"""The parts of dbt's artifacts that lineferry reads. Decoding skips all the rest.
+
+Nearly every field may be missing or null in some version of dbt, and so may be here.
+"""
+
+import re
+from typing import Any, TypeVar
+
+from msgspec import Struct, field
+
+from lineferry.errors import InputError
+from lineferry.sources.files import File, Timestamp, decode_json
+
+OLDEST_MANIFEST = 6
+NEWEST_MANIFEST = 12
+
+Mapping = dict[str, Any]
+
+
+class _ArtifactPart(Struct, kw_only=True, gc=False):
+    pass
+
+
+class Metadata(_ArtifactPart):
+    dbt_schema_version: str = ""
+    dbt_version: str | None = None
+    generated_at: Timestamp | None = None
+    invocation_id: str | None = None
+    adapter_type: str | None = None
+    project_name: str | None = None
+
+    @property
+    def version(self) -> int | None:
+        found = re.search(r"/v(\d+)", self.dbt_schema_version)
+        return int(found[1]) if found else None
+
+
+class Constraint(_ArtifactPart):
+    type: str = ""
+    name: str | None = None
+    expression: str | None = None
+    columns: list[str] | None = None
+    to: str | None = None
+    to_columns: list[str] | None = None
+
+
+class ContractConfig(_ArtifactPart):
+    enforced: bool | None = None
+
+
+class Hook(_ArtifactPart):
+    sql: str | None = None
+
+
+Hooks = list[Hook | str] | str | None
+
+
+class Config(_ArtifactPart):
+    enabled: Any = None  # On a source, dbt may leave it as the text of an expression.
+    materialized: str | None = None
+    database: str | None = None
+    meta: Mapping | None = None
+    tags: list[str] | str | None = None
+    contract: ContractConfig | None = None
+    # Models may use these names for configs of their own.
+    where: Any = None
+    severity: Any = None
+    location: Any = None
+    external_location: Any = None
+    query_tag: Any = None
+    pre_hooks: Hooks = field(default=None, name="pre-hook")
+    post_hooks: Hooks = field(default=None, name="post-hook")
+    # dbt 2.0's spelling.
+    pre_hook: Hooks = None
+    post_hook: Hooks = None
+
+
+class DocumentedColumn(_ArtifactPart):
+    name: str
+    description: str | None = None
+    data_type: str | None = None
+    meta: Mapping | None = None
+    tags: list[str] | None = None
+    config: Config | None = None
+    constraints: list[Constraint] | None = None
+
+
+class DependsOn(_ArtifactPart):
+    nodes: list[str] | None = None
+
+
+class TestMetadata(_ArtifactPart):
+    name: str | None = None
+    namespace: str | None = None
+    kwargs: Mapping | None = None
+
+
+class Period(_ArtifactPart):
+    count: float | None = None
+    period: str | None = None
+
+
+class FreshnessCriteria(_ArtifactPart):
+    warn_after: Period | None = None
+    error_after: Period | None = None
+
+
+class SemanticField(_ArtifactPart):
+    name: str | None = None
+    description: str | None = None
+    type: str | None = None
+    agg: str | None = None
+
+
+class ExposureOwner(_ArtifactPart):
+    name: str | None = None
+    email: str | list[str] | None = None
+
+
+_NO_CONFIG = Config()
+
+
+class ManifestNode(_ArtifactPart):
+    """A model, seed, snapshot, source, test, exposure or semantic model."""
+
+    name: str
+    unique_id: str = ""
+    package_name: str | None = None
+    original_file_path: str | None = None
+    description: str | None = None
+    database: str | None = None
+    schema: str | None = None
+    alias: str | None = None
+    relation_name: str | None = None
+    config: Config = field(default_factory=lambda: _NO_CONFIG)
+    meta: Mapping | None = None
+    tags: list[str] | None = None
+    query_tag: Any = None
+    depends_on: DependsOn | None = None
+    columns: dict[str, DocumentedColumn] | None = None
+    constraints: list[Constraint] | None = None
+    version: str | float | None = None
+    latest_version: str | float | None = None
+    language: str | None = None
+    raw_code: str | None = None
+    compiled_code: str | None = None
+    # Their names up to manifest v6.
+    raw_sql: str | None = None
+    compiled_sql: str | None = None
+
+    # Sources.
+    source_name: str | None = None
+    identifier: str | None = None
+    freshness: FreshnessCriteria | None = None
+    loaded_at_field: str | None = None
+    loaded_at_query: str | None = None
+    external: Mapping | None = None
+    source_meta: Mapping | None = None
+
+    # Tests.
+    test_metadata: TestMetadata | None = None
+    attached_node: str | None = None
+    column_name: str | None = None
+
+    # Exposures.
+    type: str | None = None
+    owner: ExposureOwner | None = None
+    url: str | None = None
+    maturity: str | None = None
+
+    # Semantic models.
+    entities: list[SemanticField] | None = None
+    dimensions: list[SemanticField] | None = None
+    measures: list[SemanticField] | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.unique_id.partition(".")[0]
+
+    @property
+    def sql(self) -> str | None:
+        return (self.raw_code or self.raw_sql) if self.language in (None, "sql") else None
+
+    @property
+    def compiled(self) -> str | None:
+        return (self.compiled_code or self.compiled_sql) if self.sql else None
+
+
+class Relay(_ArtifactPart):
+    """A metric or a function: it has no table, and stands for those that it reads."""
+
+    depends_on: DependsOn | None = None
+
+
+class Manifest(_ArtifactPart):
+    metadata: Metadata
+    nodes: dict[str, ManifestNode]
+    sources: dict[str, ManifestNode] | None = None
+    exposures: dict[str, ManifestNode] | None = None
+    unit_tests: dict[str, ManifestNode] | None = None
+    semantic_models: dict[str, ManifestNode] | None = None
+    metrics: dict[str, Relay] | None = None
+    functions: dict[str, Relay] | None = None
+
+
+class CatalogColumn(_ArtifactPart):
+    name: str
+    type: str | None = None
+    index: int | None = None
+    comment: str | None = None
+
+
+class CatalogMetadata(_ArtifactPart):
+    type: str | None = None
+    comment: str | None = None
+
+
+class Statistic(_ArtifactPart):
+    value: Any = None
+    include: bool | None = None
+
+
+class CatalogTable(_ArtifactPart):
+    metadata: CatalogMetadata = field(default_factory=CatalogMetadata)
+    columns: dict[str, CatalogColumn] = {}
+    stats: dict[str, Statistic] | None = None
+
+
+class CatalogFile(_ArtifactPart):
+    metadata: Metadata
+    nodes: dict[str, CatalogTable]
+    sources: dict[str, CatalogTable] | None = None
+    errors: list[str] | None = None
+
+
+class Timing(_ArtifactPart):
+    name: str | None = None
+    started_at: Timestamp | None = None
+    completed_at: Timestamp | None = None
+
+
+class NodeResult(_ArtifactPart):
+    unique_id: str
+    status: str
+    timing: list[Timing] | None = None
+    message: Any = None
+    failures: Any = None
+    relation_name: str | None = None
+    compiled_code: str | None = None
+    adapter_response: Mapping | None = None
+
+
+class Arguments(_ArtifactPart):
+    which: str | None = None
+    rpc_method: str | None = None
+    empty: bool | None = None
+
+
+class RunResults(_ArtifactPart):
+    metadata: Metadata
+    results: list[NodeResult]
+    args: Arguments | None = None
+
+
+class FreshnessResult(_ArtifactPart):
+    unique_id: str
+    status: str
+    error: Any = None
+    max_loaded_at: Timestamp | None = None
+    snapshotted_at: Timestamp | None = None
+    max_loaded_at_time_ago_in_s: float | None = None
+    criteria: FreshnessCriteria | None = None
+
+
+class Sources(_ArtifactPart):
+    metadata: Metadata
+    results: list[FreshnessResult]
+
+
+class _Header(_ArtifactPart):
+    metadata: Metadata
+
+
+A = TypeVar("A", Manifest, CatalogFile, RunResults, Sources)
+
+# The name of each artifact in its schema's URL, its option, and the command that writes it.
+_KINDS: dict[type, tuple[str, str, str]] = {
+    Manifest: ("manifest", "manifest_path", "dbt docs generate"),
+    CatalogFile: ("catalog", "catalog_path", "dbt docs generate"),
+    RunResults: ("run-results", "run_results_paths", "dbt build"),
+    Sources: ("sources", "sources_path", "dbt source freshness"),
+}
+
+
+def remedy_for(kind: type) -> str:
+    return f"run `{_KINDS[kind][2]}` to write it"
+
+
+def decode(file: File, kind: type[A], remedy: str | None = None) -> A:
+    name, _, command = _KINDS[kind]
+    data = file.read()
+    wording = {
+        "name": file.name,
+        "expected": f"a dbt {name} file",
+        "remedy": remedy or f"Check the path, or run `{command}` again.",
+    }
+    try:
+        artifact = decode_json(data, kind, **wording)
+    except InputError:
+        _check_kind(decode_json(data, _Header, **wording).metadata, kind, file)
+        raise
+    _check_kind(artifact.metadata, kind, file)
+    if kind in (RunResults, Sources) and artifact.metadata.generated_at is None:
+        raise InputError(f"{file.name} has no `metadata.generated_at`. {wording['remedy']}")
+    return artifact
+
+
+def _check_kind(metadata: Metadata, kind: type, file: File) -> None:
+    wanted, option, _ = _KINDS[kind]
+    for other, other_option, _ in _KINDS.values():
+        if other != wanted and f"/{other}/" in metadata.dbt_schema_version:
+            raise InputError(
+                f"{file.name} is dbt's {other} file, but `{option}` needs its {wanted} file. "
+                f"Give this one as `{other_option}`."
+            )
+    if kind is Manifest and (metadata.version or OLDEST_MANIFEST) < OLDEST_MANIFEST:
+        raise InputError(
+            f"{file.name} is a manifest v{metadata.version}, and lineferry reads "
+            f"v{OLDEST_MANIFEST} and later. Write it with dbt 1.2 or newer."
+        )

@@ -1,0 +1,71 @@
+"""A dataset's columns: from the catalog, else from its SQL and its documentation."""
+
+from collections.abc import Iterator
+
+from lineferry.model import Column
+from lineferry.sources.dbt.artifacts import DocumentedColumn, ManifestNode
+from lineferry.sources.dbt.labels import Labeller
+from lineferry.sources.dbt.project import DbtDataset, Project
+from lineferry.sql import QueryLineage
+
+Found = tuple[str, str | None, str | None]
+"""A column's name, type and warehouse comment."""
+
+
+def column_names(dataset: DbtDataset, traced: QueryLineage | None) -> list[str]:
+    return [name for name, _, _ in _found(dataset, traced)]
+
+
+def has_fixed_columns(dataset: DbtDataset) -> bool:
+    """Whether its columns are known without tracing its SQL."""
+    return bool(dataset.catalog and dataset.catalog.columns) or not dataset.node.sql
+
+
+def columns_of(
+    dataset: DbtDataset, traced: QueryLineage | None, project: Project, labeller: Labeller
+) -> tuple[Column, ...]:
+    if dataset.node.kind == "semantic_model":
+        return tuple(_semantic_columns(dataset.node))
+    documented = _documented(dataset.node)
+    spell = project.names.column
+    columns = []
+    for name, native_type, comment in _found(dataset, traced):
+        doc = documented.get(name.lower())
+        if doc is None:
+            columns.append(Column(spell(name), native_type or "", comment or ""))
+            continue
+        texts = dict.fromkeys(filter(None, [doc.description, comment]))
+        labels = labeller.for_column(dataset.node, doc)
+        native_type = native_type or doc.data_type or ""
+        columns.append(Column(spell(name), native_type, "\n\n".join(texts), labels))
+    return tuple(columns)
+
+
+def _found(dataset: DbtDataset, traced: QueryLineage | None) -> list[Found]:
+    if dataset.catalog and dataset.catalog.columns:
+        ordered = sorted(dataset.catalog.columns.values(), key=lambda column: column.index or 0)
+        return [(column.name, column.type, column.comment) for column in ordered]
+    found: dict[str, Found] = {}
+    for output in traced.columns if traced else ():
+        found.setdefault(output.name.lower(), (output.name, output.type, None))
+    # Documentation often covers only some columns, but its spelling and types are the authors'.
+    for key, doc in _documented(dataset.node).items():
+        inferred_type = found[key][1] if key in found else None
+        found[key] = (_unquoted(doc.name), doc.data_type or inferred_type, None)
+    return list(found.values())
+
+
+def _documented(node: ManifestNode) -> dict[str, DocumentedColumn]:
+    return {_unquoted(doc.name).lower(): doc for doc in (node.columns or {}).values()}
+
+
+def _unquoted(name: str) -> str:
+    return name.strip('"`')
+
+
+def _semantic_columns(node: ManifestNode) -> Iterator[Column]:
+    groups = {"entity": node.entities, "dimension": node.dimensions, "measure": node.measures}
+    for role, fields in groups.items():
+        for each in fields or ():
+            if each.name:
+                yield Column(each.name, f"{role}:{each.type or each.agg}", each.description or "")

@@ -1,0 +1,164 @@
+"""Reads S3 with the `aws_connection` options of DataHub's sources."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from lineferry.config.documents import Options
+from lineferry.errors import InputError
+from lineferry.sources.files.file import File, is_glob
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+_CHECK_CREDENTIALS = "Check the credentials under `aws_connection`"
+_DENIED = f"access denied. {_CHECK_CREDENTIALS}, and allow s3:GetObject and s3:ListBucket"
+_EXPLANATIONS = {
+    "403": _DENIED,
+    "AccessDenied": _DENIED,
+    "InvalidObjectState": "the object is archived. Restore it, or narrow the path to leave it out",
+    "NoSuchBucket": "the bucket does not exist. Check its name",
+    "NoSuchKey": "the object was deleted while it was being read. Run again",
+}
+
+
+class AwsConnection(Options, kw_only=True):
+    aws_region: str | None = None
+    aws_access_key_id: str | None = None
+    aws_secret_access_key: str | None = None
+    aws_session_token: str | None = None
+    aws_profile: str | None = None
+    aws_role: str | list[str | dict[str, Any]] | None = None
+    aws_endpoint_url: str | None = None
+    aws_proxy: dict[str, str] | None = None
+    aws_retry_num: int = 5
+    aws_retry_mode: Literal["legacy", "standard", "adaptive"] = "standard"
+    read_timeout: float = 60
+    aws_advanced_config: dict[str, Any] = {}
+
+    def __repr__(self) -> str:
+        return "AwsConnection(...)"
+
+
+class S3:
+    def __init__(self, options: AwsConnection) -> None:
+        with explained("aws_connection"):
+            try:
+                self.client = _connect(options)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"aws_connection: {error}. Correct the option.") from error
+
+    def find(self, path: str) -> list[File]:
+        """The objects that `bucket/key` or `bucket/glob` names."""
+        bucket, _, pattern = path.partition("/")
+        if not pattern or is_glob(bucket):
+            raise InputError(f"s3://{path} names no object. Write it as s3://bucket/key.")
+        with explained(f"s3://{path}"):
+            return self._match(bucket, pattern) if is_glob(pattern) else self._one(bucket, pattern)
+
+    def _one(self, bucket: str, key: str) -> list[File]:
+        # HEAD needs no right to list the bucket.
+        try:
+            head = self.client.head_object(Bucket=bucket, Key=key)
+        except self.client.exceptions.ClientError as error:
+            if error.response["Error"]["Code"] == "404":
+                return []
+            raise
+        return [self._file(bucket, key, head["ContentLength"], head["ETag"])]
+
+    def _match(self, bucket: str, pattern: str) -> list[File]:
+        prefix = re.split(r"[*?\[]", pattern, maxsplit=1)[0]
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
+        return [
+            self._file(bucket, item["Key"], item["Size"], item["ETag"])
+            for page in pages
+            for item in page.get("Contents", ())
+            if not item["Key"].endswith("/")
+            and _matches(item["Key"].split("/"), pattern.split("/"))
+        ]
+
+    def _file(self, bucket: str, key: str, size: int, etag: str) -> File:
+        download = partial(self._download, bucket, key)
+        return File(f"s3://{bucket}/{key}", size, etag, download, lambda: etag)
+
+    def _download(self, bucket: str, key: str) -> bytes:
+        with explained(f"s3://{bucket}/{key}"):
+            return self.client.get_object(Bucket=bucket, Key=key)["Body"].read()
+
+
+@contextmanager
+def explained(subject: str) -> Iterator[None]:
+    """Turn boto3's failures into one message about `subject`."""
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    try:
+        yield
+    except ClientError as error:
+        code = error.response["Error"]["Code"]
+        if error.operation_name == "AssumeRole":
+            cause = f"the role cannot be assumed ({code}). Check `aws_role` and its trust policy"
+        else:
+            cause = _EXPLANATIONS.get(code, f"S3 answered {code}. {_CHECK_CREDENTIALS}")
+        raise InputError(f"{subject}: {cause}.") from error
+    except BotoCoreError as error:
+        raise InputError(f"{subject}: {error}. Check `aws_connection`.") from error
+
+
+def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:
+    """As on disk, `*` stays within one folder and `**` crosses any number."""
+    if not patterns or not parts:
+        return not parts and not patterns
+    if patterns[0] == "**":
+        rest = patterns[1:] or ["*"]
+        return any(_matches(parts[start:], rest) for start in range(len(parts)))
+    return fnmatchcase(parts[0], patterns[0]) and _matches(parts[1:], patterns[1:])
+
+
+def _is_session_of(caller: str, role: str) -> bool:
+    found = re.fullmatch(r"arn:([\w-]+):iam::(\d+):role/(?:.*/)?(.+)", role)
+    return bool(found and caller.startswith(found.expand(r"arn:\1:sts::\2:assumed-role/\3/")))
+
+
+def _connect(options: AwsConnection) -> S3Client:
+    # boto3 takes a third of a second to import, which a local run should not pay.
+    import boto3
+    from botocore.config import Config
+
+    defaults: dict[str, Any] = {
+        "proxies": options.aws_proxy,
+        "connect_timeout": 10,
+        "read_timeout": options.read_timeout,
+        "retries": {"max_attempts": options.aws_retry_num, "mode": options.aws_retry_mode},
+    }
+    config = Config(**defaults | options.aws_advanced_config)
+    endpoint = options.aws_endpoint_url or None
+    session = boto3.Session(
+        aws_access_key_id=options.aws_access_key_id or None,
+        aws_secret_access_key=options.aws_secret_access_key or None,
+        aws_session_token=options.aws_session_token or None,
+        region_name=options.aws_region or None,
+        profile_name=options.aws_profile or None,
+    )
+    roles = options.aws_role or []
+    for role in [roles] if isinstance(roles, str) else roles:
+        request: dict[str, Any] = {"RoleSessionName": "lineferry"}
+        request |= {"RoleArn": role} if isinstance(role, str) else role
+        # An S3 endpoint of AWS's own, such as a VPC endpoint, does not answer for STS.
+        sts_endpoint = None if ".amazonaws.com" in (endpoint or "") else endpoint
+        sts = session.client("sts", endpoint_url=sts_endpoint, config=config)
+        # A pod or a task may already run as the role, which need not trust itself.
+        if _is_session_of(sts.get_caller_identity()["Arn"], request.get("RoleArn", "")):
+            continue
+        granted = sts.assume_role(**request)["Credentials"]
+        session = boto3.Session(
+            aws_access_key_id=granted["AccessKeyId"],
+            aws_secret_access_key=granted["SecretAccessKey"],
+            aws_session_token=granted["SessionToken"],
+            region_name=session.region_name,
+        )
+    return session.client("s3", endpoint_url=endpoint, config=config)

@@ -1,0 +1,34 @@
+"""The options of a `type: openlineage` source."""
+
+from lineferry.config.documents import Options
+from lineferry.config.settings import Settings, checked_env
+from lineferry.naming import urns
+from lineferry.sources.files import AwsConnection
+
+
+class Naming(Options, kw_only=True):
+    env: str | None = None
+    cluster: str | None = None
+    platform_instance: str | None = None
+
+    def __post_init__(self) -> None:
+        self.env = checked_env(self.env) if self.env else None
+
+    def digest(self, settings: Settings) -> str:
+        """Changes whenever the same event might give a table another URN."""
+        return urns.guid({"env": self.env, "rules": settings.naming})
+
+
+class SourceOptions(Naming, kw_only=True):
+    events_path: str | list[str]
+    aws_connection: AwsConnection | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.paths or not all(self.paths):
+            raise ValueError("`events_path` is empty. Name a file, a glob or an s3:// URI.")
+
+    @property
+    def paths(self) -> list[str]:
+        paths = [self.events_path] if isinstance(self.events_path, str) else self.events_path
+        return [path.strip() for path in paths]

@@ -1,0 +1,214 @@
+"""What is remembered of runs and jobs. Adding the same observations in any order gives the same."""
+
+from collections import defaultdict
+
+from msgspec import field
+
+from lineferry.model import Job, Lineage, Run, RunOutcome, Update, Upstream
+from lineferry.naming import urns
+from lineferry.sources.openlineage.details import add_details, labels, text, values
+from lineferry.sources.openlineage.records import (
+    Details,
+    EventFacts,
+    JobEdges,
+    Remembered,
+    ReportedCheck,
+    RunIdentity,
+)
+
+RECENT_ROUNDS = 20
+# A late event can show that a success was a skip, and then the success before it counts again.
+_KEPT_SUCCESSES = 2
+
+
+class Traced(Remembered, kw_only=True):
+    edges: JobEdges = field(default_factory=JobEdges)
+    naming: str = ""
+    """The digest of the rules that named the edges, if all came from files that can be reread."""
+
+    def follow(self, naming: str) -> bool:
+        """Forget the edges if the files are being read again under other rules, and say so."""
+        renamed = bool(naming and self.naming and naming != self.naming)
+        if renamed:
+            self.edges = JobEdges()
+        self.naming = naming if self.naming else ""
+        return renamed
+
+
+class RunState(Traced):
+    place: RunIdentity
+    started_at: int | None = None
+    endings: dict[RunOutcome, int] = {}
+    listened: bool = False
+    partial: bool = False
+    confirmed_at: int | None = None
+    """When the listener saw it succeed."""
+    written: set[str] = set()
+    parent_id: str = ""
+    details: Details = {}
+    early_findings: dict[str, ReportedCheck] = {}
+    """Those of the START event, which count only if its producer ends the run without them."""
+    producer_ended: bool = False
+    listener_ended: bool = False
+    reported: set[str] = set()
+    missed: set[str] = set()
+    """The checks that it gave an ERROR by failing without them."""
+
+    def add(self, seen: EventFacts, place: RunIdentity, naming: str) -> None:
+        if self.follow(naming):
+            self.written = set()
+        self.place = min(self.place, place, key=lambda each: (each.job, each.parent or ""))
+        if seen.starts:
+            self.started_at = min(seen.at, self.started_at or seen.at)
+        if seen.outcome:
+            self.endings[seen.outcome] = max(seen.at, self.endings.get(seen.outcome, 0))
+        if seen.declared and seen.outcome is RunOutcome.SUCCESS:
+            self.confirmed_at = max(seen.at, self.confirmed_at or 0)
+        self.listened |= seen.listened
+        self.producer_ended |= bool(seen.outcome) and not seen.declared
+        self.listener_ended |= bool(seen.outcome) and seen.declared
+        self.partial |= seen.partial
+        self.edges.inputs |= seen.edges.inputs
+        self.edges.outputs |= seen.edges.outputs
+        self.written |= seen.written
+        self.parent_id = max(self.parent_id, seen.parent_id)
+        add_details(self.details, seen.run_details)
+
+    @property
+    def outcome(self) -> RunOutcome | None:
+        """The provider calls a skip a success and a retry a failure, and the listener knows better.
+
+        In Airflow a person may overturn a verdict. Elsewhere a failure is final.
+        """
+        good = [each for each in (RunOutcome.SKIPPED, RunOutcome.SUCCESS) if each in self.endings]
+        bad = [e for e in (RunOutcome.UP_FOR_RETRY, RunOutcome.FAILURE) if e in self.endings]
+        if good and bad and self.place.airflow:
+            last_good, last_bad = (max(map(self.endings.__getitem__, each)) for each in (good, bad))
+            return good[0] if last_good > last_bad else bad[0]
+        return next(iter(bad + good), None)
+
+    @property
+    def began_at(self) -> int:
+        return self.started_at or min(self.endings.values(), default=0)
+
+    @property
+    def succeeded_at(self) -> int | None:
+        at = self.confirmed_at if self.listened else self.endings.get(RunOutcome.SUCCESS)
+        return at if self.outcome is RunOutcome.SUCCESS else None
+
+    @property
+    def failed_for_good(self) -> bool:
+        """Only the listener knows whether a retry follows."""
+        return self.outcome is RunOutcome.FAILURE and (self.listener_ended or not self.listened)
+
+    @property
+    def tool(self) -> str:
+        return "airflow" if self.place.airflow else text(self.details, "tool") or "openlineage"
+
+    def run(self, parent: str | None) -> Run:
+        place = self.place
+        properties = {}
+        if place.airflow and place.attempt is not None:
+            properties = {"run_id": place.round, "try_number": str(place.attempt)}
+        if place.map_index >= 0:
+            properties["map_index"] = str(place.map_index)
+        return Run(
+            place.run,
+            place.job or place.flow,
+            place.run_name,
+            self.started_at,
+            max(self.endings.values(), default=None),
+            self.outcome,
+            self.tool,
+            place.attempt,
+            parent,
+            text(self.details, "url") or None,
+            properties,
+            tuple(sorted(self.edges.inputs)),
+            tuple(sorted(self.edges.outputs)),
+        )
+
+    def updates(self) -> list[Update]:
+        if (at := self.succeeded_at) is None:
+            return []
+        return [Update(urn, at, self.place.run, self.tool) for urn in sorted(self.written)]
+
+
+class Round(Traced):
+    """All tries and mapped instances of a job within one DAG run, or one run of another job."""
+
+    at: int = 0
+    latest: dict[int, tuple[int, str, bool]] = {}
+    """For each map index, the number and the URN of its last try, and whether that succeeded."""
+    provisional: bool = False
+    """It stands in for a run whose START event has not come."""
+
+    def add(self, seen: EventFacts, place: RunIdentity, *, succeeded: bool) -> None:
+        self.at = max(self.at, seen.at)
+        self.edges.add(seen.edges)
+        attempt = (place.attempt or 0, place.run)
+        known = self.latest.get(place.map_index)
+        if known is None or attempt >= known[:2]:
+            self.latest[place.map_index] = (*attempt, succeeded)
+
+    @property
+    def succeeded(self) -> bool:
+        return all(succeeded for _, _, succeeded in self.latest.values())
+
+
+class JobState(Remembered):
+    flow: str
+    name: str
+    details: Details = {}
+    rounds: dict[str, Round] = {}
+
+    def shed(self) -> dict[str, Round]:
+        """Give up the rounds that can no longer decide the job's edges."""
+        newest = self._newest_first()
+        successes = [key for key, each in newest if each.succeeded and not each.provisional]
+        old = [key for key, _ in newest[RECENT_ROUNDS:] if key not in successes[:_KEPT_SUCCESSES]]
+        return {key: self.rounds.pop(key) for key in old}
+
+    def job(self, urn: str) -> Job:
+        edges = JobEdges()
+        for position, (_, each) in enumerate(self._newest_first()):
+            if each.succeeded or position < RECENT_ROUNDS:
+                edges.add(each.edges)
+            if each.succeeded:
+                break
+        edges.after.update(urns.job(self.flow, task) for task in values(self.details, "after"))
+        properties = {name: text(self.details, name) for name in ("integration", "operator")}
+        return Job(
+            urn,
+            self.flow,
+            self.name,
+            text(self.details, "description"),
+            text(self.details, "url") or None,
+            {name: value for name, value in properties.items() if value},
+            labels(self.details),
+            tuple(sorted(edges.inputs)),
+            tuple(sorted(edges.outputs)),
+            tuple(sorted(edges.after - {urn})),
+            _column_lineage(edges),
+        )
+
+    def _newest_first(self) -> list[tuple[str, Round]]:
+        return sorted(self.rounds.items(), key=lambda item: (item[1].at, item[0]), reverse=True)
+
+
+def _column_lineage(edges: JobEdges) -> tuple[Lineage, ...]:
+    """One event may have the SQL and another the schema, whose spelling holds for both."""
+    by_lower_case = {(table, column.lower()): column for table, column in sorted(edges.spelt)}
+
+    def spelt(table: str, column: str) -> str:
+        if (table, column) in edges.spelt:
+            return column
+        return by_lower_case.get((table, column.lower()), column)
+
+    pairs: dict[str, dict[str, set[tuple[str, str]]]] = defaultdict(lambda: defaultdict(set))
+    for source, read, target, written in sorted(edges.columns):
+        pairs[target][source].add((spelt(source, read), spelt(target, written)))
+    return tuple(
+        Lineage(target, tuple(Upstream(urn, tuple(sorted(each))) for urn, each in sources.items()))
+        for target, sources in sorted(pairs.items())
+    )

@@ -1,0 +1,86 @@
+"""Soda's scan results as checks and their results, including the checks that could not run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from lineferry.config.recipe import Block
+from lineferry.errors import InputError
+from lineferry.model import Fact
+from lineferry.sources import Context, Reading
+from lineferry.sources.files import Finder
+from lineferry.sources.soda.checks import ScanReader
+from lineferry.sources.soda.history import facts_of
+from lineferry.sources.soda.naming import SodaNames
+from lineferry.sources.soda.options import SodaOptions
+from lineferry.sources.soda.scans import REMEDY, Scan, decode_scan
+
+__all__ = ["read", "read_results"]
+
+
+def read(source: Block, context: Context) -> Reading:
+    options = source.parse(SodaOptions)
+    options.pipeline = options.pipeline or context.pipeline_name
+    if not options.pipeline:
+        raise source.error("name the pipeline that these checks belong to.", "pipeline")
+    given = options.results_path
+    paths = [given] if isinstance(given, str) else given
+    if not paths or not all(paths):
+        raise source.error(f"this is empty. Name a file, and {REMEDY}.", "results_path")
+    finder = Finder(options.aws_connection)
+    files = {file.name: file for path in paths for file in finder.require(path, remedy=REMEDY)}
+    shaping = msgspec.structs.replace(options, aws_connection=None)
+    context.stop_if_unchanged((shaping, [(file.name, file.digest()) for file in files.values()]))
+
+    def scans() -> Iterator[tuple[str, Scan]]:
+        for done, file in enumerate(files.values()):
+            context.progress("Reading Soda scans", done, len(files))
+            yield file.name, decode_scan(file.read(), file.name)
+
+    return _reading(scans(), options, context)
+
+
+def read_results(
+    results: Mapping[str, Any],
+    context: Context,
+    *,
+    pipeline: str,
+    name: str = "the scan",
+    warnings_are_errors: bool = False,
+) -> Reading:
+    """Read one scan that is already in memory, such as a `ScanReport`'s `results`."""
+    options = SodaOptions(
+        results_path=[], pipeline=pipeline, test_warnings_are_errors=warnings_are_errors
+    )
+    if not options.pipeline:
+        raise InputError(f"{name} has no pipeline. Name the one that its checks belong to.")
+    return _reading([(name, decode_scan(msgspec.json.encode(results), name))], options, context)
+
+
+def _reading(scans: Iterable[tuple[str, Scan]], options: SodaOptions, context: Context) -> Reading:
+    by_source = defaultdict(list)
+    for file, scan in scans:
+        by_source[scan.data_source].append(_reader(scan, file, options, context))
+
+    def facts() -> Iterator[Fact]:
+        for _, readers in sorted(by_source.items()):
+            yield from facts_of(readers, context, warning_fails=options.test_warnings_are_errors)
+
+    return Reading(f"soda {options.env or context.settings.env} {options.pipeline}", facts())
+
+
+def _reader(scan: Scan, file: str, options: SodaOptions, context: Context) -> ScanReader:
+    names = SodaNames(scan.data_source, scan.live, options, context, file)
+    try:
+        return ScanReader(scan, file, names, context.notices)
+    except InputError:
+        if not (scan.live and scan.has_errors) or any(check.outcome for check in scan.checks):
+            raise
+        # Soda's configuration, which would have named the tables, is what is broken. The files
+        # are enough to redden the checks that they reported before.
+        context.notices.skip(file, "its tables are unknown, so only earlier checks show its error")
+        live = msgspec.structs.replace(scan.live, tables=[])
+        bare = msgspec.structs.replace(scan, checks=[], live=live)
+        return ScanReader(bare, file, names, context.notices)

@@ -1,0 +1,59 @@
+"""What keeps a project of thousands of models quick and small. benchmarks/ measures it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from lineferry.sources.dbt.models import Describer
+from lineferry.store.feed import Feed
+from tests.support.recipes import recipe, write_yaml
+
+WITH_WORKERS = """
+import os
+from lineferry.sources import dbt
+from lineferry.cli import main
+
+dbt._WORTH_A_WORKER = 0
+os.sched_getaffinity = lambda _: range({cores})
+main()
+"""
+
+
+def test_models_go_into_the_outbox_as_they_are_built_and_are_sent_afterwards(
+    hub, project, monkeypatch
+):
+    steps, describe, state = [], Describer._describe, Feed.state
+
+    def noting(step, method):
+        return lambda *arguments: steps.append((step, len(hub.requests))) or method(*arguments)
+
+    monkeypatch.setattr(Describer, "_describe", noting("built", describe))
+    monkeypatch.setattr(Feed, "state", noting("queued", state))
+    for number in range(3):
+        project.model(f"m{number}")
+    project.ingest(hub)
+    assert steps[:6] == [("built", 0), ("queued", 0)] * 3
+    assert len(hub.urns("dataset")) == 6
+
+
+def test_workers_find_what_one_process_finds_even_among_tables_of_one_name(project):
+    orders = project.model("orders", columns=["id", "amount"])
+    project.add("sources", "source.shop.old.orders", columns=["code"], schema="old")
+    partly_known = project.source("notes", columns=None, docs={"id": {}})
+    project.model("plain", "select * from shop.public.orders", orders, columns=None)
+    project.model("namesake", "select * from shop.old.orders", orders, columns=None)
+    project.model("more", "select note from shop.public.notes", partly_known, columns=["note"])
+    project.model("broken", "select from (", orders)
+    sink = {"sink": {"type": "file", "config": {"filename": "out.json"}}}
+    write_yaml("dbt.yml", recipe("dbt", **project.write()) | sink)
+
+    def aspects(cores):
+        program = WITH_WORKERS.format(cores=cores)
+        command = [sys.executable, "-c", program, "ingest", "-c", "dbt.yml", "--home", f"h{cores}"]
+        subprocess.run(command, check=True)
+        return [each["aspect"] for each in json.loads(Path("out.json").read_text())]
+
+    alone = aspects(1)
+    assert all(f"PROD),{column})" in str(alone) for column in ("amount", "code", "note"))
+    assert aspects(3) == alone
