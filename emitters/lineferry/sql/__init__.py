@@ -1,4 +1,4 @@
-"""Table and column lineage from SQL text.
+"""ScriptTable and column lineage from SQL text.
 
 >>> lineage = query_lineage("select a + b as c from t", platform="postgres")
 >>> [(origin.table, origin.column) for origin in lineage.columns[0].origins]
@@ -12,23 +12,23 @@ from collections.abc import Collection
 
 from lineferry.sql.records import (
     ColumnsOf,
-    Flow,
     Name,
     Origin,
     OutputColumn,
     QueryLineage,
     ScriptLineage,
+    ScriptWrite,
     SqlError,
 )
 
 __all__ = [
     "ColumnsOf",
-    "Flow",
     "Name",
     "Origin",
     "OutputColumn",
     "QueryLineage",
     "ScriptLineage",
+    "ScriptWrite",
     "SqlError",
     "query_lineage",
     "script_lineage",

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from lineferry.sql import keywords, stars
+from lineferry.sql.keywords import unit_comes_first
 from lineferry.sql.parsing import type_name
 from lineferry.sql.references import (
     by_position,
@@ -30,6 +30,7 @@ from lineferry.sql.relations import (
     stacked,
 )
 from lineferry.sql.scope import Scope, member
+from lineferry.sql.stars import matching_columns, members_of, with_modifiers
 
 _QUERIES = frozenset({exp.Select, exp.Subquery, exp.Union, exp.Intersect, exp.Except})
 _LEAVES = frozenset(
@@ -47,7 +48,7 @@ _LEAVES = frozenset(
 )
 _LEAVES_AND_COLUMNS = _LEAVES | {exp.Column}
 # These give one or several of their argument's values unchanged, so a struct keeps its members.
-_CARRIERS = (
+_PASSING_THROUGH = (
     exp.AnyValue,
     exp.ArrayAgg,
     exp.Bracket,
@@ -129,11 +130,11 @@ def expand_star(node: exp.Expr, scope: Scope) -> Relation:
     if isinstance(node, exp.Columns):
         if is_star(node.this):
             return expand_star(node.this, scope)
-        return stars.matching(scope.row, node.this)
+        return matching_columns(scope.row, node.this)
     if isinstance(node, exp.Star):
         star, relation = node, scope.row
     elif isinstance(node, exp.Dot):
-        star, relation = node.expression, stars.members_of(value_of(node.this, scope))
+        star, relation = node.expression, members_of(value_of(node.this, scope))
     else:
         words = words_of(node, scope)
         source = scope.source(words) if words else None
@@ -141,13 +142,13 @@ def expand_star(node: exp.Expr, scope: Scope) -> Relation:
         if source or not words:
             relation = source.relation if source else scope.row
         else:
-            relation = stars.members_of(value_at(words, scope))
+            relation = members_of(value_at(words, scope))
     replacements = [
         value_of(item.this, scope).named(scope.word(item.args["alias"]))
         for item in star.args.get("replace") or ()
         if isinstance(item, exp.Alias)
     ]
-    return stars.modified(relation, star, replacements, scope)
+    return with_modifiers(relation, star, replacements, scope)
 
 
 def _dot(node: exp.Expr, scope: Scope) -> Field:
@@ -186,7 +187,7 @@ def _window(node: exp.Expr, scope: Scope) -> Field:
 def _date_diff(node: exp.Expr, scope: Scope) -> Field:
     """A dialect that expects the unit last takes the `b` of `datediff(day, a, b)` for it."""
     first, unit = node.this, node.args.get("unit")
-    if not (isinstance(first, exp.Column) and unit and keywords.unit_comes_first(first, unit)):
+    if not (isinstance(first, exp.Column) and unit and unit_comes_first(first, unit)):
         return Field("", "", origins_of(node.args.values(), scope))
     origins = origins_of([node.expression, unit], scope)
     if isinstance(unit, exp.Var):
@@ -230,7 +231,7 @@ def _array(node: exp.Expr, scope: Scope) -> Field:
     return Field("", "", merged(item.origins for item in items), members=members)
 
 
-def _carrier(node: exp.Expr, scope: Scope) -> Field:
+def _passed_through(node: exp.Expr, scope: Scope) -> Field:
     inner = value_of(node.this, scope) if isinstance(node.this, exp.Expr) else CONSTANT
     origins = inner.origins | origins_of(arguments(node, but=("this",)), scope)
     return Field("", "", origins, members=inner.members)
@@ -260,7 +261,7 @@ _OPERANDS: dict[type, _Evaluate] = {
 # With those that also tell a name, a type or members.
 _VALUES: dict[type, _Evaluate] = {
     **_OPERANDS,
-    **dict.fromkeys(_CARRIERS, _carrier),
+    **dict.fromkeys(_PASSING_THROUGH, _passed_through),
     exp.Alias: _alias,
     exp.Array: _array,
     exp.Cast: _cast,

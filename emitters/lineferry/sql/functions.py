@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from lineferry.sql import names
 from lineferry.sql.expressions import arguments, origins_of, value_of
+from lineferry.sql.names import storage_uri
 from lineferry.sql.relations import (
     AMBIGUOUS,
     NO_ORIGINS,
@@ -16,7 +16,7 @@ from lineferry.sql.relations import (
     merged,
     side_by_side,
 )
-from lineferry.sql.scope import Scope, Source
+from lineferry.sql.scope import FromItem, Scope
 
 _ORDINALITY = Word("ordinality", "ordinality")
 _FLATTEN_COLUMNS = ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS")
@@ -35,7 +35,7 @@ _FUNCTION_COLUMNS = {
 }
 
 
-def unnest(node: exp.Expr, holder: exp.Expr, scope: Scope) -> Source:
+def unnest(node: exp.Expr, holder: exp.Expr, scope: Scope) -> FromItem:
     """UNNEST, whose alias is on `holder`: itself, or a LATERAL around it."""
     arrays = [value_of(array, scope) for array in node.expressions]
     origins = merged(array.origins for array in arrays)
@@ -48,7 +48,7 @@ def unnest(node: exp.Expr, holder: exp.Expr, scope: Scope) -> Source:
     if offset := node.args.get("offset"):
         word = scope.word(offset) if isinstance(offset, exp.Expr) else _ORDINALITY
         relation = side_by_side([relation, Relation([Field(word.text, word.stored, origins)])])
-    return Source(relation, tuple(word.stored.lower() for word in own_name), aliased=True)
+    return FromItem(relation, tuple(word.stored.lower() for word in own_name), aliased=True)
 
 
 def elements(arrays: Sequence[Field], words: Sequence[Word], scope: Scope) -> Relation:
@@ -73,7 +73,7 @@ def elements(arrays: Sequence[Field], words: Sequence[Word], scope: Scope) -> Re
     return Relation(fields, Rest(origins=origins, unlikely=bool(fields)), len(fields))
 
 
-def table_function(node: exp.Expr, scope: Scope) -> Source:
+def table_function(node: exp.Expr, scope: Scope) -> FromItem:
     """Any other function. Each column that it gives comes from all of its arguments."""
     call = node.this if isinstance(node.this, exp.Expr) else node
     call = call.expression if isinstance(call, exp.Dot) else call
@@ -91,14 +91,14 @@ def table_function(node: exp.Expr, scope: Scope) -> Source:
     words = scope.column_list(alias) or [Word(column, column) for column in fixed]
     fields = [Field(word.text, word.stored, origins) for word in words]
     path = (alias.name.lower() if alias and alias.name else function,)
-    return Source(Relation(fields, None if fields else rest), path, aliased=True)
+    return FromItem(Relation(fields, None if fields else rest), path, aliased=True)
 
 
 def _read_inputs(call: exp.Expr, scope: Scope) -> tuple[bool, bool]:
     """Note the tables and the locations among the arguments; say whether each had any."""
     tables = files = False
     for node in call.walk(prune=lambda node: isinstance(node, exp.Query)):
-        if node.is_string and names.storage_uri(node.name):
+        if node.is_string and storage_uri(node.name):
             scope.resolver.read_location(node.name)
             files = True
         elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):

@@ -4,7 +4,7 @@ import re
 
 from sqlglot import exp
 
-from lineferry.sql.platforms import Platform
+from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import Name
 
 _STORAGE_URI = re.compile(r"(s3[an]?|gs|gcs|r2|oss|abfss?|wasbs?|az|azure|hdfs)://\S", re.I)
@@ -21,7 +21,7 @@ def storage_uri(text: str) -> str | None:
     return _PASSWORD.sub("", _QUERY_STRING.sub("", text), count=1)
 
 
-def is_file(name: Name, platform: Platform) -> bool:
+def is_file(name: Name, platform: DialectRules) -> bool:
     """Whether this is DuckDB's `'orders.csv'` or Spark's ``delta.`/data/orders` ``."""
     last = name[-1]
     if "://" in last or last.startswith(("/", "dbfs:/")):
@@ -29,7 +29,7 @@ def is_file(name: Name, platform: Platform) -> bool:
     return platform.reads_files and _FILE.fullmatch(last) is not None
 
 
-def name_in_text(text: str, platform: Platform) -> Name:
+def name_in_text(text: str, platform: DialectRules) -> Name:
     """The name in a string such as `'db."Schema".t'`."""
     return tuple(
         platform.spell(bare, quoted=False) if bare else quoted.replace('""', '"') or ticked
@@ -37,7 +37,7 @@ def name_in_text(text: str, platform: Platform) -> Name:
     )
 
 
-def table_name(table: exp.Expr, platform: Platform) -> Name | None:
+def table_name(table: exp.Expr, platform: DialectRules) -> Name | None:
     """The name in a table node; None if it holds a function, a stage or a variable."""
     this = table.this
     if isinstance(this, exp.Func) and (text := _identifier_argument(this)):

@@ -11,7 +11,7 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
-from lineferry.sql.platforms import Platform
+from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import SqlError
 
 MAX_CHARACTERS = 5_000_000
@@ -34,7 +34,7 @@ def check_size(sql: str) -> None:
         raise SqlError(f"the SQL has {len(sql):,} characters; the limit is {MAX_CHARACTERS:,}")
 
 
-def parse(sql: str, platform: Platform, *, line: int = 1) -> exp.Expr:
+def parse(sql: str, platform: DialectRules, *, line: int = 1) -> exp.Expr:
     """Parse one statement, which starts on the given line of its script."""
     dialect = _dialect(platform.dialect)
     quiet = _parsing.set(True)
@@ -62,7 +62,7 @@ def parse(sql: str, platform: Platform, *, line: int = 1) -> exp.Expr:
     raise SqlError(f"line {line}: there is no statement")
 
 
-def type_name(data_type: exp.Expr, platform: Platform) -> str:
+def type_name(data_type: exp.Expr, platform: DialectRules) -> str:
     """A type as the platform writes it."""
     return _type_name(data_type, platform.dialect)
 

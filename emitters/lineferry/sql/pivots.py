@@ -7,10 +7,10 @@ from sqlglot import exp
 
 from lineferry.sql.expressions import expand_star, is_star, origins_of, value_of, visit_subqueries
 from lineferry.sql.relations import AMBIGUOUS, Field, Origins, Relation, Rest, Word, merged
-from lineferry.sql.scope import Scope, Source
+from lineferry.sql.scope import FromItem, Scope
 
 
-def pivoted(pivot: exp.Expr, source: Source, outer: Scope) -> Relation:
+def pivoted(pivot: exp.Expr, source: FromItem, outer: Scope) -> Relation:
     scope = Scope(outer.resolver, outer)
     scope.add(source)
     scope.row = source.relation
@@ -104,7 +104,7 @@ def recognized(match: exp.Expr, outer: Scope) -> Relation:
     scope.row = outer.row
     for column in match.find_all(exp.Column):
         if column.table and column.table.lower() not in scope.sources:
-            scope.add(Source(outer.row, (column.table.lower(),), aliased=True))
+            scope.add(FromItem(outer.row, (column.table.lower(),), aliased=True))
     measures = [value_of(measure.this, scope) for measure in match.args.get("measures") or ()]
     if match.text("rows").upper().startswith("ALL"):
         return Relation([*outer.row.fields, *measures], outer.row.rest)

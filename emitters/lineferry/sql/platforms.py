@@ -9,7 +9,7 @@ from lineferry.sql.records import Name
 
 
 @dataclass(frozen=True)
-class Platform:
+class DialectRules:
     dialect: str = ""
     """The name of sqlglot's dialect."""
     fold: Callable[[str], str] = str
@@ -72,8 +72,8 @@ class Platform:
         return name if self.case_sensitive_tables else tuple(part.lower() for part in name)
 
 
-_GENERIC = Platform(system_tables="dual")
-_POSTGRES = Platform(
+_GENERIC = DialectRules(system_tables="dual")
+_POSTGRES = DialectRules(
     "postgres",
     fold=str.lower,
     reports_folded=True,
@@ -83,7 +83,7 @@ _POSTGRES = Platform(
     row_values=True,
     functions_name_columns=True,
 )
-_HIVE = Platform(
+_HIVE = DialectRules(
     "hive",
     lateral_aliases=False,
     rename_keeps_schema=False,
@@ -91,8 +91,8 @@ _HIVE = Platform(
     double_quoted_strings=True,
 )
 _SPARK = replace(_HIVE, dialect="spark", lateral_aliases=True)
-_TRINO = Platform("trino", system_tables=r"system\.\w+\.\w+", lateral_aliases=False)
-_MYSQL = Platform(
+_TRINO = DialectRules("trino", system_tables=r"system\.\w+\.\w+", lateral_aliases=False)
+_MYSQL = DialectRules(
     "mysql",
     case_sensitive_tables=True,
     system_tables=r"dual|(mysql|performance_schema|sys)\.\w+",
@@ -102,7 +102,7 @@ _MYSQL = Platform(
     double_quoted_strings=True,
     line_comments=("--", "#"),
 )
-_TSQL = Platform(
+_TSQL = DialectRules(
     "tsql",
     default_schema="dbo",
     system_tables=r"(.+\.)?sys\.\w+",
@@ -112,7 +112,7 @@ _TSQL = Platform(
     hash_marks_temporary=True,
     bracket_identifiers=True,
 )
-_DUCKDB = Platform(
+_DUCKDB = DialectRules(
     "duckdb",
     system_tables=r"(duckdb|sqlite)_\w+",
     row_values=True,
@@ -124,7 +124,7 @@ _DUCKDB = Platform(
 _PLATFORMS = {
     "alloydb": _POSTGRES,
     "athena": _TRINO,  # its Hive-style DDL is read from tokens, with no parser
-    "bigquery": Platform(
+    "bigquery": DialectRules(
         "bigquery",
         case_sensitive_tables=True,
         system_tables=r".+\.__tables(_summary)?__",
@@ -137,7 +137,7 @@ _PLATFORMS = {
         double_quoted_strings=True,
         line_comments=("--", "#"),
     ),
-    "clickhouse": Platform(
+    "clickhouse": DialectRules(
         "clickhouse",
         case_sensitive_tables=True,
         system_tables=r"system\.\w+",
@@ -150,9 +150,9 @@ _PLATFORMS = {
     "cockroachdb": _POSTGRES,
     "databricks": replace(_SPARK, dialect="databricks"),
     "doris": replace(_MYSQL, dialect="doris"),
-    "dremio": Platform("dremio"),
+    "dremio": DialectRules("dremio"),
     "duckdb": _DUCKDB,
-    "exasol": Platform("exasol", fold=str.upper, system_tables="dual"),
+    "exasol": DialectRules("exasol", fold=str.upper, system_tables="dual"),
     "fabric": replace(_TSQL, dialect="fabric"),
     "glue": _SPARK,  # dbt-glue and Glue jobs run Spark SQL
     "greenplum": _POSTGRES,
@@ -163,7 +163,7 @@ _PLATFORMS = {
     "motherduck": _DUCKDB,
     "mssql": _TSQL,
     "mysql": _MYSQL,
-    "oracle": Platform(
+    "oracle": DialectRules(
         "oracle",
         fold=str.upper,
         system_tables=r"dual|sys\..+|v\$\w+",
@@ -173,7 +173,7 @@ _PLATFORMS = {
     "postgres": _POSTGRES,
     "postgresql": _POSTGRES,
     "presto": replace(_TRINO, dialect="presto"),
-    "redshift": Platform(
+    "redshift": DialectRules(
         "redshift",
         fold=str.lower,
         system_tables=r"(pg|stl|stv|svcs|svl|svv|sys)_\w+",
@@ -185,7 +185,7 @@ _PLATFORMS = {
     ),
     "risingwave": replace(_POSTGRES, dialect="risingwave"),
     "singlestore": replace(_MYSQL, dialect="singlestore"),
-    "snowflake": Platform(
+    "snowflake": DialectRules(
         "snowflake",
         fold=str.upper,
         system_tables="dual",
@@ -197,7 +197,7 @@ _PLATFORMS = {
         line_comments=("--", "//"),
     ),
     "spark": _SPARK,
-    "sqlite": Platform(
+    "sqlite": DialectRules(
         "sqlite",
         system_tables=r"sqlite_\w+",
         lateral_aliases=False,
@@ -208,13 +208,13 @@ _PLATFORMS = {
     "starburst": _TRINO,
     "starrocks": replace(_MYSQL, dialect="starrocks"),
     "synapse": _TSQL,
-    "teradata": Platform("teradata", system_tables=r"dbc\.\w+"),
+    "teradata": DialectRules("teradata", system_tables=r"dbc\.\w+"),
     "timescaledb": _POSTGRES,
     "trino": _TRINO,
-    "vertica": Platform("postgres", system_tables=r"v_(catalog|monitor)\.\w+"),
+    "vertica": DialectRules("postgres", system_tables=r"v_(catalog|monitor)\.\w+"),
 }
 
 
-def platform_named(name: str) -> Platform:
+def platform_named(name: str) -> DialectRules:
     """The rules for a DataHub platform or dbt adapter; generic ones for an unknown name."""
     return _PLATFORMS.get(name.lower(), _GENERIC)

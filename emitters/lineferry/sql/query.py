@@ -8,8 +8,9 @@ from lineferry.sql.parsing import check_size, parse
 from lineferry.sql.platforms import platform_named
 from lineferry.sql.records import ColumnsOf, QueryLineage, SqlError
 from lineferry.sql.relations import Relation, merged, output_column, table_relation
-from lineferry.sql.resolver import Reads, Resolver, resolving
-from lineferry.sql.script import Script
+from lineferry.sql.resolver import Resolver, resolving
+from lineferry.sql.scope import Reads
+from lineferry.sql.script import ScriptTracer
 from lineferry.sql.statements import split
 
 _QUERY_STARTS = frozenset({"SELECT", "WITH", "(", "FROM", "VALUES", "PIVOT", "UNPIVOT", "TABLE"})
@@ -31,12 +32,12 @@ def trace_query(
     if not queries:
         raise SqlError("line 1: none of the statements is a query")
     # Earlier statements may fill temporary tables or variables that the query uses.
-    script = Script(platform, columns_of)
+    script = ScriptTracer(platform, columns_of)
     for statement in statements[: statements.index(queries[-1])]:
         script.run(statement)
-    resolver = Resolver(platform, script.ledger.relation_of, opaque_ctes)
+    resolver = Resolver(platform, script.state.relation_of, opaque_ctes)
     relation = _resolve(queries[-1].text, queries[-1].line, resolver)
-    return _lineage(*script.ledger.seen_through(relation, resolver.reads))
+    return _lineage(*script.state.seen_through(relation, resolver.reads))
 
 
 def _resolve(sql: str, line: int, resolver: Resolver) -> Relation:

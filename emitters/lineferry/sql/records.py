@@ -39,7 +39,7 @@ class QueryLineage(Struct, frozen=True):
     """References that feed an output column but could not be attributed to a table."""
 
 
-class Flow(Struct, frozen=True):
+class ScriptWrite(Struct, frozen=True):
     """What a script writes to one table or, where `target` is a string, one storage URI."""
 
     target: Name | str
@@ -48,7 +48,7 @@ class Flow(Struct, frozen=True):
 
 
 class ScriptLineage(Struct, frozen=True):
-    flows: tuple[Flow, ...]
+    flows: tuple[ScriptWrite, ...]
     reads: tuple[Name | str, ...]
     """Every lasting table or URI read, by plain SELECTs too."""
     problems: tuple[str, ...]

@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from lineferry.sql import keywords
+from lineferry.sql.keywords import DATE_PARTS, is_keyword, may_be_keyword
 from lineferry.sql.relations import CONSTANT, NO_ORIGINS, Field, Origins, Word, unresolved
 from lineferry.sql.scope import Scope
 
@@ -37,7 +37,7 @@ def plain_column(node: exp.Expr, scope: Scope) -> Field | None:
             return None
         relation = sources[0].relation
     text = this.args["this"]
-    if table is None and text.lower() in keywords.DATE_PARTS:
+    if table is None and text.lower() in DATE_PARTS:
         return None
     return relation.exactly(text if this.args.get("quoted") else scope.platform.fold(text))
 
@@ -54,9 +54,9 @@ def column_value(node: exp.Expr, scope: Scope) -> Field:
         return value_at(words_of(node, scope), scope)
     word = scope.word(this)
     if (
-        keywords.may_be_keyword(word.text)
+        may_be_keyword(word.text)
         and not this.args.get("quoted")
-        and keywords.is_keyword(node, shadowed=scope.known(word) is not None)
+        and is_keyword(node, shadowed=scope.known(word) is not None)
     ):
         return Field(word.text, word.stored, NO_ORIGINS)
     return value_at([word], scope)

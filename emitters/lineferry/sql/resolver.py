@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -22,7 +21,7 @@ from lineferry.sql.expressions import (
 from lineferry.sql.names import storage_uri
 from lineferry.sql.parsing import TOO_DEEP
 from lineferry.sql.pivots import pivoted, recognized
-from lineferry.sql.platforms import Platform
+from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import Name, SqlError
 from lineferry.sql.references import plain_column
 from lineferry.sql.relations import (
@@ -34,10 +33,8 @@ from lineferry.sql.relations import (
     side_by_side,
     stacked,
 )
-from lineferry.sql.scope import Scope, Source
+from lineferry.sql.scope import Cte, FromItem, Reads, Scope
 from lineferry.sql.sources import add_joins, add_source
-
-Reads = set[Name | str]
 
 _DBT_CTE_PREFIX = "__dbt__cte__"
 _YIELDING_CLAUSES = frozenset(
@@ -45,20 +42,12 @@ _YIELDING_CLAUSES = frozenset(
 )
 
 
-@dataclass(slots=True)
-class Cte:
-    relation: Relation
-    reads: Reads
-    """What it reads, if that only counts once the CTE is used."""
-    used: bool = False
-
-
 class Resolver:
     """Resolves the queries of one statement, and collects what they read."""
 
     def __init__(
         self,
-        platform: Platform,
+        platform: DialectRules,
         relation_of: Callable[[Name], Relation],
         opaque_ctes: Collection[str] = (),
     ) -> None:
@@ -99,7 +88,7 @@ class Resolver:
         if isinstance(node, exp.Pivot):
             add_source(node.this, scope)
             sources = [source for named in scope.sources.values() for source in named]
-            return pivoted(node, Source(scope.row, sources[0].path if sources else ()), scope)
+            return pivoted(node, FromItem(scope.row, sources[0].path if sources else ()), scope)
         if isinstance(node, exp.Subquery) and not node.args.get("pivots"):
             visit_subqueries([node.args.get(key) for key in ("where", "order", "limit")], scope)
             return self.query(node.this, scope, as_value=as_value)
@@ -200,7 +189,7 @@ class Resolver:
         add_joins(node, scope)
         if match := clauses.get("match"):
             scope.row = recognized(match, scope)
-            scope.add(Source(scope.row, (match.alias.lower(),), aliased=True))
+            scope.add(FromItem(scope.row, (match.alias.lower(),), aliased=True))
         for constant in scope.constants:
             scope.aliases[constant.alias.lower()] = value_of(constant.this, scope)
         for window in clauses.get("windows") or ():

@@ -4,19 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from sqlglot import exp
 
+from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import Name
 from lineferry.sql.relations import EMPTY, NO_ORIGINS, Field, Origins, Relation, Word
 
-if TYPE_CHECKING:
-    from lineferry.sql.resolver import Cte, Resolver
+Reads = set[Name | str]
+"""Tables, and storage URIs."""
 
 
 @dataclass(slots=True)
-class Source:
+class Cte:
+    relation: Relation
+    reads: Reads
+    """What it reads, if that only counts once the CTE is used."""
+    used: bool = False
+
+
+class QueryResolver(Protocol):
+    """Resolves the queries nested in an expression or in FROM, and notes what they read."""
+
+    platform: DialectRules
+
+    def query(self, node: exp.Expr, outer: Scope | None, *, as_value: bool = False) -> Relation: ...
+
+    def scope_with_ctes(self, node: exp.Expr, outer: Scope | None) -> Scope: ...
+
+    def read_table(self, name: Name) -> Relation: ...
+
+    def read_cte(self, cte: Cte) -> Relation: ...
+
+    def read_location(self, text: str) -> None: ...
+
+
+@dataclass(slots=True)
+class FromItem:
     """An item of FROM."""
 
     relation: Relation
@@ -28,12 +53,12 @@ class Source:
 class Scope:
     """The names that one SELECT brings in, over those of the queries around it."""
 
-    def __init__(self, resolver: Resolver, outer: Scope | None = None) -> None:
+    def __init__(self, resolver: QueryResolver, outer: Scope | None = None) -> None:
         self.resolver = resolver
         self.platform = resolver.platform
         self.outer = outer
         self.ctes: dict[str, Cte] = {}
-        self.sources: dict[str, list[Source]] = {}
+        self.sources: dict[str, list[FromItem]] = {}
         self.row = EMPTY
         self.aliases: dict[str, Field] = {}
         self.windows: dict[str, Origins] = {}
@@ -53,7 +78,7 @@ class Scope:
         """The names in `t(a, b)`."""
         return [self.word(column) for column in (alias and alias.args.get("columns")) or ()]
 
-    def add(self, source: Source) -> None:
+    def add(self, source: FromItem) -> None:
         if source.path:
             self.sources.setdefault(source.path[-1], []).append(source)
 
@@ -71,7 +96,7 @@ class Scope:
                 return cte
         return None
 
-    def source(self, qualifier: Sequence[Word]) -> Source | None:
+    def source(self, qualifier: Sequence[Word]) -> FromItem | None:
         path = tuple([word.stored.lower() for word in qualifier])
         for scope in self.chain():
             for source in scope.sources.get(path[-1], ()):

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable
 
-from lineferry.sql.ledger import Ledger
 from lineferry.sql.parsing import check_size, parse
-from lineferry.sql.platforms import Platform, platform_named
+from lineferry.sql.platforms import DialectRules, platform_named
 from lineferry.sql.records import ColumnsOf, ScriptLineage, SqlError
 from lineferry.sql.resolver import resolving
-from lineferry.sql.statements import Statement, split
+from lineferry.sql.script_state import ScriptState
+from lineferry.sql.statements import ScriptStatement, split
 from lineferry.sql.transfers import Transfers, location_tokens
-from lineferry.sql.writes import Writer
+from lineferry.sql.writes import WriteResolver
 
 _HARMLESS = re.compile(
     "ABORT|ANALY[SZ]E|ATTACH|BREAK|CHECKPOINT|CLOSE|CLUSTER|COLLECT|COMMENT|COMMIT|COMPUTE"
@@ -34,33 +34,33 @@ def trace_script(sql: str, platform_name: str, columns_of: ColumnsOf) -> ScriptL
     except SqlError as error:
         return ScriptLineage((), (), (str(error),))
     platform = platform_named(platform_name)
-    script = Script(platform, columns_of)
+    script = ScriptTracer(platform, columns_of)
     for statement in split(sql.removeprefix("\ufeff"), platform):
         script.run(statement)
-    return ScriptLineage(script.ledger.flows(), script.ledger.reads(), tuple(script.problems))
+    return ScriptLineage(script.state.flows(), script.state.reads(), tuple(script.problems))
 
 
-class Script:
-    def __init__(self, platform: Platform, columns_of: ColumnsOf) -> None:
-        self.ledger = Ledger(platform, columns_of)
+class ScriptTracer:
+    def __init__(self, platform: DialectRules, columns_of: ColumnsOf) -> None:
+        self.state = ScriptState(platform, columns_of)
         self.problems: list[str] = []
         self._platform = platform
-        self._transfers = Transfers(self.ledger, self.problems)
+        self._transfers = Transfers(self.state, self.problems)
 
-    def run(self, statement: Statement) -> None:
+    def run(self, statement: ScriptStatement) -> None:
         try:
             with resolving(statement.line):
                 self._dispatch(statement)
         except SqlError as error:
             self.problems.append(str(error))
 
-    def _dispatch(self, statement: Statement) -> None:
+    def _dispatch(self, statement: ScriptStatement) -> None:
         if not statement.tokens:
             return
         if statement.tokens[-1].kind == "unclosed":
             raise SqlError(f"line {statement.line}: a quote is not closed")
         verb = statement.keyword(0)
-        handlers: dict[str, Callable[[Statement], None]] = {
+        handlers: dict[str, Callable[[ScriptStatement], None]] = {
             **dict.fromkeys(("BEGIN", "ELSE", "LOOP"), self._block),
             **dict.fromkeys(("IF", "ELSEIF", "WHILE", "EXCEPTION", "ASSERT"), self._condition),
             "ALTER": self._alter,
@@ -86,15 +86,15 @@ class Script:
             raise SqlError(f"line {statement.line}: {what} is not understood")
 
     def _resolve(self, sql: str, line: int) -> None:
-        Writer(self.ledger, line).run(parse(sql, self._platform, line=line))
+        WriteResolver(self.state, line).run(parse(sql, self._platform, line=line))
 
-    def _block(self, statement: Statement) -> None:
+    def _block(self, statement: ScriptStatement) -> None:
         """BEGIN opens a transaction, or else a block whose first statement follows."""
         modes = ("TRANSACTION", "TRAN", "WORK", "ISOLATION", "READ", "NAME", "IMMEDIATE")
         if statement.keyword(1) not in modes:
             self._dispatch(statement.after(statement.skip(1, "TRY", "CATCH")))
 
-    def _condition(self, statement: Statement) -> None:
+    def _condition(self, statement: ScriptStatement) -> None:
         """Any branch may run, so every one counts."""
         if opener := statement.find("THEN", "DO"):
             body = opener + 1
@@ -104,7 +104,7 @@ class Script:
         self._read_subqueries(statement, body)
         self._dispatch(statement.after(body))
 
-    def _read_subqueries(self, statement: Statement, stop: int | None = None) -> None:
+    def _read_subqueries(self, statement: ScriptStatement, stop: int | None = None) -> None:
         index = 0
         while index < (stop or len(statement.tokens)):
             starts_query = statement.keyword(index + 1) in ("SELECT", "WITH")
@@ -114,18 +114,18 @@ class Script:
                 index = end
             index += 1
 
-    def _update(self, statement: Statement) -> None:
+    def _update(self, statement: ScriptStatement) -> None:
         if statement.keyword(1) != "STATISTICS":
             self._resolve(statement.text, statement.line)
 
-    def _replace(self, statement: Statement) -> None:
+    def _replace(self, statement: ScriptStatement) -> None:
         self._resolve("INSERT " + statement.after(1).text, statement.line)
 
-    def _load(self, statement: Statement) -> None:
+    def _load(self, statement: ScriptStatement) -> None:
         if statement.keyword(1) == "DATA":  # otherwise it loads an extension
             self._transfers.load_data(statement)
 
-    def _create(self, statement: Statement) -> None:
+    def _create(self, statement: ScriptStatement) -> None:
         kind = _after_modifiers(statement)
         is_function = statement.keyword(kind + 1) == "FUNCTION"
         if statement.keyword(kind) not in ("TABLE", "VIEW", "STAGE") or is_function:
@@ -139,7 +139,7 @@ class Script:
         if query is None and location_tokens(statement):
             name, _ = statement.name_at(start)
             temporary = bool(modifiers & {"TEMP", "TEMPORARY"})
-            table = self.ledger.create(name, None, temporary=temporary)
+            table = self.state.create(name, None, temporary=temporary)
             self._transfers.external_table(statement, table)
             return
         try:
@@ -148,63 +148,63 @@ class Script:
             # Storage options are what the parser most often lacks, and lineage needs none.
             self._resolve(_bare_create(statement, modifiers, start, query), statement.line)
 
-    def _drop(self, statement: Statement) -> None:
+    def _drop(self, statement: ScriptStatement) -> None:
         kind = _after_modifiers(statement)
         if statement.keyword(kind) not in ("TABLE", "VIEW"):
             return
         index = statement.skip(kind + 1, *_IF_EXISTS)
         while True:
             name, index = statement.name_at(index)
-            self.ledger.drop(name)
+            self.state.drop(name)
             if statement.keyword(index) != ",":
                 return
             index += 1
 
-    def _alter(self, statement: Statement) -> None:
+    def _alter(self, statement: ScriptStatement) -> None:
         kind = _after_modifiers(statement)
         if statement.keyword(kind) not in ("TABLE", "VIEW"):
             return
         name, index = statement.name_at(statement.skip(kind + 1, *_IF_EXISTS, "ONLY"))
         action = statement.keyword(index), statement.keyword(index + 1)
         if action == ("RENAME", "TO"):
-            self.ledger.rename(name, statement.name_at(index + 2)[0])
+            self.state.rename(name, statement.name_at(index + 2)[0])
         elif action == ("SWAP", "WITH"):
-            self.ledger.swap(name, statement.name_at(index + 2)[0])
+            self.state.swap(name, statement.name_at(index + 2)[0])
         elif action == ("APPEND", "FROM"):
-            sources = self.ledger.read([statement.name_at(index + 2)[0]])
-            row = self.ledger.relation(next(iter(sources)))
-            self.ledger.write(self.ledger.table(name), sources, row)
+            sources = self.state.read([statement.name_at(index + 2)[0]])
+            row = self.state.relation(next(iter(sources)))
+            self.state.write(self.state.table(name), sources, row)
         elif action[0] == "AS":
             self._resolve("CREATE " + statement.after(1).text, statement.line)
         elif action[0] == "ADD" or action == ("SET", "LOCATION"):
-            table = self.ledger.table(name)
+            table = self.state.table(name)
             if location_tokens(statement):
                 self._transfers.external_table(statement, table)
             elif table.created:  # it may have gained a column
                 table.columns = None
 
-    def _rename(self, statement: Statement) -> None:
+    def _rename(self, statement: ScriptStatement) -> None:
         index = statement.skip(1, "TABLE")
         while index < len(statement.tokens):
             old, index = statement.name_at(index)
             new, index = statement.name_at(index + 1)
-            self.ledger.rename(old, new)
+            self.state.rename(old, new)
             index = index + 1 if statement.keyword(index) == "," else len(statement.tokens)
 
-    def _use(self, statement: Statement) -> None:
+    def _use(self, statement: ScriptStatement) -> None:
         kind = statement.keyword(1) if len(statement.tokens) > 2 else ""
         if kind in ("ROLE", "WAREHOUSE", "SECONDARY"):
             return
         name, _ = statement.name_at(2 if kind in ("DATABASE", "CATALOG", "SCHEMA") else 1)
         if len(name) > 1:
-            self.ledger.database, self.ledger.schema = name[-2:]
+            self.state.database, self.state.schema = name[-2:]
         elif kind == "CATALOG" or (kind != "SCHEMA" and self._platform.use_sets_database):
-            self.ledger.database = name[0]
-            self.ledger.schema = None if kind == "CATALOG" else self._platform.default_schema
+            self.state.database = name[0]
+            self.state.schema = None if kind == "CATALOG" else self._platform.default_schema
         else:
-            self.ledger.schema = name[0]
+            self.state.schema = name[0]
 
-    def _set(self, statement: Statement) -> None:
+    def _set(self, statement: ScriptStatement) -> None:
         index = statement.skip(1, "SESSION", "LOCAL")
         if statement.keyword(index) != "SEARCH_PATH":
             self._read_subqueries(statement)
@@ -217,17 +217,17 @@ class Script:
         # With several schemas of one's own, only the database knows which has a table.
         simple = schemas and all(schema.lower() == "public" for schema in schemas[1:])
         simple = simple and schemas[0].lower() != "default" and "," not in schemas[0]
-        self.ledger.schema = schemas[0] if simple else None
+        self.state.schema = schemas[0] if simple else None
 
 
-def _after_modifiers(statement: Statement) -> int:
+def _after_modifiers(statement: ScriptStatement) -> int:
     index = 1
     while _TABLE_MODIFIERS.fullmatch(statement.keyword(index)):
         index += 1
     return index
 
 
-def _query_start(statement: Statement, start: int) -> int | None:
+def _query_start(statement: ScriptStatement, start: int) -> int | None:
     for index in statement.outermost(start):
         first = statement.keyword(statement.skip(index + 1, "("))
         if statement.keyword(index) == "AS" and first in ("SELECT", "WITH", "FROM", "VALUES"):
@@ -235,7 +235,9 @@ def _query_start(statement: Statement, start: int) -> int | None:
     return None
 
 
-def _bare_create(statement: Statement, modifiers: set[str], start: int, query: int | None) -> str:
+def _bare_create(
+    statement: ScriptStatement, modifiers: set[str], start: int, query: int | None
+) -> str:
     """A CREATE with only its name and query."""
     name = statement.between(start, statement.name_at(start)[1])
     temporary = "TEMPORARY" if modifiers & {"TEMP", "TEMPORARY", "VOLATILE"} else ""

@@ -2,12 +2,12 @@
 
 from sqlglot import exp
 
-from lineferry.sql import names
 from lineferry.sql.expressions import (
     value_of,
     visit_subqueries,
 )
 from lineferry.sql.functions import elements, table_function, unnest
+from lineferry.sql.names import is_file, name_in_text, table_name
 from lineferry.sql.pivots import pivoted, recognized
 from lineferry.sql.records import Name
 from lineferry.sql.references import value_at
@@ -18,7 +18,7 @@ from lineferry.sql.relations import (
     joined_using,
     side_by_side,
 )
-from lineferry.sql.scope import Scope, Source
+from lineferry.sql.scope import FromItem, Scope
 
 
 def add_source(node: exp.Expr, scope: Scope, join: exp.Expr | None = None) -> None:
@@ -27,7 +27,7 @@ def add_source(node: exp.Expr, scope: Scope, join: exp.Expr | None = None) -> No
     source = _source(node, scope)
     for pivot in node.args.get("pivots") or ():
         relation = pivoted(pivot, source, scope)
-        source = _aliased(relation, pivot, scope) or Source(relation, source.path, source.aliased)
+        source = _aliased(relation, pivot, scope) or FromItem(relation, source.path, source.aliased)
     scope.add(source)
     scope.row = source.relation
     add_joins(node, scope)
@@ -48,8 +48,8 @@ def add_joins(node: exp.Expr, scope: Scope) -> None:
         visit_subqueries([join.args.get("on") for join in joins], scope)
         for join in joins:
             for pivot in join.args.get("pivots") or ():
-                scope.row = pivoted(pivot, Source(scope.row, ()), scope)
-                scope.add(_aliased(scope.row, pivot, scope) or Source(scope.row, ()))
+                scope.row = pivoted(pivot, FromItem(scope.row, ()), scope)
+                scope.add(_aliased(scope.row, pivot, scope) or FromItem(scope.row, ()))
 
 
 def _joined(left: Relation, right: Relation, join: exp.Expr | None, scope: Scope) -> Relation:
@@ -75,13 +75,13 @@ def _array_join(join: exp.Expr, scope: Scope) -> None:
             scope.aliases[item.alias.lower()] = value_of(item, scope)
 
 
-def _source(node: exp.Expr, scope: Scope) -> Source:
-    if isinstance(node, exp.Table) and (name := names.table_name(node, scope.platform)):
+def _source(node: exp.Expr, scope: Scope) -> FromItem:
+    if isinstance(node, exp.Table) and (name := table_name(node, scope.platform)):
         return _named_source(node, name, scope)
     if isinstance(node, exp.Unnest) and (table := _mistaken_for_path(node, scope)):
         return _source(table, scope)
     if isinstance(node, exp.TableFromRows) and node.this.is_string:  # TABLE('db.schema.t')
-        return _named_source(node, names.name_in_text(node.name, scope.platform), scope)
+        return _named_source(node, name_in_text(node.name, scope.platform), scope)
     if isinstance(node, exp.Subquery) and _is_join_group(node):
         relation = _join_group(node.this, scope)
     elif isinstance(node, exp.Subquery):
@@ -100,7 +100,7 @@ def _source(node: exp.Expr, scope: Scope) -> Source:
         return _aliased(inner_source.relation, node, scope) or inner_source
     else:
         return table_function(node, scope)
-    return _aliased(relation, node, scope) or Source(relation, ())
+    return _aliased(relation, node, scope) or FromItem(relation, ())
 
 
 def _join_group(first: exp.Expr, scope: Scope) -> Relation:
@@ -117,29 +117,29 @@ def _is_join_group(node: exp.Expr) -> bool:
     return not isinstance(node.this, exp.Select | exp.SetOperation | exp.Pivot)
 
 
-def _aliased(relation: Relation, node: exp.Expr, scope: Scope) -> Source | None:
+def _aliased(relation: Relation, node: exp.Expr, scope: Scope) -> FromItem | None:
     alias = node.args.get("alias")
     if not alias:
         return None
     path = (alias.name.lower(),) if alias.name else ()
-    return Source(relation.renamed(scope.column_list(alias)), path, aliased=True)
+    return FromItem(relation.renamed(scope.column_list(alias)), path, aliased=True)
 
 
-def _named_source(node: exp.Expr, name: Name, scope: Scope) -> Source:
+def _named_source(node: exp.Expr, name: Name, scope: Scope) -> FromItem:
     platform = scope.platform
     if len(name) == 1 and (cte := scope.cte(scope.word(node.this))):
         relation = scope.resolver.read_cte(cte)
     elif len(name) > 1 and platform.paths_in_from and _is_path(name, scope):
         items = value_at([Word(part, part) for part in name], scope)
         element = node.alias or name[-1]
-        return Source(elements([items], [Word(element, element)], scope), ())
-    elif names.is_file(name, platform):
+        return FromItem(elements([items], [Word(element, element)], scope), ())
+    elif is_file(name, platform):
         scope.resolver.read_location(name[-1])
         relation = UNTRACED
     else:
         relation = scope.resolver.read_table(name)
     path = tuple([part.lower() for part in name])
-    return _aliased(relation, node, scope) or Source(relation, path)
+    return _aliased(relation, node, scope) or FromItem(relation, path)
 
 
 def _is_path(name: Name, scope: Scope) -> bool:

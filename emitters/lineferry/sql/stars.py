@@ -14,7 +14,7 @@ def members_of(struct: Field) -> Relation:
     return struct.members or Relation((), Rest(origins=struct.origins))
 
 
-def matching(row: Relation, selector: exp.Expr) -> Relation:
+def matching_columns(row: Relation, selector: exp.Expr) -> Relation:
     """DuckDB's and ClickHouse's `COLUMNS('pattern')` and `COLUMNS(['a', 'b'])`."""
     if isinstance(selector, exp.Array):
         found = (row.find(Word(item.name, item.name)) for item in selector.expressions)
@@ -28,7 +28,7 @@ def matching(row: Relation, selector: exp.Expr) -> Relation:
     return Relation([field for field in row.fields if pattern.search(field.name)], row.rest)
 
 
-def modified(
+def with_modifiers(
     relation: Relation, star: exp.Expr, replacements: Sequence[Field], scope: Scope
 ) -> Relation:
     """Apply ILIKE, EXCEPT or EXCLUDE, REPLACE and RENAME."""

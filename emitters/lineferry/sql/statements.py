@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from lineferry.sql.platforms import Platform
+from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import Name, SqlError
 
 
@@ -37,11 +37,11 @@ class Token(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Statement:
+class ScriptStatement:
     script: str
     tokens: Sequence[Token]
     line: int
-    platform: Platform
+    platform: DialectRules
 
     @property
     def text(self) -> str:
@@ -64,10 +64,10 @@ class Statement:
             return ".".join(f'"{part}"' for part in token.value.split("."))
         return token.text
 
-    def after(self, count: int) -> "Statement":
+    def after(self, count: int) -> "ScriptStatement":
         tokens = self.tokens[count:]
         lines = self.script.count("\n", self.tokens[0].start, tokens[0].start) if tokens else 0
-        return Statement(self.script, tokens, self.line + lines, self.platform)
+        return ScriptStatement(self.script, tokens, self.line + lines, self.platform)
 
     def keyword(self, index: int) -> str:
         """The word or symbol there, in upper case; empty for anything else."""
@@ -117,7 +117,7 @@ class Statement:
             index += 1
 
 
-def split(script: str, platform: Platform) -> list[Statement]:
+def split(script: str, platform: DialectRules) -> list[ScriptStatement]:
     statements = []
     tokens: list[Token] = []
     line, counted = 1, 0
@@ -127,19 +127,19 @@ def split(script: str, platform: Platform) -> list[Statement]:
         elif tokens:
             line += script.count("\n", counted, tokens[0].start)
             counted = tokens[0].start
-            statements.append(Statement(script, tokens, line, platform))
+            statements.append(ScriptStatement(script, tokens, line, platform))
             tokens = []
     return statements
 
 
-def _tokens(script: str, platform: Platform) -> Iterator[Token]:
+def _tokens(script: str, platform: DialectRules) -> Iterator[Token]:
     for match in _pattern(platform).finditer(script):
         if match.lastgroup != "comment":
             yield Token(match.lastgroup or "", match.group(), match.start())
 
 
 @cache
-def _pattern(platform: Platform) -> re.Pattern[str]:
+def _pattern(platform: DialectRules) -> re.Pattern[str]:
     def quoted(quote: str, *, backslashes: bool) -> str:
         if backslashes:
             return rf"{quote}[^{quote}\\]*(?:(?:\\.|{quote}{quote})[^{quote}\\]*)*{quote}"

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterable
 
-from lineferry.sql.ledger import Ledger, Table
 from lineferry.sql.names import storage_uri
 from lineferry.sql.parsing import parse
 from lineferry.sql.records import Name
 from lineferry.sql.relations import Relation
-from lineferry.sql.statements import Statement, Token, split
-from lineferry.sql.writes import Writer
+from lineferry.sql.script_state import ScriptState, ScriptTable
+from lineferry.sql.statements import ScriptStatement, Token, split
+from lineferry.sql.writes import WriteResolver
 
 _LOCATION_KEYWORDS = frozenset({"LOCATION", "EXTERNAL_LOCATION", "URIS", "URI", "URL", "PATH"})
 
 
 class Transfers:
-    def __init__(self, ledger: Ledger, problems: list[str]) -> None:
-        self._ledger = ledger
+    def __init__(self, state: ScriptState, problems: list[str]) -> None:
+        self._state = state
         self._problems = problems
         self._stages: dict[str, str] = {}
 
-    def copy(self, statement: Statement) -> None:
+    def copy(self, statement: ScriptStatement) -> None:
         start = statement.skip(1, "INTO", "BINARY")
         turn = statement.expect("FROM", "TO", start=start)
         if statement.keyword(turn) == "TO":
@@ -31,9 +31,9 @@ class Transfers:
             if statement.keyword(turn + 1) == "(":  # (select $1 from @stage)
                 inner = statement.after(turn + 2)
                 places = [inner.tokens[inner.expect("FROM") + 1]]
-            self._load(statement, self._ledger.table(statement.name_at(start)[0]), places)
+            self._load(statement, self._state.table(statement.name_at(start)[0]), places)
 
-    def unload(self, statement: Statement) -> None:
+    def unload(self, statement: ScriptStatement) -> None:
         place = statement.tokens[statement.expect("TO") + 1]
         if statement.tokens[2].kind == "string":  # Redshift quotes the query
             queries = split(statement.tokens[2].value, statement.platform)
@@ -42,44 +42,49 @@ class Transfers:
             rows = self._rows(statement, 1)
         self._export(statement, rows, [place])
 
-    def load_data(self, statement: Statement) -> None:
+    def load_data(self, statement: ScriptStatement) -> None:
         if into := statement.find("TABLE"):
             start = into + 1
         else:
             start = statement.expect("INTO", "OVERWRITE") + 1
         name, _ = statement.name_at(start)
         if statement.keyword(start - 2) in ("TEMP", "TEMPORARY"):
-            table = self._ledger.create(name, None, temporary=True)
+            table = self._state.create(name, None, temporary=True)
         else:
-            table = self._ledger.table(name)
+            table = self._state.table(name)
         # BigQuery lists its files after the table; Hive and MySQL name theirs before it.
         early = [token for token in statement.tokens[:start] if token.kind == "string"]
         self._load(statement, table, early or location_tokens(statement))
 
-    def export_data(self, statement: Statement) -> None:
+    def export_data(self, statement: ScriptStatement) -> None:
         start = statement.expect("AS") + 1
         query = statement.after(start)
-        options = Statement(statement.script, statement.tokens[:start], 0, statement.platform)
+        options = ScriptStatement(statement.script, statement.tokens[:start], 0, statement.platform)
         self._export(statement, self._query(query.text, query.line), location_tokens(options))
 
-    def stage(self, statement: Statement, name: Name) -> None:
+    def stage(self, statement: ScriptStatement, name: Name) -> None:
         for uri in self._uris(statement, location_tokens(statement)):
             self._stages[name[-1].lower()] = uri
 
-    def external_table(self, statement: Statement, table: Table) -> None:
+    def external_table(self, statement: ScriptStatement, table: ScriptTable) -> None:
         if places := location_tokens(statement):
             self._load(statement, table, places)
 
-    def _load(self, statement: Statement, table: Table, places: Iterable[Token]) -> None:
-        self._ledger.write(table, self._ledger.read(self._uris(statement, places)))
+    def _load(
+        self, statement: ScriptStatement, table: ScriptTable, places: Iterable[Token]
+    ) -> None:
+        self._state.write(table, self._state.read(self._uris(statement, places)))
 
     def _export(
-        self, statement: Statement, rows: tuple[set[Table], Relation], places: Iterable[Token]
+        self,
+        statement: ScriptStatement,
+        rows: tuple[set[ScriptTable], Relation],
+        places: Iterable[Token],
     ) -> None:
         for uri in self._uris(statement, places):
-            self._ledger.write(self._ledger.table(uri), *rows)
+            self._state.write(self._state.table(uri), *rows)
 
-    def _rows(self, statement: Statement, start: int) -> tuple[set[Table], Relation]:
+    def _rows(self, statement: ScriptStatement, start: int) -> tuple[set[ScriptTable], Relation]:
         """What is exported: a query in parentheses, or a table with perhaps a column list."""
         if statement.keyword(start) == "(":
             query = statement.between(start + 1, statement.expect(")", start=start))
@@ -90,12 +95,12 @@ class Transfers:
             columns = statement.between(end + 1, statement.expect(")", start=end))
         return self._query(f"select {columns} from {statement.between(start, end)}", statement.line)
 
-    def _query(self, sql: str, line: int) -> tuple[set[Table], Relation]:
-        writer = Writer(self._ledger, line)
-        row = writer.query(parse(sql, self._ledger.platform, line=line), None)
+    def _query(self, sql: str, line: int) -> tuple[set[ScriptTable], Relation]:
+        writer = WriteResolver(self._state, line)
+        row = writer.query(parse(sql, self._state.platform, line=line), None)
         return writer.sources(), row
 
-    def _uris(self, statement: Statement, places: Iterable[Token]) -> list[str]:
+    def _uris(self, statement: ScriptStatement, places: Iterable[Token]) -> list[str]:
         """The storage URIs among these. Local files and STDIN have no lineage."""
         uris = []
         for place in places:
@@ -110,7 +115,7 @@ class Transfers:
         return uris
 
 
-def location_tokens(statement: Statement) -> list[Token]:
+def location_tokens(statement: ScriptStatement) -> list[Token]:
     """The values of options such as `LOCATION '...'` and `uris = ['...', '...']`."""
     places = []
     tokens = statement.tokens

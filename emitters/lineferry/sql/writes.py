@@ -5,23 +5,23 @@ from collections.abc import Iterable, Sequence
 from sqlglot import exp
 
 from lineferry.sql.expressions import origins_of, value_of, visit_subqueries
-from lineferry.sql.ledger import Ledger, Table
 from lineferry.sql.names import storage_uri, table_name
 from lineferry.sql.records import Name, SqlError
 from lineferry.sql.relations import EMPTY, Field, Relation, Word, side_by_side
 from lineferry.sql.resolver import Resolver, select_list
-from lineferry.sql.scope import Scope, Source
+from lineferry.sql.scope import FromItem, Scope
+from lineferry.sql.script_state import ScriptState, ScriptTable
 from lineferry.sql.sources import add_joins, add_source
 
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
 
 
-class Writer(Resolver):
-    """Resolves one statement, and enters what it reads and writes in the ledger."""
+class WriteResolver(Resolver):
+    """Resolves one statement, and enters what it reads and writes in the script's state."""
 
-    def __init__(self, ledger: Ledger, line: int) -> None:
-        super().__init__(ledger.platform, ledger.relation_of)
-        self._ledger = ledger
+    def __init__(self, state: ScriptState, line: int) -> None:
+        super().__init__(state.platform, state.relation_of)
+        self._state = state
         self._line = line
 
     def run(self, node: exp.Expr) -> None:
@@ -38,13 +38,13 @@ class Writer(Resolver):
             into = first.args.get("into") if isinstance(first, exp.Select) else None
             if into and into.this and (name := table_name(into.this, self.platform)):
                 temporary = bool(into.args.get("temporary"))
-                table = self._ledger.create(name, _names(row), temporary=temporary)
-                self._ledger.write(table, sources, row)
+                table = self._state.create(name, _names(row), temporary=temporary)
+                self._state.write(table, sources, row)
         else:
             raise SqlError(f"line {self._line}: this kind of statement is not understood")
 
-    def sources(self) -> set[Table]:
-        return self._ledger.read(self.reads)
+    def sources(self) -> set[ScriptTable]:
+        return self._state.read(self.reads)
 
     def other_statement(self, node: exp.Expr, scope: Scope) -> Relation:
         if isinstance(node, exp.Insert):
@@ -61,7 +61,7 @@ class Writer(Resolver):
         # `with moved as (delete from a returning *) insert into b ...` reads a.
         self.reads.add(table.name)
         if isinstance(node, exp.Insert):
-            scope.row = self._ledger.relation(table)
+            scope.row = self._state.relation(table)
         return select_list(returning.expressions, scope)
 
     def _name(self, node: exp.Expr) -> Name:
@@ -82,21 +82,21 @@ class Writer(Resolver):
         columns: Sequence[str] | None
         columns = _names(row) if row else [word.text for word in declared] or None
         if row is None and (like := node.find(exp.LikeProperty)):
-            columns = self._ledger.table(self._name(like.this)).columns
+            columns = self._state.table(self._name(like.this)).columns
         sources = self.sources()
         temporary = isinstance(node, exp.Cache) or exp.TemporaryProperty in properties
         temporary = temporary or exp.VolatileProperty in properties
         if isinstance(node, exp.Cache) and row is None:
             return
         if node.args.get("exists") and not temporary:  # it may be older than the script
-            table = self._ledger.table(name)
+            table = self._state.table(name)
             table.columns = table.columns or columns
         else:
-            table = self._ledger.create(name, columns, temporary=temporary)
+            table = self._state.create(name, columns, temporary=temporary)
         if row:
-            self._ledger.write(table, sources, row)
+            self._state.write(table, sources, row)
 
-    def _insert(self, node: exp.Expr, scope: Scope, default_row: Relation = EMPTY) -> Table:
+    def _insert(self, node: exp.Expr, scope: Scope, default_row: Relation = EMPTY) -> ScriptTable:
         target, listed = _target_and_columns(node.this, scope)
         body = node.expression or node.args.get("source")
         if isinstance(body, exp.Select) and default_row is not EMPTY and not body.args.get("from_"):
@@ -107,15 +107,15 @@ class Writer(Resolver):
             uri = storage_uri(target.name)
             if uri is None:
                 raise SqlError(f"line {self._line}: the directory is not in an object store")
-            table = self._ledger.table(uri)
+            table = self._state.table(uri)
         else:
-            table = self._ledger.table(self._name(target))
+            table = self._state.table(self._name(target))
             listed = listed or scope.column_list(target.args.get("alias"))
             if not node.args.get("by_name"):
                 partition = target.args.get("partition") or node.args.get("partition")
                 row = _placed(row, listed, table, partition, scope)
         visit_subqueries([node.args.get("conflict"), node.args.get("where")], scope)
-        self._ledger.write(table, self.sources(), row)
+        self._state.write(table, self.sources(), row)
         return table
 
     def _insert_many(self, node: exp.Expr, scope: Scope) -> None:
@@ -124,7 +124,7 @@ class Writer(Resolver):
             insert = branch.this if isinstance(branch, exp.ConditionalInsert) else branch
             self._insert(insert, scope, scope.row)
 
-    def _change(self, node: exp.Expr, scope: Scope) -> Table:
+    def _change(self, node: exp.Expr, scope: Scope) -> ScriptTable:
         """UPDATE and DELETE. In T-SQL and MySQL the target may be an alias given later."""
         target = (node.args.get("tables") or [node.this])[0]
         others = [clause.this for clause in [node.args.get("from_")] if clause]
@@ -138,30 +138,30 @@ class Writer(Resolver):
             add_source(other, scope)
         add_joins(node, scope)
         visit_subqueries([node.args.get("where")], scope)
-        changes: dict[Table, list[exp.Expr]] = {} if node.expressions else {table: []}
+        changes: dict[ScriptTable, list[exp.Expr]] = {} if node.expressions else {table: []}
         for assignment in node.expressions:
             joined = _joined_target(assignment.this, target)
-            changed = self._ledger.table(self._name(joined)) if joined else table
+            changed = self._state.table(self._name(joined)) if joined else table
             changes.setdefault(changed, []).append(assignment)
         rows = {changed: _assigned(items, scope) for changed, items in changes.items()}
         if changes.keys() != {table}:
             self.reads.add(table.name)
         for changed, row in rows.items():
-            self._ledger.write(changed, self.sources(), row)
+            self._state.write(changed, self.sources(), row)
         return table
 
-    def _add_target(self, target: exp.Expr, scope: Scope, *, visible: bool = True) -> Table:
+    def _add_target(self, target: exp.Expr, scope: Scope, *, visible: bool = True) -> ScriptTable:
         """Bring the target into scope, without counting it as read."""
         name = self._name(target)
-        table = self._ledger.table(name)
+        table = self._state.table(name)
         if visible:
-            scope.row = self._ledger.relation(table)
+            scope.row = self._state.relation(table)
             path = (target.alias,) if target.alias else name
-            scope.add(Source(scope.row, tuple(p.lower() for p in path), bool(target.alias)))
+            scope.add(FromItem(scope.row, tuple(p.lower() for p in path), bool(target.alias)))
             add_joins(target, scope)
         return table
 
-    def _merge(self, node: exp.Expr, outer: Scope) -> Table:
+    def _merge(self, node: exp.Expr, outer: Scope) -> ScriptTable:
         incoming = Scope(self, outer)  # all that WHEN NOT MATCHED can see
         add_source(node.args["using"], incoming)
         both = Scope(self, incoming)
@@ -173,11 +173,11 @@ class Writer(Resolver):
             visit_subqueries([when.args.get("condition")], both)
             rows.append(_merged_row(when.args["then"], table, incoming, both))
         for row in rows:
-            self._ledger.write(table, self.sources(), row)
+            self._state.write(table, self.sources(), row)
         return table
 
 
-def _merged_row(action: exp.Expr, table: Table, incoming: Scope, both: Scope) -> Relation:
+def _merged_row(action: exp.Expr, table: ScriptTable, incoming: Scope, both: Scope) -> Relation:
     if isinstance(action, exp.Update):
         items = action.args.get("expressions") or []
         items = items if isinstance(items, list) else [items]
@@ -198,7 +198,11 @@ def _merged_row(action: exp.Expr, table: Table, incoming: Scope, both: Scope) ->
 
 
 def _placed(
-    row: Relation, listed: Sequence[Word], table: Table, partition: exp.Expr | None, scope: Scope
+    row: Relation,
+    listed: Sequence[Word],
+    table: ScriptTable,
+    partition: exp.Expr | None,
+    scope: Scope,
 ) -> Relation:
     """Name the fields of an inserted row for the columns that they land in."""
     keys = partition.expressions if partition else []

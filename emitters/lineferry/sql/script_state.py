@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from lineferry.sql.platforms import Platform
-from lineferry.sql.records import ColumnsOf, Flow, Name, Origin
+from lineferry.sql.platforms import DialectRules
+from lineferry.sql.records import ColumnsOf, Name, Origin, ScriptWrite
 from lineferry.sql.relations import Field, Relation, Rest, output_column, table_relation
 
 _Node = TypeVar("_Node", bound=Hashable)
@@ -21,7 +21,7 @@ _TEMPORARY_SCHEMAS = frozenset({"pg_temp", "_session", "global_temp"})
 
 
 @dataclass(eq=False)
-class Table:
+class ScriptTable:
     """A table from its creation to its drop, or a storage location."""
 
     name: Name | str
@@ -32,25 +32,25 @@ class Table:
     created: bool = False
     lasting: bool = True
     written: bool = False
-    sources: set[Table] = field(default_factory=set)
+    sources: set[ScriptTable] = field(default_factory=set)
     inputs: dict[str, Field] = field(default_factory=dict)
     """What was written to each column, by its name in lower case."""
     rests: set[Rest] = field(default_factory=set)
     """What a star over unknown columns wrote."""
 
 
-class Ledger:
-    def __init__(self, platform: Platform, columns_of: ColumnsOf) -> None:
+class ScriptState:
+    def __init__(self, platform: DialectRules, columns_of: ColumnsOf) -> None:
         self.platform = platform
         self.database: str | None = None
         self.schema: str | None = None
         self._columns_of = columns_of
-        self._by_handle: dict[Name, Table] = {}
-        self._current: dict[Name | str, Table] = {}
-        self._temporary: dict[Name, Table] = {}
-        self._read: set[Table] = set()
+        self._by_handle: dict[Name, ScriptTable] = {}
+        self._current: dict[Name | str, ScriptTable] = {}
+        self._temporary: dict[Name, ScriptTable] = {}
+        self._read: set[ScriptTable] = set()
 
-    def table(self, name: Name | str) -> Table:
+    def table(self, name: Name | str) -> ScriptTable:
         """The table that has this name now."""
         if isinstance(name, str):
             return self._current.get(name) or self._current.setdefault(name, self._new(name))
@@ -68,19 +68,19 @@ class Ledger:
     def relation_of(self, name: Name) -> Relation:
         return self.relation(self.table(name))
 
-    def relation(self, table: Table) -> Relation:
+    def relation(self, table: ScriptTable) -> Relation:
         relation = table_relation(table.handle, table.columns)
         if table.created and relation.rest and table.inputs:
             names = [written.name for written in table.inputs.values()]
             return Relation(table_relation(table.handle, names).fields, relation.rest)
         return relation
 
-    def read(self, names: Iterable[Name | str]) -> set[Table]:
+    def read(self, names: Iterable[Name | str]) -> set[ScriptTable]:
         tables = {self.table(name) for name in names}
         self._read |= tables
         return tables
 
-    def create(self, name: Name, columns: Sequence[str] | None, *, temporary: bool) -> Table:
+    def create(self, name: Name, columns: Sequence[str] | None, *, temporary: bool) -> ScriptTable:
         table = self._new(name)
         table.columns, table.created = columns, True
         if temporary or self._is_marked_temporary(name):
@@ -90,7 +90,9 @@ class Ledger:
             self._install(table, name)
         return table
 
-    def write(self, table: Table, sources: Iterable[Table], row: Relation | None = None) -> None:
+    def write(
+        self, table: ScriptTable, sources: Iterable[ScriptTable], row: Relation | None = None
+    ) -> None:
         """Record a write, in which the fields of `row` are named for the table's columns."""
         table.written = True
         table.sources.update(sources)
@@ -126,8 +128,8 @@ class Ledger:
         self._install(tables[0], second)
         self._install(tables[1], first)
 
-    def flows(self) -> tuple[Flow, ...]:
-        targets: dict[Name | str, list[Table]] = {}
+    def flows(self) -> tuple[ScriptWrite, ...]:
+        targets: dict[Name | str, list[ScriptTable]] = {}
         for table in self._by_handle.values():
             if table.lasting and table.written:
                 targets.setdefault(self._key(table.name), []).append(table)
@@ -144,12 +146,12 @@ class Ledger:
         fields = [replace(f, origins=self._lasting_origins(f.origins)) for f in relation.fields]
         return Relation(fields, relation.rest), set(self.reads())
 
-    def _flow(self, tables: Sequence[Table]) -> Flow:
+    def _flow(self, tables: Sequence[ScriptTable]) -> ScriptWrite:
         target = tables[0].name
         own_key = self._key(target)
         direct = [source for table in tables for source in table.sources]
         sources = _leaves(direct, lambda table: None if table.lasting else table.sources)
-        whole = Table(target, ())
+        whole = ScriptTable(target, ())
         for table in tables:
             self.write(whole, (), Relation(list(table.inputs.values())))
         columns = [
@@ -161,7 +163,7 @@ class Ledger:
             for column in whole.inputs.values()
         ]
         others = (source for source in sources if self._key(source.name) != own_key)
-        return Flow(target, self._names(others), tuple(columns))
+        return ScriptWrite(target, self._names(others), tuple(columns))
 
     def _lasting_origins(self, origins: Iterable[Origin]) -> frozenset[Origin]:
         named = set()
@@ -181,7 +183,7 @@ class Ledger:
         inputs = [Origin(source, origin.column) for rest in table.rests for source in rest.tables]
         return inputs + [source for rest in table.rests for source in rest.origins]
 
-    def _take(self, name: Name) -> Table:
+    def _take(self, name: Name) -> ScriptTable:
         """Free a name. A table older than the script goes on as a copy, to keep that link."""
         table = self.table(name)
         self._current.pop(self._key(table.name), None)
@@ -192,7 +194,7 @@ class Ledger:
         self.write(copy, [table], self.relation(table))
         return copy
 
-    def _install(self, table: Table, name: Name) -> None:
+    def _install(self, table: ScriptTable, name: Name) -> None:
         table.name = self._completed(name)
         key = self._key(table.name)
         replaced = self._current.get(key)
@@ -200,8 +202,8 @@ class Ledger:
             replaced.lasting = False
         self._current[key] = table
 
-    def _new(self, name: Name | str) -> Table:
-        table = Table(name, (str(len(self._by_handle)),))
+    def _new(self, name: Name | str) -> ScriptTable:
+        table = ScriptTable(name, (str(len(self._by_handle)),))
         self._by_handle[table.handle] = table
         return table
 
@@ -221,7 +223,7 @@ class Ledger:
     def _key(self, name: Name | str) -> Name | str:
         return name if isinstance(name, str) else self.platform.table_key(name)
 
-    def _names(self, tables: Iterable[Table]) -> tuple[Name | str, ...]:
+    def _names(self, tables: Iterable[ScriptTable]) -> tuple[Name | str, ...]:
         """Each name once, sorted, with tables before URIs."""
         ordered = sorted(tables, key=lambda table: (isinstance(table.name, str), table.name))
         return tuple({self._key(table.name): table.name for table in ordered}.values())
