@@ -1,4 +1,7 @@
+import bz2
+import gzip
 import json
+import lzma
 from pathlib import Path
 
 import boto3
@@ -141,3 +144,33 @@ def test_an_archived_object_is_named_as_such(bucket):
     (file,) = on_s3(bucket).find(f"s3://{bucket.name}/*.json")
     with pytest.raises(lineferry.InputError, match=r"old\.json: the object is archived"):
         file.read()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_glob", "expected"),
+    [
+        ("[old]/a.json", False, ["[old]/a.json"]),
+        ("[old]/missing.json", False, []),
+        ("[old]/runs/*.json", True, ["[old]/runs/1.json", "[old]/runs/[2].json"]),
+        ("[old]/runs/[2].json", False, ["[old]/runs/[2].json"]),
+        ("[old]/runs/[13].json", True, ["[old]/runs/1.json"]),
+        ("*/runs/[2].json", True, ["[old]/runs/[2].json"]),
+        ("[no]/a.json", True, ["o/a.json"]),
+    ],
+)
+def test_brackets_are_a_name_where_something_has_that_name(bucket, pattern, is_glob, expected):
+    keys = ["[old]/a.json", "[old]/runs/1.json", "[old]/runs/[2].json"]
+    for key in (*keys, "o/a.json", "o/missing.json", "o/runs/1.json"):
+        bucket.put(key, key.encode())
+        Path(key).parent.mkdir(parents=True, exist_ok=True)
+        Path(key).write_bytes(key.encode())
+    places = {"": Finder(), f"{Path.cwd()}/": Finder(), f"s3://{bucket.name}/": on_s3(bucket)}
+    for start, finder in places.items():
+        assert [each.read().decode() for each in finder.find(start + pattern)] == expected
+        assert finder.is_glob(start + pattern) == is_glob
+
+
+@pytest.mark.parametrize(("module", "kind"), [(gzip, "gzip"), (bz2, "bzip2"), (lzma, "xz")])
+def test_a_compressed_file_is_named_as_one(module, kind):
+    with pytest.raises(lineferry.InputError, match=rf"scan\.json is a {kind} file\. Unpack it"):
+        decode(module.compress(b"{}"))

@@ -15,6 +15,13 @@ T = TypeVar("T")
 
 MAX_DEPTH = 300
 
+_COMPRESSED = {
+    b"\x1f\x8b": ("gzip", "gunzip"),
+    b"PK\x03\x04": ("zip", "unzip"),
+    b"\x28\xb5\x2f\xfd": ("zstd", "unzstd"),
+    b"\xfd7zXZ": ("xz", "unxz"),
+    b"BZh": ("bzip2", "bunzip2"),
+}
 _AS_PARENTHESES = bytes.maketrans(b"[]{}", b"()()")
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -45,6 +52,9 @@ def decode_json(data: bytes, kind: type[T], *, name: str, expected: str, remedy:
 
 def as_utf8(data: bytes, name: str) -> bytes:
     """JSON's text without a BOM. PowerShell, for one, saves it as UTF-16."""
+    for start, (kind, command) in _COMPRESSED.items():
+        if data.startswith(start):
+            raise InputError(f"{name} is a {kind} file. Unpack it first, with `{command}`.")
     encoding = json.detect_encoding(data)
     try:
         return data if encoding == "utf-8" else data.decode(encoding).encode()

@@ -8,7 +8,7 @@ from lineferry.errors import InputError
 MAX_BYTES = 2**30
 
 
-def is_glob(path: str) -> bool:
+def has_wildcards(path: str) -> bool:
     return any(mark in path for mark in "*?[")
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from lineferry.config.documents import Options
 from lineferry.errors import InputError
-from lineferry.sources.files.file import File, is_glob
+from lineferry.sources.files.file import File, has_wildcards
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
@@ -56,10 +56,34 @@ class S3:
     def find(self, path: str) -> list[File]:
         """The objects that `bucket/key` or `bucket/glob` names."""
         bucket, _, pattern = path.partition("/")
-        if not pattern or is_glob(bucket):
+        if not pattern or has_wildcards(bucket):
             raise InputError(f"s3://{path} names no object. Write it as s3://bucket/key.")
         with explained(f"s3://{path}"):
-            return self._match(bucket, pattern) if is_glob(pattern) else self._one(bucket, pattern)
+            folder, rest = self._split(bucket, pattern)
+            return self._match(bucket, folder, rest) if rest else self._one(bucket, pattern)
+
+    def is_glob(self, path: str) -> bool:
+        bucket, _, pattern = path.partition("/")
+        with explained(f"s3://{path}"):
+            return bool(self._split(bucket, pattern)[1])
+
+    def _split(self, bucket: str, pattern: str) -> tuple[str, list[str]]:
+        """The folder that is no pattern, and the parts from the first that is one."""
+        if "[" in pattern and not re.search(r"[*?]", pattern):
+            with suppress(self.client.exceptions.ClientError):  # If it is a glob, listing tells.
+                if self._one(bucket, pattern):
+                    return pattern, []
+        folder, parts = "", pattern.split("/")
+        for number, part in enumerate(parts):
+            if has_wildcards(part) and not self._is_bracketed_folder(bucket, folder, part):
+                return folder, parts[number:]
+            folder += f"{part}/"
+        return folder, []
+
+    def _is_bracketed_folder(self, bucket: str, parent: str, name: str) -> bool:
+        return "[" in name and "Contents" in self.client.list_objects_v2(
+            Bucket=bucket, Prefix=f"{parent}{name}/", MaxKeys=1
+        )
 
     def _one(self, bucket: str, key: str) -> list[File]:
         # HEAD needs no right to list the bucket.
@@ -71,15 +95,15 @@ class S3:
             raise
         return [self._file(bucket, key, head["ContentLength"], head["ETag"])]
 
-    def _match(self, bucket: str, pattern: str) -> list[File]:
-        prefix = re.split(r"[*?\[]", pattern, maxsplit=1)[0]
+    def _match(self, bucket: str, folder: str, patterns: Sequence[str]) -> list[File]:
+        prefix = folder + re.split(r"[*?\[]", patterns[0], maxsplit=1)[0]
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
         return [
             self._file(bucket, item["Key"], item["Size"], item["ETag"])
             for page in pages
             for item in page.get("Contents", ())
             if not item["Key"].endswith("/")
-            and _matches(item["Key"].split("/"), pattern.split("/"))
+            and _matches(item["Key"].removeprefix(folder).split("/"), patterns)
         ]
 
     def _file(self, bucket: str, key: str, size: int, etag: str) -> File:
@@ -116,7 +140,8 @@ def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:
     if patterns[0] == "**":
         rest = patterns[1:] or ["*"]
         return any(_matches(parts[start:], rest) for start in range(len(parts)))
-    return fnmatchcase(parts[0], patterns[0]) and _matches(parts[1:], patterns[1:])
+    fits = parts[0] == patterns[0] or fnmatchcase(parts[0], patterns[0])
+    return fits and _matches(parts[1:], patterns[1:])
 
 
 def _is_session_of(caller: str, role: str) -> bool:
