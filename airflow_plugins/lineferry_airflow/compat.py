@@ -5,6 +5,7 @@ The rest of the package takes Airflow from here, and only when a function needs 
 
 import inspect
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -30,6 +31,7 @@ _MODULES = {
     ),
 }
 _QUERY_SECONDS = 2
+_OLDEST = (2, 11)
 
 
 @cache
@@ -42,6 +44,14 @@ def find(name: str) -> Any:
         except (ImportError, AttributeError):
             continue
     return getattr(import_module(oldest), name)
+
+
+def why_unsupported() -> str | None:
+    """An older Airflow has other hooks, and may refuse to start with a listener that has ours."""
+    version = import_module("airflow").__version__
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST:
+        return None
+    return f"it needs Airflow {_OLDEST[0]}.{_OLDEST[1]} or newer, and this is {version}"
 
 
 def redact(text: str) -> str:

@@ -1,9 +1,13 @@
 """What airflow.cfg says. The `[datahub]` section still counts, so that switching keeps the URNs."""
 
 import json
+import os
 import re
 
 from lineferry_airflow import compat
+
+_KEYS = ("enabled", "conn_id", "cluster", "platform_instance", "dag_filter_str")
+_VARIABLE_PREFIX = "AIRFLOW__LINEFERRY__"
 
 
 def is_enabled() -> bool:
@@ -26,6 +30,28 @@ def reports_dag(dag_id: str) -> bool:
     flags = re.IGNORECASE if patterns.get("ignoreCase", True) else 0
     allowed = any(re.match(each, dag_id, flags) for each in patterns.get("allow", [".*"]))
     return allowed and not any(re.match(each, dag_id, flags) for each in patterns.get("deny", []))
+
+
+def mistakes() -> list[str]:
+    """A sentence for each key of the `[lineferry]` section that means nothing."""
+    conf = compat.find("conf")
+    keys = set(conf.options("lineferry")) if conf.has_section("lineferry") else set()
+    places = {key: f"`{key}` in [lineferry] of airflow.cfg" for key in keys - set(conf.defaults())}
+    for name in os.environ:
+        if name.startswith(_VARIABLE_PREFIX):
+            places[name.removeprefix(_VARIABLE_PREFIX).lower()] = name
+    return [
+        f"lineferry does not know {place}, and ignores it. {_advice(key)}"
+        for key, place in sorted(places.items())
+        if key not in _KEYS
+    ]
+
+
+def _advice(key: str) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(key, _KEYS, n=1)
+    return f"Did you mean `{near[0]}`?" if near else f"The options are {', '.join(_KEYS)}."
 
 
 def _option(key: str) -> str | None:
