@@ -1,4 +1,5 @@
 import json
+import resource
 import sys
 from pathlib import Path
 
@@ -45,3 +46,24 @@ def test_each_mistake_is_told_with_its_remedy(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "jinja2", None)
     assert 'pip install ".[report]"' in complaint()
     assert not Path("lineferry-report.html").exists()
+
+
+def test_a_report_that_cannot_be_written_whole_leaves_the_earlier_one(cli):
+    carry(shop.failing_shop())
+    Path("out").mkdir()
+    Path("out/page.html").write_text("yesterday")
+    Path("out/page.html").chmod(0o640)
+    Path("link.html").symlink_to("out/page.html")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        failed = cli("report", "-o", "link.html")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    assert (failed.exit_code, "link.html: File too large" in failed.output) == (2, True)
+    assert [each.read_text() for each in Path("out").iterdir()] == ["yesterday"]
+    assert cli("report", "-o", "link.html").exit_code == 0
+    assert "<html" in Path("out/page.html").read_text(encoding="utf-8")
+    assert Path("out/page.html").stat().st_mode & 0o777 == 0o640

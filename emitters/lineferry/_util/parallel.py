@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 if TYPE_CHECKING:
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import Future, ProcessPoolExecutor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,11 +37,41 @@ class Workers:
         item_type: type[Item],
         result_type: type[Result],
     ) -> Iterator[Result]:
-        """Like `map`, but the work starts at once and runs ahead of whoever uses the results."""
+        """Like `map`, but the work starts at once and runs ahead of whoever uses the results.
+
+        If a worker is killed, as by a machine short of memory, this process does what is left.
+        """
         pending = iter(items)
         chunks = map(msgspec.msgpack.encode, iter(lambda: list(islice(pending, _CHUNK)), []))
-        done = self._pool.map(partial(_run_chunk, function, item_type), chunks)
+        run = partial(_run_chunk, function, item_type)
+        done = _results(run, deque((chunk, self._submit(run, chunk)) for chunk in chunks))
         return (result for chunk in done for result in _decode(chunk, result_type))
+
+    def _submit(self, run: Callable[[bytes], bytes], chunk: bytes) -> Future[bytes] | None:
+        from concurrent.futures import BrokenExecutor
+
+        try:
+            return self._pool.submit(run, chunk)
+        except BrokenExecutor:
+            return None
+
+
+def _results(
+    run: Callable[[bytes], bytes], begun: deque[tuple[bytes, Future[bytes] | None]]
+) -> Iterator[bytes]:
+    from concurrent.futures import BrokenExecutor
+
+    try:
+        while begun:
+            chunk, future = begun.popleft()
+            if future is None or isinstance(future.exception(), BrokenExecutor):
+                yield run(chunk)
+            else:
+                yield future.result()
+    finally:
+        for _, future in begun:
+            if future:
+                future.cancel()
 
 
 @contextmanager

@@ -2,7 +2,10 @@
 
 import re
 
-_CONTROL_CHARACTERS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+# Those from U+2028 on break a line, or make a terminal show what follows in another order.
+_CONTROL_CHARACTERS = dict.fromkeys(
+    [*range(32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)], " "
+)
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
 
 

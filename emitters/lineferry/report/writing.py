@@ -1,8 +1,10 @@
 """Packs the data, the scripts and the styles into one file."""
 
 import base64
+import errno
 import hashlib
 import os
+import shutil
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -45,10 +47,30 @@ def write_report(home: Home, path: str | os.PathLike[str]) -> Report:
     page, target = _render(content).encode(), Path(path).expanduser()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(page)
+        _replace(target, page)
     except OSError as error:
         raise InputError(f"{target}: {error.strerror}. Choose another file with -o.") from error
     return Report(str(target), content.tables, content.checks, len(page))
+
+
+def _replace(target: Path, page: bytes) -> None:
+    """A failure leaves the earlier page whole, wherever a file can be put in its place."""
+    real = target.resolve()
+    if target.exists() and not (real.is_file() and os.access(real.parent, os.W_OK)):
+        target.write_bytes(page)  # A pipe, or a file in a folder that is not ours.
+        return
+    partial = real.with_name(f".{os.urandom(8).hex()}.partial")
+    try:
+        partial.write_bytes(page)
+        if real.exists():
+            shutil.copymode(real, partial)
+        partial.replace(real)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        target.write_bytes(page)  # The file itself is mounted, as into a container.
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _render(content: Content) -> str:

@@ -1,0 +1,33 @@
+import subprocess
+import sys
+
+import pytest
+
+from lineferry._util.text import one_line, plain
+
+KILLED_WORKER = """
+import os, signal
+from lineferry._util import parallel
+
+parent = os.getpid()
+parallel._count_spare = lambda: 1
+
+def double(number):
+    if number == 60 and os.getpid() != parent:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return number * 2
+
+with parallel.spare_cores(wanted=True, preload="json") as workers:
+    for _ in range(2):
+        print(list(workers.map_ahead(double, range(200), int, int)) == list(range(0, 400, 2)))
+"""
+
+
+def test_the_work_of_a_killed_worker_is_done_all_the_same():
+    done = subprocess.run([sys.executable, "-c", KILLED_WORKER], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["True", "True"], "")
+
+
+@pytest.mark.parametrize("character", "\x1b\x00\x9b\u2028\u202a\u202e\u2066\u2069")
+def test_no_character_that_steers_a_terminal_is_shown(character):
+    assert plain(f"a{character}b") == one_line(f"a{character}b") == "a b"
