@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from lineferry.config.home import find_home
+from lineferry.config.home import find_home, make_private_folder
 from lineferry.spool import Document, FolderSpool, SpoolError, open_spool, spool_is_local
 from lineferry_airflow import compat, connection, options
 from lineferry_airflow.harmless import harmless
@@ -58,7 +58,7 @@ def nudge_courier() -> None:
     """Have the courier retry what waits in the outbox, though the spool may be empty."""
     files = CourierFiles()
     with harmless("start delivery, so `lineferry flush` has to finish it"):
-        files.folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(files.folder)
         files.nudge.touch()
         _wake_courier()
 
@@ -66,7 +66,7 @@ def nudge_courier() -> None:
 def _wake_courier() -> None:
     """Start a courier unless one is at work, which will find whatever has just been written."""
     files = CourierFiles()
-    files.folder.mkdir(parents=True, exist_ok=True)
+    make_private_folder(files.folder)
     with files.lock.open("ab") as lock:
         if not try_lock(lock):
             return

@@ -5,6 +5,7 @@ import gzip
 import json
 import socket
 import sys
+from urllib.parse import urlsplit
 
 import pytest
 import requests
@@ -13,6 +14,8 @@ from openlineage.client.facet_v2 import schema_dataset
 from openlineage.client.transport.http import HttpConfig, HttpTransport
 
 import lineferry
+from lineferry.server import listening
+from lineferry.server.app import Receiver
 from lineferry.server.committer import Committer
 from lineferry.spool import open_spool
 from tests.support.events import (
@@ -183,3 +186,41 @@ def test_a_port_in_use_is_one_message(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = cli("serve", "--port", taken.getsockname()[1])
     assert (result.exit_code, "Choose another --host or --port" in result.output) == (2, True)
+
+
+def test_health_returns_with_the_spool_though_no_event_comes(receiver, workspace):
+    base = receiver()
+    (workspace / "home").touch()
+    assert post(base, EVENT).status_code == 503
+    assert requests.get(f"{base}/health").status_code == 503
+
+    (workspace / "home").unlink()
+
+    assert requests.get(f"{base}/health").status_code == 200
+    assert list((workspace / "home" / "spool").iterdir()) == []
+
+
+def test_a_connection_that_stalls_in_its_headers_is_closed_and_a_slow_body_is_not(monkeypatch):
+    monkeypatch.setattr(listening, "_SECONDS_FOR_HEADERS", 0.2)
+    head = b"POST /api/v1/lineage HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n" % len(EVENT)
+
+    async def converse():
+        urls = asyncio.Queue()
+        routes = Receiver(open_spool(), token=None, max_body_bytes=2**20, flusher=None, warn=print)
+        server = asyncio.create_task(
+            listening.listen(routes, None, "127.0.0.1", 0, urls.put_nowait)
+        )
+        address = ("127.0.0.1", urlsplit(await urls.get()).port)
+        answer, slow = await asyncio.open_connection(*address)
+        slow.write(head + b"\r\n")
+        silence, stalled = await asyncio.open_connection(*address)
+        stalled.write(head)
+        assert await asyncio.wait_for(silence.read(), 20) == b""
+        slow.write(EVENT)
+        assert b"200 OK" in await answer.readline()
+        slow.close()
+        stalled.close()
+        server.cancel()
+        await asyncio.wait([server])
+
+    asyncio.run(converse())

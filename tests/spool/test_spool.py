@@ -101,3 +101,23 @@ def test_writing_to_a_folder_imports_nothing_heavy():
         "print({'boto3', 'datahub', 'sqlglot', 'yaml', 'msgspec'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_whatever_is_written_is_masked(spool):
+    variables = [{"name": "DB_PASSWORD", "value": "hunter2"}, {"name": "TZ", "value": "UTC"}]
+    event = {"message": "password=hunter2", "environmentVariables": variables}
+    entry = spool.read(spool.write([event, b'{"uri": "s3://k:hunter2@lake"}', b"cut pwd=hunter2"]))
+    assert (b"hunter2" in entry, b"UTC" in entry, entry.count(b"\n")) == (False, True, 3)
+
+
+def test_a_new_home_and_spool_are_private_unless_a_group_shares_the_place(workspace):
+    (shared := workspace / "shared").mkdir()
+    shared.chmod(0o775)
+    umask = os.umask(0o002)
+    try:
+        for spool in (open_spool(), open_spool(home=shared)):
+            spool.write([{}])
+    finally:
+        os.umask(umask)
+    folders = (workspace / "home", workspace / "home" / "spool", shared, shared / "spool")
+    assert [each.stat().st_mode & 0o777 for each in folders] == [0o700, 0o700, 0o775, 0o770]

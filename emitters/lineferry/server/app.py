@@ -104,7 +104,7 @@ class Receiver:
 
     async def _health(self, _: web.Request) -> web.Response:
         """DataHub's being down is no fault of the receiver's: the spool and the outbox wait."""
-        if self._committer.problem:
+        if not await self._committer.can_write():
             return web.json_response({"status": "the spool cannot be written"}, status=503)
         if self._flusher and not self._flusher.running:
             return web.json_response({"status": "delivery has stopped"}, status=503)

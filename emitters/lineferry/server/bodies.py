@@ -4,7 +4,6 @@ import zlib
 
 from lineferry.errors import InputError
 from lineferry.sources.openlineage.documents import decode_event, split_documents
-from lineferry.sources.openlineage.secrets import scrubbed
 
 _REMEDY = "Send one OpenLineage event, or a JSON array of them."
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -34,7 +33,7 @@ def events_in(body: bytes, encoding: str, limit: int) -> list[bytes]:
         events = []
         for place, document in split_documents(body, "The body"):
             decode_event(document, place, _REMEDY)
-            events.append(scrubbed(document))
+            events.append(document)
     except InputError as error:
         raise RefusalError(400, str(error)) from None
     except (ValueError, RecursionError):

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
-from lineferry.spool import Spool
+from lineferry.spool import Spool, SpoolError
 
 _MAX_WAITING_BYTES = 64 * 2**20
 
@@ -34,6 +35,14 @@ class Committer:
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_all())
         await waiter
+
+    async def can_write(self) -> bool:
+        """After a failure this tries the spool, as no events come to a server that is not ready."""
+        if self.problem:
+            with suppress(SpoolError):
+                await asyncio.to_thread(self._spool.probe)
+                self.problem = None
+        return not self.problem
 
     async def _write_all(self) -> None:
         while self._waiters:

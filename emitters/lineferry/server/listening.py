@@ -11,9 +11,13 @@ from aiohttp import web
 
 from lineferry.errors import InputError
 from lineferry.server.app import PATH, Receiver
+from lineferry.server.connections import StalledConnections
 from lineferry.server.flusher import Flusher
 
 _SECONDS_TO_FINISH = 10
+_SECONDS_FOR_HEADERS = 30
+_SECONDS_TO_IDLE = 75
+"""Longer than a load balancer's usual minute, so that it is the one to close."""
 _BACKLOG = 1024
 
 
@@ -28,8 +32,13 @@ async def listen(
     with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels this task instead.
         for each in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(each, stop.set)
+    application, stalled = receiver.application(), StalledConnections(_SECONDS_FOR_HEADERS)
+    application.middlewares.append(stalled.note)
     runner = web.AppRunner(
-        receiver.application(), access_log=None, shutdown_timeout=_SECONDS_TO_FINISH
+        application,
+        access_log=None,
+        shutdown_timeout=_SECONDS_TO_FINISH,
+        keepalive_timeout=_SECONDS_TO_IDLE,
     )
     await runner.setup()
     try:
@@ -41,6 +50,8 @@ async def listen(
         raise InputError(
             f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port."
         ) from None
+    assert runner.server
+    closing = asyncio.create_task(stalled.close_forever(runner.server))
     flushing = asyncio.create_task(flusher.run()) if flusher else None
     try:
         while flusher and flushing and not (flusher.running or flushing.done()):
@@ -48,6 +59,7 @@ async def listen(
         announce(f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}{PATH}")
         await stop.wait()
     finally:
+        closing.cancel()
         await runner.cleanup()
         if flushing:
             flushing.cancel()

@@ -5,8 +5,10 @@ import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
+from lineferry._util.masking import masked_json
 from lineferry.errors import StoreError
 
 Document = Mapping[str, Any] | bytes
@@ -16,6 +18,7 @@ SUFFIX = ".jsonl"
 ASIDE = "set-aside"
 MAX_ENTRY_BYTES = 2**30
 _REASON = ".reason.txt"
+_PROBE = ".probe"
 
 
 class SpoolError(StoreError):
@@ -28,13 +31,22 @@ class Spool(ABC):
     is_local: bool
 
     def write(self, documents: Iterable[Document]) -> str | None:
-        """Add one entry and return its name. No documents make no entry."""
-        data = b"".join(_line(document) for document in documents)
+        """Add one entry and return its name. No documents make no entry.
+
+        Secrets are masked here, so that no writer can forget to.
+        """
+        data = b"".join(masked_json(_line(document)) + b"\n" for document in documents)
         if not data:
             return None
         name = _new_name()
         self._put(name, data)
         return name
+
+    def probe(self) -> None:
+        """Raise SpoolError unless an entry could be written now."""
+        self._put(_PROBE, bytes(4096))
+        with suppress(SpoolError):  # A writer needs no right to delete.
+            self.delete([_PROBE])
 
     def names(self, limit: int | None = None) -> list[str]:
         """The entries that wait, oldest first."""
@@ -80,8 +92,8 @@ class Spool(ABC):
 def _line(document: Document) -> bytes:
     if isinstance(document, bytes):
         # In JSON, a line break can only be white space between values.
-        return document.replace(b"\r", b" ").replace(b"\n", b" ").strip() + b"\n"
-    return json.dumps(dict(document), separators=(",", ":"), default=str).encode() + b"\n"
+        return document.replace(b"\r", b" ").replace(b"\n", b" ").strip()
+    return json.dumps(dict(document), separators=(",", ":"), default=str).encode()
 
 
 def _new_name() -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from lineferry.config.home import make_private_folder
 from lineferry.spool.base import SUFFIX, Spool, SpoolError
 
 _PARTIAL = ".partial"
@@ -73,7 +74,7 @@ class FolderSpool(Spool):
 
 def _make_folder(folder: Path) -> None:
     if not folder.is_dir():
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
         _sync(folder.parent)
 
 

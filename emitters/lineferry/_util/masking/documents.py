@@ -1,0 +1,63 @@
+"""Masks a tool's JSON. The key of each text says whether it is a name, SQL or prose."""
+
+import json
+from typing import Any
+
+from lineferry._util.masking.sql import is_sql, masked_sql
+from lineferry._util.masking.text import (
+    HIDDEN,
+    masked,
+    masked_name,
+    may_hold_a_secret,
+    names_a_secret,
+)
+
+_SQL_KEYS = frozenset(
+    ("query", "sql", "where", "filter", "raw_code", "raw_sql", "compiled_code", "compiled_sql")
+)
+_NAME_KEYS = frozenset(
+    ("name", "namespace", "field", "column", "table", "uri", "urn", "unique_id", "run_id")
+)
+_PROSE_KEYS = frozenset(("message", "stackTrace", "description"))
+_NO_SECRETS = frozenset(("", "true", "false", "yes", "no"))
+
+
+def masked_json(document: bytes) -> bytes:
+    """JSON without its secrets, but with the same lineage. What is not JSON is masked as prose."""
+    text = document.decode("utf-8-sig", errors="replace")
+    if not may_hold_a_secret(text):
+        return document
+    try:
+        value = json.loads(text)
+        safe = masked_document(value)
+    except (ValueError, RecursionError):
+        return masked(document.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    return document if safe == value else json.dumps(safe, separators=(",", ":")).encode()
+
+
+def masked_document(value: Any, key: str = "") -> Any:
+    """The same for decoded JSON, which stands under `key`."""
+    if isinstance(value, str):
+        return _masked_text(value, key)
+    if isinstance(value, list):
+        return [masked_document(item, key) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if key == "environmentVariables" and names_a_secret(str(value.get("name"))):
+        return value | {"value": HIDDEN}
+    return {name: _masked_member(item, name) for name, item in value.items()}
+
+
+def _masked_member(value: Any, key: str) -> Any:
+    is_secret = isinstance(value, str) and may_hold_a_secret(key) and names_a_secret(key)
+    return HIDDEN if is_secret and value.lower() not in _NO_SECRETS else masked_document(value, key)
+
+
+def _masked_text(text: str, key: str) -> str:
+    if not may_hold_a_secret(text):
+        return text
+    if key in _NAME_KEYS:
+        return masked_name(text)
+    if key in _SQL_KEYS or (key not in _PROSE_KEYS and is_sql(text)):
+        return masked_sql(text)
+    return masked(text)
