@@ -3,13 +3,23 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from lineferry.demo import DATA
+from tests.support.datahub import VERSIONS, FakeDataHub
 from tests.support.recipes import dataset, recipe, write_yaml
 from tests.support.tools import ROOT
 
 RESULT_TABLE = dataset("athena", "lineferry_demo.result_table")
 LAST_TABLE = dataset("athena", "lineferry_demo.revenue_by_tier")
 TASK = "urn:li:dataJob:(urn:li:dataFlow:(airflow,lineferry_demo_daily,prod),build_result_table)"
+
+
+@pytest.fixture(params=VERSIONS)
+def hub(request):
+    with FakeDataHub(request.param) as double:
+        yield double
+        assert double.skipped == []
 
 
 def downstream_of(hub, urn):
@@ -27,6 +37,7 @@ def assert_the_story_holds(hub):
         assert path[1:3] == [TASK, RESULT_TABLE]
         assert LAST_TABLE in path
     assert hub.health(RESULT_TABLE) == "PASS"
+    assert hub.aspect("urn:li:dataPlatform:soda", "dataPlatformInfo")["displayName"] == "Soda"
     checks = hub.assertions(RESULT_TABLE)
     assert len(checks) == 4
     assert "[lineferry_demo] the table has rows" in [
@@ -87,10 +98,11 @@ def test_the_demo_sends_nothing_and_touches_no_other_store(cli, hub, monkeypatch
 def test_the_demo_can_be_sent_removed_and_sent_again(cli, hub):
     assert cli("demo", "--server", hub.url).exit_code == 0
     assert_the_story_holds(hub)
+    ours = hub.urns() - hub.urns("dataPlatform")
     digests = hub.urns("assertion") | hub.urns("dataProcessInstance")
-    assert all("lineferry_demo" in urn for urn in hub.urns() - digests)
+    assert all("lineferry_demo" in urn for urn in ours - digests)
 
     assert cli("demo", "--server", hub.url, "--remove").exit_code == 0
-    assert all(hub.aspect(urn, "status") == {"removed": True} for urn in hub.urns())
+    assert all(hub.aspect(urn, "status") == {"removed": True} for urn in ours)
     cli("demo", "--server", hub.url)
     assert_the_story_holds(hub)

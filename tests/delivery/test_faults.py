@@ -1,6 +1,7 @@
 import http.client
 import socket
 import ssl
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -14,14 +15,18 @@ import lineferry
 from lineferry import clock
 from lineferry.config.server import Server
 from lineferry.datahub.delivery.client import Change, Client
-from lineferry.model import Outcome
-from tests.support.datahub import FakeDataHub
+from lineferry.model import Labels, Outcome, Statement, Table
+from tests.support.datahub import FakeDataHub, admin, editor
 from tests.support.facts import ORDERS, check, check_urn, checks_with_results, reads, result, table
 from tests.support.recipes import carry, write_settings
+from tests.support.tools import wait_until
 
 pytestmark = pytest.mark.usefixtures("pauses")
 
-PASSING = [408, 429, 500, 502, 503, 504, "html", "reset", "reset_after_write", "timeseries_only"]
+PASSING = [
+    *(408, 429, 500, 502, 503, 504, "html", "json"),
+    *("reset", "reset_after_write", "timeseries_only"),
+]
 
 
 def flush(hub, **server):
@@ -41,7 +46,7 @@ def test_a_brief_fault_is_ridden_out(hub, fault):
     assert results_in(hub) == 5
 
 
-@pytest.mark.parametrize("fault", [*PASSING, 401, 403, 404])
+@pytest.mark.parametrize("fault", [*PASSING, "gateway", 400, 401, 403, 404, 413, 422])
 def test_a_lasting_fault_keeps_everything_for_flush(hub, fault, pauses):
     hub.fail(fault, times=None)
     delivery = carry(checks_with_results(5), hub).delivery
@@ -59,13 +64,72 @@ def test_a_server_that_is_down_is_named(hub):
 
 def test_a_hanging_server_gets_one_time_out_and_then_smaller_batches(hub):
     write_settings(retry_seconds=0.2)
+    carry([check("warm")], hub)
+    hub.requests.clear()
     hub.fail("hang", times=None)
     delivery = carry(checks_with_results(100), hub, timeout_sec=0.2).delivery
-    assert (delivery.problem, len(hub.requests)) == ("no answer within 0.2 s", 1)
+    assert (delivery.problem, len(hub.writes)) == ("no answer within 0.2 s", 1)
     hub.heal()
     assert flush(hub).exit_code == 0
-    assert hub.requests[1].body.count(b'"changeType"') == 100
+    assert hub.writes[1].body.count(b'"changeType"') == 100
     assert results_in(hub) == 100
+
+
+@pytest.mark.parametrize("fault", ["drip", "drip_head"])
+def test_a_reply_that_drips_is_cut_off_at_the_time_out(hub, fault):
+    hub.fail(fault, times=None)
+    delivery = carry([reads("s", "b", "a")], hub, timeout_sec=0.3).delivery
+    assert (delivery.exit_code, delivery.problem) == (75, "no answer within 0.3 s")
+    if fault == "drip":
+        wait_until(lambda: "lineferry-request" not in {t.name for t in threading.enumerate()}, 5)
+
+
+@pytest.mark.parametrize("fault", ["json", "html", "gateway"])
+def test_a_proxys_answer_to_a_read_is_not_taken_for_datahubs(hub, monkeypatch, fault):
+    monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
+    carry([result("a")], hub)
+    hub.fail(fault, times=None, reads=True)
+    verification = lineferry.verify()
+    assert (verification.exit_code, verification.missing) == (75, [])
+    assert carry(checks_with_results(2), hub).delivery.rejected == []
+
+
+def test_a_server_that_names_no_version_gets_what_all_servers_take():
+    labelled = Statement("t", (Table(ORDERS, labels=Labels(tags=("urn:li:tag:a",))),))
+    with FakeDataHub(version=None) as hub:
+        assert carry([labelled, check("a"), result("a", Outcome.FAIL)], hub).exit_code == 0
+        assert hub.aspect(ORDERS, "globalTags") == {"tags": [{"tag": "urn:li:tag:a"}]}
+        assert "severity" not in hub.events(check_urn("a"))[0]["result"]
+
+
+@pytest.mark.parametrize("names_urns", [True, False])
+def test_an_editors_token_delivers_all_but_the_checks(hub, names_urns):
+    if names_urns:
+        hub.may_edit = editor
+    else:
+        hub.reject(lambda urn, _: not editor(urn), 403)
+    facts = [reads("s", "b", "a"), *checks_with_results(150), reads("t", "c", "b")]
+    delivery = carry(facts, hub).delivery
+    assert hub.edges() == {(table("a"), table("b")), (table("b"), table("c"))}
+    assert (delivery.exit_code, delivery.sent, delivery.waiting) == (75, 6, 450)
+    assert ("Edit Entity on assertion" if names_urns else "for assertion") in delivery.problem
+    assert len(hub.writes) < 12
+    hub.may_edit = admin
+    hub.heal()
+    assert (flush(hub).exit_code, results_in(hub)) == (0, 150)
+
+
+def test_one_forbidden_table_holds_up_no_other(hub):
+    hub.may_edit = lambda urn: urn != table("b")
+    delivery = carry([reads("s", "b", "a"), reads("t", "b2", "a")], hub).delivery
+    assert (delivery.waiting, hub.edges()) == (2, {(table("a"), table("b2"))})
+
+
+def test_long_sql_in_any_script_fits_the_servers_limit(hub):
+    assert carry([check("a", logic="주😀" * 400_000)], hub).exit_code == 0
+    logic = hub.aspect(check_urn("a"), "assertionInfo")["customAssertion"]["logic"]
+    assert logic.startswith("주😀" * 50_000)
+    assert logic.endswith("Cut short by lineferry.")
 
 
 def test_a_time_out_is_retried_when_the_budget_has_room(hub):
@@ -93,7 +157,7 @@ def test_a_refused_token_is_named_but_never_stored(hub):
     hub.token, wrong = "the-right-token", "the-wrong-token"
     secrets = {"token": wrong, "extra_headers": {"X-Key": "a-proxy-key"}}
     assert "DATAHUB_GMS_TOKEN" in carry([check("a")], hub, **secrets).delivery.problem
-    assert len(hub.requests) == 1
+    assert len([each for each in hub.requests if each.path != "/config"]) == 1
     assert hub.requests[0].headers["X-Key"] == "a-proxy-key"
     assert flush(hub, token=hub.token).exit_code == 0
     stored = b"".join(path.read_bytes() for path in Path("home").rglob("*") if path.is_file())
@@ -206,7 +270,9 @@ def test_a_slow_upload_may_take_longer_than_connecting_may():
             while left and (part := request.read(min(left, 2**20))):
                 left -= len(part)
                 time.sleep(0.1 if left > 2**23 else 0)
-            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
+            connection.sendall(
+                b"HTTP/1.1 200 OK\r\nContent-Length: 19\r\n\r\n" + b'{"value":"success"}'
+            )
 
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
         listener.settimeout(30)

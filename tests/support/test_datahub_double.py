@@ -19,7 +19,7 @@ from datahub.specific.dashboard import DashboardPatchBuilder
 from datahub.specific.datajob import DataJobPatchBuilder
 from datahub.specific.dataset import DatasetPatchBuilder
 
-from tests.support.datahub import FakeDataHub
+from tests.support.datahub import FakeDataHub, editor
 
 
 def dataset(name, platform="athena", env="PROD"):
@@ -148,6 +148,12 @@ class TestServing:
             send(hub, status(), token="secret")
             assert hub.requests[-1].headers["authorization"] == "Bearer secret"
             assert hub.proposals == [(ORDERS, "status", "UPSERT")]
+
+    def test_an_editor_is_refused_a_whole_batch_and_told_which_urns(self, hub):
+        hub.may_edit = editor
+        response = refusal(hub, status(), check())
+        assert (response.status_code, hub.urns()) == (403, set())
+        assert response.json()["message"].endswith(f"entity: HttpStatus: 403 Urn: {CHECK}")
 
     def test_stop_closes_open_connections_and_start_keeps_port_and_state(self, hub):
         client, url = emitter(hub), hub.url
@@ -353,8 +359,35 @@ class TestPatches:
     def test_an_old_server_cannot_patch_a_jobs_columns(self):
         lineage = column_lineage(column(USERS, "a"), column(ORDERS, "b"))
         patch = DataJobPatchBuilder(JOB).add_fine_grained_lineage(lineage)
-        with FakeDataHub("v1.0.0") as hub:
+        with FakeDataHub("v0.14.1") as old, FakeDataHub("v0.15.0") as new:
+            assert refusal(old, *patch.build()).status_code == 500
+            send(new, *patch.build())
+            assert len(new.column_edges()) == 1
+
+    def test_an_old_server_keeps_only_the_last_patch_of_a_batch(self):
+        with FakeDataHub("v0.14.1") as hub:
+            send(hub, *upstreams(ORDERS, USERS), *upstreams(ORDERS, FILES))
+            assert hub.edges(hidden=True) == {(FILES, ORDERS)}
+
+    def test_an_old_server_cannot_patch_siblings(self):
+        with FakeDataHub("v1.2.0") as hub:
+            patch = DatasetPatchBuilder(ORDERS).add_sibling(MODEL)
             assert refusal(hub, *patch.build()).status_code == 500
+
+    @pytest.mark.parametrize(("version", "left"), [("v1.5.0", 1), ("v1.6.0", 2)])
+    def test_owner_patches_damage_custom_roles(self, version, left):
+        roles = [
+            {"owner": ANN, "type": "CUSTOM", "typeUrn": f"urn:li:ownershipType:{role}"}
+            for role in "ab"
+        ]
+        bob = {"owner": "urn:li:corpuser:bob", "type": "NONE"}
+        removal = [{"op": "remove", "path": f"/owners/{ANN}/CUSTOM"}]
+        with FakeDataHub(version) as hub:
+            hub.put(ORDERS, "ownership", {"owners": roles})
+            send(hub, add(ORDERS, "ownership", "/owners/urn:li:corpuser:bob/NONE", bob))
+            assert len(hub.aspect(ORDERS, "ownership")["owners"]) == left + 1
+            send(hub, proposal(ORDERS, "ownership", removal, "PATCH"))
+            assert hub.aspect(ORDERS, "ownership")["owners"] == [bob]
 
     def test_envelopes_leave_other_peoples_entries(self, hub):
         theirs = {
@@ -465,6 +498,16 @@ class TestViews:
         send(hub, *upstreams(USERS, MODEL, dataset("other", "dbt")))
         assert (hub.siblings(ORDERS), hub.siblings(MODEL)) == ({MODEL}, {ORDERS})
         assert hub.siblings(USERS) == set()
+
+    @pytest.mark.parametrize(("version", "joins"), [("v1.2.0", True), ("v1.3.0", False)])
+    def test_a_table_stays_paired_with_its_first_node(self, version, joins):
+        renamed = dataset("renamed", "dbt")
+        with FakeDataHub(version) as hub:
+            for node in (MODEL, renamed):
+                hub.put(
+                    ORDERS, "upstreamLineage", {"upstreams": [{"dataset": node, "type": "COPY"}]}
+                )
+            assert hub.siblings(ORDERS) == ({MODEL, renamed} if joins else {MODEL})
 
     def test_a_dbt_source_is_the_sibling_of_its_only_upstream(self, hub):
         send(hub, *upstreams(MODEL, ORDERS))

@@ -69,12 +69,13 @@ class Outbox:
         query = "SELECT max(proposal) FROM outbox WHERE destination = ? AND state = 'waiting'"
         return self._db.execute(query, [self.destination]).fetchone()[0] or 0
 
-    def waiting(self, *, up_to: int, limit: int, max_bytes: int) -> list[Proposal]:
+    def waiting(self, *, up_to: int, limit: int, max_bytes: int, after: int = 0) -> list[Proposal]:
         """The next batch, which holds at least one proposal unless none waits."""
         rows = self._db.execute(
             f"""SELECT {_COLUMNS}, revision, timeouts, removals FROM {_QUEUED}
-                AND state = 'waiting' AND proposal <= :up_to ORDER BY proposal LIMIT :limit""",
-            {**self._here, "up_to": up_to, "limit": limit},
+                AND state = 'waiting' AND proposal > :after AND proposal <= :up_to
+                ORDER BY proposal LIMIT :limit""",
+            {**self._here, "after": after, "up_to": up_to, "limit": limit},
         ).fetchall()
         batch: list[Proposal] = []
         for number, urn, aspect, mode, value, revision, timeouts, removals in rows:
@@ -174,11 +175,12 @@ class Outbox:
         query = "UPDATE proposals SET mode = mode WHERE id = ?"
         self._db.executemany(query, ((number,) for number in ids))
 
-    def values_of(self, urn: str, aspect: str) -> list[bytes]:
+    def values_of(self, urn: str, aspect: str, *, after: int = 0) -> list[bytes]:
         """The JSON of every proposal for one aspect, whether or not it waits."""
         rows = self._db.execute(
-            "SELECT value FROM proposals WHERE destination = ? AND urn = ? AND aspect = ?",
-            (self.destination, urn, aspect),
+            """SELECT value FROM proposals
+               WHERE destination = ? AND urn = ? AND aspect = ? AND +id > ?""",
+            (self.destination, urn, aspect, after),
         )
         return [unpack(value) for (value,) in rows]
 

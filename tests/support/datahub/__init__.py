@@ -5,5 +5,7 @@ It follows DataHub's Java source and the SDK's schemas; it was not compared with
 
 from .errors import RefusedError
 from .hub import FakeDataHub
+from .privileges import admin, editor
+from .releases import VERSIONS
 
-__all__ = ["FakeDataHub", "RefusedError"]
+__all__ = ["VERSIONS", "FakeDataHub", "RefusedError", "admin", "editor"]

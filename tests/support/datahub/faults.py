@@ -10,9 +10,12 @@ from .errors import RefusedError
 
 Predicate = Callable[[str, str], bool]
 
-_NAMED_KINDS = ("html", "hang", "reset", "reset_after_write", "timeseries_only")
+_NAMED_KINDS = (
+    *("html", "json", "gateway", "hang", "drip", "drip_head"),
+    *("reset", "reset_after_write", "timeseries_only"),
+)
 _REJECTIONS = {
-    403: "User is unauthorized to modify entity {urn} ({aspect})",
+    403: "Not authorized to edit {aspect} of this asset",
     422: "Failed to validate {aspect} of {urn}",
     500: "java.lang.RuntimeException: failed to ingest {aspect} of {urn}",
 }

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from . import views
+from . import privileges, views
 from .faults import Fault, Faults, Predicate
 from .ingestion import Ingestion
 from .messages import Reply, Request
@@ -24,7 +24,7 @@ class FakeDataHub:
 
     def __init__(
         self,
-        version: str = "v1.7.0",
+        version: str | None = "v1.7.0",
         token: str | None = None,
         latency: float = 0.0,
         ssl_context: ssl.SSLContext | None = None,
@@ -33,11 +33,14 @@ class FakeDataHub:
     ) -> None:
         self._state = State()
         self._faults = Faults()
-        self._ingestion = Ingestion(self._state, parse_release(version), trim_unknown_fields)
+        self._release = parse_release(version)
+        self._ingestion = Ingestion(self._state, self._release, trim_unknown_fields)
         self._routes = Routes(version, self._state, self._ingestion, self._faults)
         self._server = Server(self._answer, port, ssl_context)
         self._scheme = "https" if ssl_context else "http"
         self.token = token
+        self.may_edit: privileges.MayEdit = privileges.admin
+        """Whether the token holds Edit Entity on a URN."""
         self.latency = latency
         self.max_body_bytes: int | None = None
         self.requests: list[Request] = []
@@ -107,6 +110,10 @@ class FakeDataHub:
         """Every stored (upstream field, downstream field) pair, with or without a table edge."""
         return self._view(views.column_edges)
 
+    def drawn_column_edges(self) -> set[views.Edge]:
+        """Those of `column_edges` that the lineage view shows."""
+        return self._view(views.drawn_column_edges, self._release)
+
     def siblings(self, urn: str) -> set[str]:
         return self._view(views.siblings, urn)
 
@@ -114,6 +121,10 @@ class FakeDataHub:
         """URN, then aspect name, then the value; for a time series, its visible events."""
         with self._state.lock:
             return snapshot(self._state)
+
+    @property
+    def writes(self) -> list[Request]:
+        return [each for each in self.requests if "action=ingestProposal" in each.path]
 
     @property
     def event_delay(self) -> float:
@@ -129,6 +140,10 @@ class FakeDataHub:
 
         `kind` is an error status, or one of:
           html               200 with a login page; nothing is stored
+          json               200 with a proxy's error as JSON; nothing is stored
+          gateway            400 with a gateway's error as JSON; nothing is stored
+          drip               everything is stored, and the reply's body comes a byte at a time
+          drip_head          the same, from the reply's first byte
           hang               everything is stored, but the reply takes `seconds`
           reset              the connection drops; nothing is stored
           reset_after_write  everything is stored, then the connection drops
@@ -157,4 +172,6 @@ class FakeDataHub:
         self.requests.append(request)
         if stopped.wait(self.latency):
             return None
-        return self._routes.answer(request, token=self.token, max_body_bytes=self.max_body_bytes)
+        return self._routes.answer(
+            request, token=self.token, may_edit=self.may_edit, max_body_bytes=self.max_body_bytes
+        )

@@ -2,11 +2,12 @@
 
 from typing import Any, NamedTuple
 
+from . import sibling_hook
 from .errors import RefusedError, SkippedError
 from .patches import Patch, apply_patch
 from .proposals import Proposal, decode
 from .registry import TIMESERIES
-from .releases import Release
+from .releases import PATCHES_ADD_UP, Release
 from .state import Aspect, State
 from .structured_properties import check_assignments
 from .validation import validate
@@ -50,6 +51,7 @@ class Ingestion:
         proposal = decode(raw, self._release, self._trim)
         with self._state.lock:
             self._state.write(proposal.urn, proposal.aspect_name, self._next_value(proposal, None))
+            sibling_hook.after_write(self._state, proposal.urn, proposal.aspect_name, self._release)
 
     def _decode(self, batch: list[dict[str, Any]]) -> list[Proposal]:
         proposals = []
@@ -67,13 +69,17 @@ class Ingestion:
         for proposal in proposals:
             if proposal.aspect_name not in TIMESERIES:
                 place = proposal.urn, proposal.aspect_name
-                current = staged[place] if place in staged else self._state.aspect(*place)
+                builds_on_batch = place in staged and self._release >= PATCHES_ADD_UP
+                current = staged[place] if builds_on_batch else self._state.aspect(*place)
                 if self._loses_to_existing(proposal, current):
                     continue
                 staged[place] = self._next_value(proposal, current)
             written.append(proposal)
+        changed = [place for place, value in staged.items() if value != self._state.aspect(*place)]
         for (urn, name), value in staged.items():
             self._state.write(urn, name, value)
+        for urn, name in changed:
+            sibling_hook.after_write(self._state, urn, name, self._release)
         return written
 
     def _loses_to_existing(self, proposal: Proposal, current: Aspect | None) -> bool:

@@ -20,6 +20,7 @@ class Reply:
     body: bytes
     content_type: str
     headers: dict[str, str] = field(default_factory=dict)
+    drip: str | None = None  # "drip" or "drip_head"
 
 
 def json_reply(value: Any, status: int = 200) -> Reply:

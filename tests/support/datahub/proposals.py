@@ -13,6 +13,8 @@ from .templates import TEMPLATES
 from .validation import validate
 
 _WHOLE_WRITES = ("UPSERT", "CREATE", "CREATE_ENTITY")
+# Each change is logged in one message, which holds both the old value and the new.
+_MAX_KAFKA_MESSAGE = 5 * 2**20
 _JSON = "application/json"
 _JSON_PATCH = "application/json-patch+json"
 
@@ -52,12 +54,14 @@ def decode(raw: dict[str, Any], release: Release, trim: bool) -> Proposal:
     if raw["entityType"] != entity_type:
         raise RefusedError(422, f"Entity type {raw['entityType']} does not match the URN {urn}")
     require_pairing(entity_type, name, release)
-    if not _takes(name, change_type):
+    if not _takes(name, change_type, release):
         raise RefusedError(500, f"ChangeType not supported: {change_type} for aspect {name}")
 
     text, content_type = raw["aspect"]["value"], raw["aspect"]["contentType"]
     if content_type != (_JSON_PATCH if change_type == "PATCH" else _JSON):
         raise SkippedError(f"Content type {content_type} is not supported for {change_type}")
+    if len(text) > _MAX_KAFKA_MESSAGE // 2:
+        raise RefusedError(500, "RecordTooLargeException: the message is larger than the maximum")
     if change_type == "PATCH":
         return Proposal(urn, name, change_type, _decode_patch(text, release))
     value = _decode_aspect(name, text, release, trim)
@@ -67,10 +71,12 @@ def decode(raw: dict[str, Any], release: Release, trim: bool) -> Proposal:
     return Proposal(urn, name, change_type, value, headers.get("if-none-match") == "*")
 
 
-def _takes(aspect_name: str, change_type: str) -> bool:
+def _takes(aspect_name: str, change_type: str, release: Release) -> bool:
     if aspect_name in TIMESERIES:
         return change_type == "UPSERT"
-    return change_type in _WHOLE_WRITES or (change_type == "PATCH" and aspect_name in TEMPLATES)
+    if change_type == "PATCH":
+        return aspect_name in TEMPLATES and release >= TEMPLATES[aspect_name].since
+    return change_type in _WHOLE_WRITES
 
 
 def _decode_patch(text: str, release: Release) -> Patch:

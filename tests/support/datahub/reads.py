@@ -11,11 +11,11 @@ _DEFAULT_EVENT_LIMIT = 10_000
 _ENTITY_TYPES = {name.lower(): name for name in ASPECTS_OF}
 
 
-def config(version: str) -> dict[str, Any]:
+def config(version: str | None) -> dict[str, Any]:
     return {
         "noCode": "true",
         "patchCapable": True,
-        "versions": {"acryldata/datahub": {"version": version}},
+        "versions": version and {"acryldata/datahub": {"version": version}},
     }
 
 

@@ -5,14 +5,20 @@ import re
 Release = tuple[int, int]
 
 NEWEST: Release = (999, 0)
+VERSIONS = ("v0.15.0", "v1.0.0", "v1.7.0")
+"""The oldest that lineferry supports, the first of 1.x, and the newest."""
 
+PATCHES_ADD_UP: Release = (0, 15)  # Before, the last of a batch's patches to one aspect won.
+JOB_COLUMN_PATCHES: Release = (0, 15)
+SIBLING_PATCHES: Release = (1, 3)
+SIBLINGS_ARE_LEFT_ALONE: Release = (1, 3)
+COLUMN_EDGES_NEED_SCHEMAS: Release = (1, 3)
 STRICT_URN_FIELDS: Release = (1, 4)
+PATCH_ENVELOPES: Release = (1, 6)
+KEEPS_EQUAL_KEYS: Release = (1, 6)
 # These behaviours did change, but the release in which each did is an estimate.
 BATCH_GET: Release = (0, 14)
 UNKNOWN_ASPECT_IS_422: Release = (1, 0)
-JOB_COLUMN_PATCHES: Release = (1, 2)
-PATCH_ENVELOPES: Release = (1, 6)
-KEEPS_EQUAL_KEYS: Release = (1, 6)
 
 # The fields and enum symbols of each named schema, and the aspects of each entity type.
 _INTRODUCED: dict[Release, dict[str, str]] = {
@@ -38,9 +44,9 @@ _SINCE = {
 }
 
 
-def parse_release(version: str) -> Release:
+def parse_release(version: str | None) -> Release:
     """A version with no number, as a build from a branch reports, counts as the newest."""
-    match = re.match(r"v?(\d+)\.(\d+)", version)
+    match = re.match(r"v?(\d+)\.(\d+)", version or "")
     return (int(match[1]), int(match[2])) if match else NEWEST
 
 

@@ -1,33 +1,41 @@
 """Answers a request: first as a proxy in front of the server would, then as the server."""
 
 import re
+from dataclasses import replace
 from http.client import responses
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-from . import plain_json, reads
+from . import plain_json, privileges, reads
 from .errors import RefusedError
 from .faults import Fault, Faults
 from .ingestion import Ingestion
 from .messages import Reply, Request, error_reply, html_reply, json_reply
+from .privileges import MayEdit
 from .proposals import check_envelope
 from .releases import BATCH_GET, parse_release
 from .state import State
 
 _WRITE_ACTIONS = ("ingestProposal", "ingestProposalBatch")
 _NOT_FROM_RESTLI = (401, 408, 413, 502, 503, 504)
+_PROXY_REPLIES = {
+    "json": json_reply({"error": "unauthorized"}),
+    "gateway": json_reply({"message": "Missing tenant header"}, 400),
+}
 _BATCH_GET_PATH = re.compile(r"/openapi/v3/entity/(\w+)/batchGet")
 
 
 class Routes:
-    def __init__(self, version: str, state: State, ingestion: Ingestion, faults: Faults) -> None:
+    def __init__(
+        self, version: str | None, state: State, ingestion: Ingestion, faults: Faults
+    ) -> None:
         self._version = version
         self._state = state
         self._ingestion = ingestion
         self._faults = faults
 
     def answer(
-        self, request: Request, *, token: str | None, max_body_bytes: int | None
+        self, request: Request, *, token: str | None, may_edit: MayEdit, max_body_bytes: int | None
     ) -> Reply | None:
         """The reply, or None to drop the connection."""
         path, _, query_string = request.path.partition("?")
@@ -40,6 +48,8 @@ class Routes:
             return None
         if kind == "html":
             return html_reply("Sign in to continue", 200)
+        if kind in _PROXY_REPLIES:
+            return _PROXY_REPLIES[kind]
         if isinstance(kind, int):
             return _fault_reply(request, fault)
         if max_body_bytes is not None and len(request.body) > max_body_bytes:
@@ -49,17 +59,25 @@ class Routes:
 
         try:
             if is_write:
-                reply = self._write(request, action, fail_before_commit=kind == "timeseries_only")
+                reply = self._write(
+                    request, action, may_edit, fail_before_commit=kind == "timeseries_only"
+                )
+            elif (request.method, path) == ("POST", "/api/graphql"):
+                reply = json_reply(privileges.graphql(_parse_body(request), may_edit))
             else:
                 reply = self._read(request, path, query)
         except RefusedError as error:
             reply = error_reply(request, error.status, str(error))
+        if kind in ("drip", "drip_head"):
+            return replace(reply, drip=kind)
         if kind == "hang":
             # Only the reply is late, so an abandoned write can never land after its retry.
             fault.lifted.wait(fault.seconds)
         return None if kind == "reset_after_write" else reply
 
-    def _write(self, request: Request, action: str, *, fail_before_commit: bool) -> Reply:
+    def _write(
+        self, request: Request, action: str, may_edit: MayEdit, *, fail_before_commit: bool
+    ) -> Reply:
         match action, _parse_body(request):
             case "ingestProposal", {"proposal": proposal}:
                 batch = [proposal]
@@ -69,6 +87,7 @@ class Routes:
                 raise RefusedError(400, f"A required parameter of {action} is missing")
         for raw in batch:
             check_envelope(raw)
+        privileges.authorize(batch, may_edit)
         self._faults.screen(batch)
         self._ingestion.ingest(batch, fail_before_commit=fail_before_commit)
         return json_reply({"value": "success"})

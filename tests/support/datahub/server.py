@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from http.client import responses
 from http.server import BaseHTTPRequestHandler
 
@@ -134,10 +135,22 @@ class _Handler(BaseHTTPRequestHandler):
             reply = self.server.application(request, self.server.stopped)
         if reply is None:
             self._reset()
+        elif reply.drip:
+            self._drip(reply)
         else:
             self.wfile.write(_head_of(reply) + reply.body)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _respond  # noqa: N815
+
+    def _drip(self, reply: Reply) -> None:
+        padded = replace(reply, body=reply.body + b" " * 1000)
+        whole = _head_of(padded) + padded.body
+        at_once = len(_head_of(padded)) if reply.drip == "drip" else 0
+        self.wfile.write(whole[:at_once])
+        for byte in whole[at_once:]:
+            if self.server.stopped.wait(0.05):
+                return
+            self.wfile.write(bytes([byte]))
 
     def _reset(self) -> None:
         # Lingering for no time makes the close a TCP reset.

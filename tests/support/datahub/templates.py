@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .releases import JOB_COLUMN_PATCHES, Release
+from .releases import JOB_COLUMN_PATCHES, SIBLING_PATCHES, Release
 
 # The real server stamps the present time, which would make no two snapshots equal.
 _STAMP = {"time": 0, "actor": "urn:li:corpuser:__datahub_system"}
@@ -16,6 +16,7 @@ class Template:
     array_keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     default: dict[str, Any] = field(default_factory=dict)
     column_lineage_since: Release | None = None
+    since: Release = (0, 0)
 
 
 TEMPLATES = {
@@ -34,7 +35,7 @@ TEMPLATES = {
     "globalTags": Template({"tags": ("tag",)}),
     "glossaryTerms": Template({"terms": ("urn",)}, {"auditStamp": _STAMP}),
     "ownership": Template({"owners": ("owner", "type")}, {"lastModified": _STAMP}),
-    "siblings": Template({"siblings": _ITSELF}, {"primary": False}),
+    "siblings": Template({"siblings": _ITSELF}, {"primary": False}, since=SIBLING_PATCHES),
     "structuredProperties": Template({"properties": ("propertyUrn",)}),
     "datasetProperties": Template({"tags": _ITSELF}, {"customProperties": {}}),
     "dataFlowInfo": Template(default={"customProperties": {}}),

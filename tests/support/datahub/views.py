@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import product
+from urllib.parse import unquote
 
 from . import column_lineage, urns
+from .releases import COLUMN_EDGES_NEED_SCHEMAS, Release
 from .state import Aspect, State
 
 Edge = tuple[str, str]
 
 MAX_ASSERTIONS_IN_HEALTH = 500
 
-_DBT = "urn:li:dataPlatform:dbt"
 _ASSERTEE_FIELDS = {
     "customAssertion": "entity",
     "datasetAssertion": "dataset",
@@ -61,12 +62,22 @@ def column_edges(state: State) -> set[Edge]:
     }
 
 
+def drawn_column_edges(state: State, release: Release) -> set[Edge]:
+    """Each dataset is drawn with its own schema, never with its sibling's."""
+    return {
+        edge
+        for edge in column_edges(state)
+        if all(state.is_live(urns.split(field)[1][0]) for field in edge)
+        and (release < COLUMN_EDGES_NEED_SCHEMAS or all(_is_in_schema(state, f) for f in edge))
+    }
+
+
 def siblings(state: State, urn: str) -> set[str]:
-    found = set((state.aspect(urn, "siblings") or {}).get("siblings", []))
-    for pair in _pairs_of_the_sibling_hook(state):
-        if urn in pair:
-            found.update(set(pair) - {urn})
-    return found
+    """Some pages follow the dataset's own list, and others search for those that list it."""
+    listing = {
+        other for other, its in state.by_aspect["siblings"].items() if urn in its["siblings"]
+    }
+    return listing.union((state.aspect(urn, "siblings") or {}).get("siblings", []))
 
 
 def _stored_edges(state: State) -> Iterator[Edge]:
@@ -85,21 +96,7 @@ def _targets(aspect: Aspect, legacy_field: str, edge_field: str) -> list[str]:
     return aspect.get(legacy_field, []) + from_edges
 
 
-def _pairs_of_the_sibling_hook(state: State) -> Iterator[Edge]:
-    for dataset, lineage in state.by_aspect["upstreamLineage"].items():
-        upstreams = [upstream["dataset"] for upstream in lineage["upstreams"]]
-        on_dbt = [upstream for upstream in upstreams if _is_dbt(upstream)]
-        if not _is_dbt(dataset):
-            if len(on_dbt) == 1:
-                yield on_dbt[0], dataset
-        elif len(upstreams) == 1 and not on_dbt and _is_source(state, dataset):
-            yield upstreams[0], dataset
-
-
-def _is_dbt(dataset: str) -> bool:
-    return urns.split(dataset)[1][0] == _DBT
-
-
-def _is_source(state: State, dataset: str) -> bool:
-    names = (state.aspect(dataset, "subTypes") or {}).get("typeNames", [])
-    return any(name.lower() == "source" for name in names)
+def _is_in_schema(state: State, field: str) -> bool:
+    dataset, path = urns.split(field)[1]
+    schema = state.aspect(dataset, "schemaMetadata") or {}
+    return any(each["fieldPath"] == unquote(path) for each in schema.get("fields", ()))

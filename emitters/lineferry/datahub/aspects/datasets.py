@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from lineferry.datahub.aspects import patches
 from lineferry.datahub.aspects.aspect import (
     ACTOR,
     TIMELESS,
@@ -12,12 +13,15 @@ from lineferry.datahub.aspects.aspect import (
     event,
     present,
     storable,
+    to_ascii_json,
 )
 from lineferry.datahub.aspects.labels import label_aspects
 from lineferry.datahub.aspects.schemas import column_properties, schema_metadata
 from lineferry.model import Lineage, Model, Profile, Query, Table, Update
 from lineferry.naming import urns
 
+# DataHub logs an aspect's old and new values in one Kafka message of at most 5 MiB, and a view
+# holds its SQL twice.
 MAX_SQL_LENGTH = 2**20
 
 
@@ -76,10 +80,19 @@ def model_aspects(model: Model, instance: str | None) -> Iterator[Aspect]:
         )
         yield Aspect(urn, "viewProperties", view)
     yield from label_aspects(urn, model.labels)
-    if model.table and model.primary_sibling is not None:
-        leads = model.primary_sibling
-        yield Aspect(urn, "siblings", {"siblings": [model.table], "primary": leads})
-        yield Aspect(model.table, "siblings", {"siblings": [urn], "primary": not leads}, Mode.PATCH)
+    if model.table:
+        yield from _pairing(model, model.table)
+
+
+def _pairing(model: Model, table: str) -> Iterator[Aspect]:
+    """A MERGE only mends the server's own pairing. The id tells a node that has a new URN."""
+    path = patches.path_of("siblings", model.urn)
+    added = [{"op": "add", "path": path, "value": model.urn, "id": model.id}]
+    if (leads := model.primary_sibling) is None:
+        yield Aspect(table, "siblings", {"operations": added}, Mode.MERGE)
+    else:
+        yield Aspect(model.urn, "siblings", {"siblings": [table], "primary": leads})
+        yield Aspect(table, "siblings", {"operations": added, "primary": not leads}, Mode.PATCH)
 
 
 def lineage_aspect(lineage: Lineage) -> Aspect:
@@ -148,6 +161,8 @@ def profile_aspect(profile: Profile) -> Aspect:
 
 
 def clipped(sql: str) -> str:
-    if len(sql) <= MAX_SQL_LENGTH:
-        return sql
-    return f"{sql[:MAX_SQL_LENGTH]}\n-- Cut short by lineferry."
+    """At most `MAX_SQL_LENGTH` bytes as it travels, where one character may take twelve."""
+    kept = sql[:MAX_SQL_LENGTH]
+    while len(kept) > MAX_SQL_LENGTH // 12 and (size := len(to_ascii_json(kept))) > MAX_SQL_LENGTH:
+        kept = kept[: len(kept) * MAX_SQL_LENGTH // size]
+    return sql if len(kept) == len(sql) else f"{kept}\n-- Cut short by lineferry."

@@ -34,7 +34,7 @@ def job_aspects(job: Job) -> Iterator[Aspect]:
     }
     edges = {name: [{"destinationUrn": urn} for urn in storable(ends[name])] for name in ends}
     yield Aspect(job.urn, "dataJobInputOutput", edges, Mode.PATCH)
-    # A patch of its own: older servers refuse it, and must still get the table edges.
+    # A patch of its own: servers before 0.15 refuse it, and must still get the table edges.
     columns = [entry for lineage in job.column_lineage for entry in column_lineage(lineage)]
     yield Aspect(
         job.urn, "dataJobInputOutput", {"fineGrainedLineages": columns}, Mode.PATCH, "columns"

@@ -7,19 +7,24 @@ from typing import Any
 import msgspec
 
 from lineferry.datahub.aspects import Json, Mode, patches
-from lineferry.datahub.delivery.changes import aspects_by_urn
+from lineferry.datahub.delivery import releases, siblings
+from lineferry.datahub.delivery.changes import PROFILE, aspects_by_urn, hides_statistics
 from lineferry.datahub.delivery.client import Client
 from lineferry.store.outbox import Proposal
 
 
 def missing_from(client: Client, proposals: Sequence[Proposal]) -> Iterator[Proposal]:
     states = [each for each in proposals if each.mode is not Mode.EVENT]
-    current = client.read(aspects_by_urn(states))
-    yield from (each for each in states if not _holds(current.get((each.urn, each.aspect)), each))
+    profiles = [each for each in proposals if each.aspect == PROFILE]
+    current = client.read(aspects_by_urn(states + profiles))
+    for proposal in states:
+        if not _holds(current.get((proposal.urn, proposal.aspect)), proposal, client):
+            yield proposal
 
     series = defaultdict(list)
     for proposal in proposals:
-        if proposal.mode is Mode.EVENT:
+        latest = current.get((proposal.urn, proposal.aspect))
+        if proposal.mode is Mode.EVENT and not hides_statistics(proposal, latest):
             identity = _identity(msgspec.json.decode(proposal.json))
             series[proposal.urn, proposal.aspect].append((identity, proposal))
     for (urn, aspect), ours in series.items():
@@ -32,11 +37,12 @@ def _identity(event: Json) -> tuple[int, str | None]:
     return event["timestampMillis"], event.get("messageId")
 
 
-def _holds(current: Json | None, proposal: Proposal) -> bool:
+def _holds(current: Json | None, proposal: Proposal, client: Client) -> bool:
+    if siblings.is_pairing(proposal):
+        # The server's own pairing may be yet to come, and a node may have a newer URN by now.
+        return proposal.mode is Mode.MERGE or proposal.json == b"[]" or current is not None
     if proposal.mode in (Mode.PATCH, Mode.MERGE):
-        return patches.paths(proposal.operations()) <= patches.paths(
-            patches.additions(current or {})
-        )
+        return patches.paths_in(proposal.json) <= patches.paths_held(current or {})
     if current is None:
         return False
     # A key is rebuilt from the URN, a filled aspect may rightly be another writer's, and an
@@ -45,7 +51,8 @@ def _holds(current: Json | None, proposal: Proposal) -> bool:
         return True
     if proposal.aspect == "status" and current.get("removed"):
         return True  # What a person has deleted is not missing.
-    return _contains(current, msgspec.json.decode(proposal.json))
+    sent = releases.as_known_to(client, proposal.aspect, proposal.json)
+    return _contains(current, msgspec.json.decode(sent))
 
 
 def _contains(theirs: Any, ours: Any) -> bool:

@@ -8,29 +8,45 @@ import msgspec
 
 from lineferry.datahub.aspects import Json, Mode, patches, to_ascii_json
 from lineferry.datahub.aspects.schemas import OUR_SCHEMA_HASH
+from lineferry.datahub.delivery import releases, siblings
 from lineferry.datahub.delivery.client import Change
 from lineferry.naming import urns
 from lineferry.store.outbox import Outbox, Proposal
 
+PROFILE = "datasetProfile"
+
 _READ_FIRST = (Mode.MERGE, Mode.FILL, Mode.INCIDENT)
-_ENVELOPED = ("globalTags", "ownership")
+# An owner patch merges or removes a person's other custom roles. Old servers patch no siblings.
+_PATCHED_ONLY_IF_BLIND = ("ownership", siblings.ASPECT)
 
 
-class AspectReader(Protocol):
+class AspectReader(releases.Versioned, Protocol):
     """What a destination can tell about itself."""
+
+    can_read: bool
 
     def read(self, wanted: Mapping[str, set[str]]) -> dict[tuple[str, str], Json]: ...
 
-    def wants_envelopes(self) -> bool: ...
+
+def next_batch(
+    outbox: Outbox, *, up_to: int, limit: int, max_bytes: int, after: int = 0
+) -> list[Proposal]:
+    """The proposals to send next."""
+    batch = outbox.waiting(after=after, up_to=up_to, limit=limit, max_bytes=max_bytes)
+    return reconciled(outbox, batch)
 
 
-def next_batch(outbox: Outbox, *, up_to: int, limit: int, max_bytes: int) -> list[Proposal]:
-    """The proposals to send next. None removes an item that some statement still has."""
-    batch = outbox.waiting(up_to=up_to, limit=limit, max_bytes=max_bytes)
+def reconciled(outbox: Outbox, batch: list[Proposal]) -> list[Proposal]:
+    """See to it that no proposal undoes what another statement says of the same aspect."""
     for proposal in batch:
+        urn, aspect = proposal.urn, proposal.aspect
         if proposal.removals:
-            values = outbox.values_of(proposal.urn, proposal.aspect)
-            proposal.removals = proposal.removals.difference(*map(patches.paths_in, values))
+            claimed = set[str]().union(*map(patches.paths_in, outbox.values_of(urn, aspect)))
+            proposal.removals = patches.unclaimed(proposal.removals, claimed)
+        if siblings.is_pairing(proposal) and siblings.is_outdated(
+            proposal, outbox.values_of(urn, aspect, after=proposal.id)
+        ):
+            proposal.json = b"[]"
     return batch
 
 
@@ -42,21 +58,34 @@ def aspects_by_urn(proposals: Iterable[Proposal]) -> dict[str, set[str]]:
 
 
 def changes_for(batch: Sequence[Proposal], catalog: AspectReader) -> Iterator[Change]:
-    current = catalog.read(aspects_by_urn(each for each in batch if each.mode in _READ_FIRST))
+    current = catalog.read(_to_read(batch))
+    pairings = siblings.Pairings(batch, current, catalog.read)
     for proposal in batch:
         urn, aspect = place = proposal.urn, proposal.aspect
-        if proposal.mode is Mode.PATCH:
-            yield from _patches(proposal, catalog)
-        elif proposal.mode is Mode.MERGE:
+        if siblings.is_pairing(proposal) and catalog.can_read:
+            yield from pairings.changes(proposal)
+        elif siblings.is_pairing(proposal):
+            if proposal.mode is Mode.PATCH and proposal.operations():
+                yield from _patches(proposal, catalog)
+        elif proposal.mode is Mode.MERGE or (_is_risky_patch(proposal) and catalog.can_read):
             before = current.get(place)
             after = patches.merged(aspect, before, proposal.operations(), proposal.removals)
             if after != before and (proposal.operations() or (before and proposal.removals)):
                 current[place] = after
                 yield Change(urn, aspect, to_ascii_json(after))
+        elif proposal.mode is Mode.PATCH:
+            yield from _patches(proposal, catalog)
         elif proposal.mode is Mode.INCIDENT and place in current:
-            yield from _resolution(proposal, current[place])
+            yield from _resolution(proposal, current[place], catalog)
+        elif hides_statistics(proposal, current.get(place)):
+            continue
         elif proposal.mode is not Mode.FILL or _may_fill(proposal, current.get(place)):
-            yield Change(urn, aspect, proposal.json)
+            yield Change(urn, aspect, releases.as_known_to(catalog, aspect, proposal.json))
+
+
+def hides_statistics(proposal: Proposal, latest: Json | None) -> bool:
+    """The Stats tab shows only the latest profile, and ours has no columns."""
+    return proposal.aspect == PROFILE and bool(latest and latest.get("fieldProfiles"))
 
 
 def fault_in(proposal: Proposal) -> str | None:
@@ -70,23 +99,40 @@ def fault_in(proposal: Proposal) -> str | None:
     return None
 
 
+def _to_read(batch: Sequence[Proposal]) -> dict[str, set[str]]:
+    wanted = aspects_by_urn(
+        each
+        for each in batch
+        if each.mode in _READ_FIRST or each.aspect == PROFILE or _is_risky_patch(each)
+    )
+    for pairing in filter(siblings.is_pairing, batch):
+        for node in siblings.nodes_in(pairing.json):
+            wanted.setdefault(node, set()).add(siblings.ASPECT)
+    return wanted
+
+
+def _is_risky_patch(proposal: Proposal) -> bool:
+    return proposal.mode is Mode.PATCH and proposal.aspect in _PATCHED_ONLY_IF_BLIND
+
+
 def _patches(proposal: Proposal, catalog: AspectReader) -> Iterator[Change]:
-    if proposal.aspect in _ENVELOPED or proposal.removals:
-        envelopes = proposal.aspect in _ENVELOPED and catalog.wants_envelopes()
+    aspect = proposal.aspect
+    if aspect == "globalTags" or aspect in _PATCHED_ONLY_IF_BLIND or proposal.removals:
+        envelopes = aspect == "globalTags" and catalog.release >= releases.TAKES_ENVELOPES
         added, removed = proposal.operations(), proposal.removals
-        bodies = patches.patch_bodies(proposal.aspect, added, removed, envelopes=envelopes)
-        for body in bodies:
-            yield Change(proposal.urn, proposal.aspect, to_ascii_json(body), "PATCH")
+        for body in patches.patch_bodies(aspect, added, removed, envelopes=envelopes):
+            yield Change(proposal.urn, aspect, to_ascii_json(body), "PATCH")
     elif proposal.json != b"[]":
-        yield Change(proposal.urn, proposal.aspect, proposal.json, "PATCH")
+        yield Change(proposal.urn, aspect, proposal.json, "PATCH")
 
 
-def _resolution(proposal: Proposal, incident: Json) -> Iterator[Change]:
+def _resolution(proposal: Proposal, incident: Json, catalog: AspectReader) -> Iterator[Change]:
     status = msgspec.json.decode(proposal.json)["status"]
     if status["state"] == "RESOLVED" and incident["status"]["state"] != "RESOLVED":
-        # A server that gave the incident a stage is one that knows the field.
-        stage = {"stage": "FIXED"} if "stage" in incident["status"] else {}
-        resolved = to_ascii_json(incident | {"status": status | stage})
+        resolved = to_ascii_json(incident | {"status": status | {"stage": "FIXED"}})
+        # A server that gave the incident a stage knows the field, whatever its version.
+        if "stage" not in incident["status"]:
+            resolved = releases.as_known_to(catalog, proposal.aspect, resolved)
         yield Change(proposal.urn, proposal.aspect, resolved)
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import io
 import os
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -16,7 +16,8 @@ from lineferry import clock
 from lineferry._util.masking import without_secrets
 from lineferry.config.server import Server
 from lineferry.datahub.aspects import Json, to_ascii_json
-from lineferry.datahub.delivery import failures
+from lineferry.datahub.delivery import failures, releases
+from lineferry.datahub.delivery.deadline import request_within
 from lineferry.naming import urns
 
 if TYPE_CHECKING:
@@ -25,6 +26,39 @@ if TYPE_CHECKING:
 _CONNECT_TIMEOUT_SECONDS = 2.5
 _MAX_EVENTS = 10_000  # Elasticsearch's default window
 _CONTENT_TYPES = {"UPSERT": "application/json", "PATCH": "application/json-patch+json"}
+
+_Reply = TypeVar("_Reply")
+
+
+# DataHub's own replies. Anything else comes from a proxy, even under status 200.
+class _Accepted(msgspec.Struct):
+    value: Literal["success"]
+
+
+class _ServerConfig(msgspec.Struct, rename="camel"):
+    no_code: Any
+    versions: Any = None
+    datahub: Any = None
+
+
+class _OneAspect(msgspec.Struct):
+    aspect: dict[str, Json]
+
+
+class _EventList(msgspec.Struct):
+    values: list[_OneEvent]
+
+
+class _OneEvent(msgspec.Struct):
+    aspect: dict[str, str]
+
+
+class _Events(msgspec.Struct):
+    value: _EventList
+
+
+class _GraphAnswer(msgspec.Struct):
+    data: Json | None
 
 
 class Change(msgspec.Struct, gc=False):
@@ -59,6 +93,8 @@ def load_sdk() -> None:
 class Client:
     """Makes one attempt at each request, and raises a `RequestError` that holds no secret."""
 
+    can_read = True
+
     def __init__(self, server: Server) -> None:
         self._server = server
         self._reads_in_batches = True
@@ -86,16 +122,23 @@ class Client:
             emitter._session.cert = (server.client_certificate_path, server.client_key_path)
         return emitter
 
-    @cached_property
+    @property
     def version(self) -> str | None:
         """None if the server does not say. This route is open, so it does not test the token."""
-        config = self._request("GET", "/config", dict)
-        version = config.get("versions", {}).get("acryldata/datahub", {}).get("version")
-        return version if isinstance(version, str) else None
+        match self._config.versions:
+            case {"acryldata/datahub": {"version": str(version)}}:
+                return version
+        return None
 
-    def wants_envelopes(self) -> bool:
-        release = re.match(r"v?(\d+)\.(\d+)", self.version or "")
-        return release is not None and (int(release[1]), int(release[2])) >= (1, 6)
+    @cached_property
+    def release(self) -> releases.Release:
+        """Unknown behind a proxy that hides /config, and on DataHub Cloud, which counts apart."""
+        try:
+            about = self._config.datahub
+        except (failures.RefusedError, failures.RejectedError, failures.ForeignReplyError):
+            return releases.UNKNOWN
+        is_cloud = isinstance(about, dict) and about.get("serverEnv") == "cloud"
+        return releases.UNKNOWN if is_cloud else releases.parse_release(self.version)
 
     def send(self, changes: Sequence[Change]) -> None:
         """Make the request that `emit_mcps` would make in SYNC_PRIMARY mode.
@@ -105,7 +148,7 @@ class Client:
         """
         metadata = msgspec.Raw(to_ascii_json({"lastObserved": clock.now(), **self._provenance}))
         body = {"proposals": [change.to_wire(metadata) for change in changes], "async": "false"}
-        self._request("POST", "/aspects?action=ingestProposalBatch", dict, body)
+        self._request("POST", "/aspects?action=ingestProposalBatch", _Accepted, body)
 
     def read(self, wanted: Mapping[str, set[str]]) -> dict[tuple[str, str], Json]:
         """The values that exist among the `wanted` aspects of each URN."""
@@ -130,13 +173,21 @@ class Client:
             "endTimeMillis": end,
             "limit": _MAX_EVENTS,
         }
-        reply = self._request("POST", "/aspects?action=getTimeseriesAspectValues", dict, query)
-        values = reply.get("value", {}).get("values", ())
-        return [msgspec.json.decode(each["aspect"]["value"]) for each in values]
+        reply = self._request("POST", "/aspects?action=getTimeseriesAspectValues", _Events, query)
+        return [msgspec.json.decode(each.aspect["value"]) for each in reply.value.values]
+
+    def graphql(self, query: str, variables: Json) -> Json:
+        """The data that the server could give, which is none if the query failed."""
+        body = {"query": query, "variables": variables}
+        return self._request("POST", "/api/graphql", _GraphAnswer, body).data or {}
 
     def close(self) -> None:
         if "emitter" in self.__dict__:
             self.emitter.close()
+
+    @cached_property
+    def _config(self) -> _ServerConfig:
+        return self._request("GET", "/config", _ServerConfig)
 
     @cached_property
     def _provenance(self) -> Json:
@@ -151,12 +202,12 @@ class Client:
 
     def _read_batch(self, entity: str, wanted: dict[str, set[str]]) -> dict[tuple[str, str], Json]:
         query = [{"urn": urn, **{name: {} for name in names}} for urn, names in wanted.items()]
-        reply = self._request("POST", f"/openapi/v3/entity/{entity}/batchGet", list, query)
+        reply = self._request("POST", f"/openapi/v3/entity/{entity}/batchGet", list[Json], query)
         return {
             (each["urn"], name): aspect["value"]
             for each in reply
             for name, aspect in each.items()
-            if name != "urn"
+            if name in wanted.get(each.get("urn", ""), ())
         }
 
     def _read_singly(self, wanted: dict[str, set[str]]) -> dict[tuple[str, str], Json]:
@@ -165,15 +216,19 @@ class Client:
             for name in names:
                 path = f"/aspects/{quote(urn, safe='')}?aspect={name}&version=0"
                 try:
-                    (found[urn, name],) = self._request("GET", path, dict)["aspect"].values()
+                    (found[urn, name],) = self._request("GET", path, _OneAspect).aspect.values()
                 except failures.NoSuchRouteError:
                     continue  # On this route, 404 means that there is no such aspect.
         return found
 
-    def _request(self, method: str, path: str, expected: type, body: object = None) -> Any:
+    def _request(
+        self, method: str, path: str, expected: type[_Reply], body: object = None
+    ) -> _Reply:
         session = self.emitter._session  # Public only from SDK 1.7.
         try:
-            response = session.request(
+            response = request_within(
+                self._server.timeout_sec,
+                session,
                 method,
                 self.emitter._gms_server + path,
                 # Sent whole, a large body would have to be through within the time to connect.
@@ -186,8 +241,9 @@ class Client:
         else:
             reply = _json_or_none(response.content)
             # A redirect to a login page turns a POST into a GET.
-            if response.ok and isinstance(reply, expected) and response.request.method == method:
-                return reply
+            if response.ok and response.request.method == method:
+                with suppress(msgspec.ValidationError):
+                    return msgspec.convert(reply, expected)
             failure = failures.for_response(response, reply, has_token=bool(self._server.token))
         failure.args = (without_secrets(str(failure), self._server.secrets),)
         raise failure

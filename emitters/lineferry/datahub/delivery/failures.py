@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     import requests
 
 _MAX_REASON_LENGTH = 600
+_BEFORE_REFUSED_URN = re.compile(r"(?:, )?HttpStatus: \d+ Urn: ")
 
 
 class RequestError(Exception):
@@ -34,12 +36,24 @@ class ServerFaultError(UnavailableError):
     """A 500, with which DataHub answers its own troubles and some bad proposals alike."""
 
 
+class ForeignReplyError(UnavailableError):
+    """Something else answered in DataHub's place."""
+
+
 class RefusedError(RequestError):
     """Nothing will get through until a person mends the token, the address or a certificate."""
 
 
 class NoSuchRouteError(RefusedError):
     pass
+
+
+class ForbiddenError(RefusedError):
+    """DataHub lets the token in, but not at these entities. It may not have said which."""
+
+    def __init__(self, message: str, urns: frozenset[str]) -> None:
+        super().__init__(message)
+        self.urns = urns
 
 
 class RejectedError(RequestError):
@@ -53,14 +67,17 @@ class TooLargeError(RejectedError):
 def for_response(response: requests.Response, body: Any, *, has_token: bool) -> RequestError:
     """Classify a reply that is no success. `body` is its JSON, or None if it had none."""
     status = response.status_code
-    from_datahub = isinstance(body, dict)
-    detail = str(body.get("message") or body.get("error") or "") if from_datahub else ""
+    is_object = isinstance(body, dict)
+    detail = str(body.get("message") or body.get("error") or "") if is_object else ""
     said = f"HTTP {status}: {' '.join(detail.split())[:_MAX_REASON_LENGTH]}".removesuffix(": ")
     if status == 401:
         fault = "the token was refused; renew" if has_token else "a token is needed; set"
         return RefusedError(f"{fault} `token` or DATAHUB_GMS_TOKEN ({said})")
     if status == 403:
-        return RefusedError(f"the token lacks a privilege; grant it or use another ({said})")
+        fault = f"the token lacks a privilege; grant it or use another ({said})"
+        if is_object and ("exceptionClass" in body or "unauthorized to" in detail):
+            return ForbiddenError(fault, frozenset(_BEFORE_REFUSED_URN.split(detail)[1:]))
+        return RefusedError(fault)
     if status in (404, 405):
         return NoSuchRouteError(
             f"this is not DataHub's API ({said}); check `server`, "
@@ -70,12 +87,14 @@ def for_response(response: requests.Response, body: Any, *, has_token: bool) -> 
         return TooLargeError(f"too large for the server or its proxy ({said})")
     if status == 429:
         return ThrottledError(f"the server asks for fewer requests ({said})", _rest(response))
-    if status == 422 or (status == 400 and from_datahub):
+    if status == 422 or (status == 400 and is_object):
         return RejectedError(said)
     if status == 500:
         return ServerFaultError(said)
+    if status < 300 and body is None:
+        return ForeignReplyError("a web page, such as a proxy's login, answered in DataHub's place")
     if status < 300:
-        return UnavailableError("a web page, such as a proxy's login, answered in DataHub's place")
+        return ForeignReplyError(f"the reply is not DataHub's, but perhaps a proxy's ({said})")
     return UnavailableError(said)
 
 

@@ -8,6 +8,7 @@ import msgspec
 
 from lineferry import clock
 from lineferry.datahub.aspects import Json, Mode, to_ascii_json
+from lineferry.datahub.delivery import releases
 from lineferry.datahub.delivery.changes import changes_for, fault_in, next_batch
 from lineferry.datahub.delivery.client import Change
 from lineferry.datahub.delivery.sender import MAX_BATCH_BYTES, MAX_BATCH_PROPOSALS
@@ -22,11 +23,11 @@ _DESCRIPTIONS = ("schemaMetadata", "datasetProperties", "subTypes")
 class NoAspectReader:
     """A file or Kafka cannot be asked what DataHub holds, nor which version it is."""
 
+    can_read = False
+    release = releases.UNKNOWN
+
     def read(self, wanted: Mapping[str, set[str]]) -> dict[tuple[str, str], Json]:
         return {}
-
-    def wants_envelopes(self) -> bool:
-        return False
 
 
 def write_file(outbox: Outbox, filename: str, notices: Notices) -> Delivery:

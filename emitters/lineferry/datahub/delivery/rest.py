@@ -1,7 +1,9 @@
 """Delivers to a server, taking turns with the other processes that share the store."""
 
 import time
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 
 from lineferry import clock
 from lineferry.config.server import Server
@@ -24,33 +26,25 @@ def deliver(store: Store, server: Server, retry_seconds: float, progress: Progre
     outbox.release_held_results()
     last = outbox.last_waiting()
     total = outbox.count("waiting", up_to=last)
-    if total:
+    watch = _Watch(outbox, last, retry_seconds, server.timeout_sec)
+    with closing(Sender(store, outbox, server, retry_seconds)) as sender:
         try:
-            _send(store, outbox, server, last, retry_seconds, progress)
+            _send_in_turn(store, outbox, watch, partial(sender.send_all, last, progress))
         except failures.RequestError as failure:
             report.problem = str(failure)
             report.retry_after = getattr(failure, "retry_after", None) or None
-        report.waiting = outbox.count("waiting", up_to=last) if report.problem else 0
+            report.waiting = outbox.count("waiting", up_to=last)
     report.rejected = outbox.rejected_since(started)
     report.rejected_earlier = outbox.count("rejected") - len(report.rejected)
-    report.sent = max(0, total - report.waiting - len(report.rejected))
+    report.sent = max(0, total - report.waiting - len(report.rejected) - sender.needless)
     return report
 
 
-def _send(
-    store: Store,
-    outbox: Outbox,
-    server: Server,
-    last: int,
-    retry_seconds: float,
-    progress: Progress,
-) -> None:
-    watch = _Watch(outbox, last, retry_seconds, server.timeout_sec)
+def _send_in_turn(store: Store, outbox: Outbox, watch: "_Watch", send: Callable[[], None]) -> None:
     while watch.still_waiting():
         with locks.turn(store.home, f"destination-{outbox.destination}", _POLL_SECONDS) as is_ours:
             if is_ours and watch.still_waiting():
-                with closing(Sender(store, outbox, server, retry_seconds)) as sender:
-                    sender.send_all(last, progress)
+                send()
                 return
 
 

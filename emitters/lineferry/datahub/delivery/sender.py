@@ -1,14 +1,18 @@
 """Sends what waits, in order, and narrows a rejected batch down to its bad proposals."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count, cycle
 
 from lineferry.config.server import Server
-from lineferry.datahub.delivery import failures
+from lineferry.datahub.delivery import failures, siblings
 from lineferry.datahub.delivery.backoff import Backoff
 from lineferry.datahub.delivery.changes import changes_for, fault_in, next_batch
 from lineferry.datahub.delivery.client import Client, load_sdk
+from lineferry.datahub.delivery.platforms import PlatformNames
+from lineferry.datahub.delivery.privileges import missing_privilege
+from lineferry.naming import urns
 from lineferry.store import Store
 from lineferry.store.outbox import HELD_FOR_DEFINITION, Outbox, Proposal
 from lineferry.summary import Progress
@@ -28,6 +32,12 @@ class Sender:
         self._server = server
         self._retry_seconds = retry_seconds
         self._client = Client(server)
+        self._platforms = PlatformNames(self._client)
+        self._forbidden: set[str] = set()
+        self._refusal = ""
+        self._passed_over = 0
+        self.needless = 0
+        """How many pairings were settled unsent, because DataHub makes them by itself."""
         self._limit = min(server.max_per_batch, MAX_BATCH_PROPOSALS)
         self._max_bytes = MAX_BATCH_BYTES
 
@@ -38,6 +48,8 @@ class Sender:
             while settled := self._send_next(up_to):
                 done += settled
                 progress("Sending to DataHub", min(done, total), total)
+            if self._forbidden:
+                raise failures.RefusedError(self._lacking_privilege())
         except failures.RefusedError as refusal:
             with self._store.transaction(durable=False):
                 self._outbox.note_failure(str(refusal))
@@ -47,22 +59,34 @@ class Sender:
         self._client.close()
 
     def _send_next(self, up_to: int) -> int:
-        batch = next_batch(self._outbox, up_to=up_to, limit=self._limit, max_bytes=self._max_bytes)
+        batch = next_batch(
+            self._outbox,
+            after=self._passed_over,
+            up_to=up_to,
+            limit=self._limit,
+            max_bytes=self._max_bytes,
+        )
         if not batch:
             return 0
         # A batch that a slow server never finishes in time must not block the outbox for good.
         if timeouts := batch[0].timeouts:
             batch = batch[: max(_SMALLEST_SHRUNK_BATCH, self._limit >> min(timeouts, 8))]
         self._settle(self._without(batch, fault_in))
+        if any(each.urn in self._forbidden for each in batch):
+            self._passed_over = batch[-1].id
         return len(batch)
 
     def _settle(self, batch: Sequence[Proposal], *, narrowing: bool = False) -> None:
+        if self._forbidden:
+            batch = [each for each in batch if each.urn not in self._forbidden]
         if undefined := self._outbox.undefined_checks():
             batch = self._without(batch, partial(_orphaned, undefined))
         if not batch:
             return
         try:
             self._send_with_retries(batch, narrowing=narrowing)
+        except failures.ForbiddenError as refusal:
+            self._pass_over_forbidden(batch, refusal)
         except failures.RejectedError as rejection:
             if len(batch) == 1:
                 self._set_aside(batch[0], str(rejection))
@@ -77,6 +101,28 @@ class Sender:
             with self._store.transaction(durable=False):
                 self._outbox.acknowledge(batch)
 
+    def _pass_over_forbidden(
+        self, batch: Sequence[Proposal], refusal: failures.ForbiddenError
+    ) -> None:
+        """Leave waiting all that is for a forbidden entity, and settle the rest."""
+        types = dict.fromkeys(urns.entity_type(each.urn) for each in batch)
+        if named := refusal.urns.intersection(each.urn for each in batch):
+            self._forbidden |= named
+            self._settle(batch)
+        elif len(types) > 1:
+            for name in types:
+                self._settle([each for each in batch if urns.entity_type(each.urn) == name])
+        else:
+            self._forbidden.update(each.urn for each in batch)
+            self._refusal = str(refusal)
+
+    def _lacking_privilege(self) -> str:
+        types = sorted(set(map(urns.entity_type, self._forbidden)))
+        # A refusal that names no URN is of another privilege, which only its own words tell.
+        if self._refusal:
+            return f"for {', '.join(types)} entities, {self._refusal}"
+        return missing_privilege(types)
+
     def _send_with_retries(self, batch: Sequence[Proposal], *, narrowing: bool) -> None:
         """Send and retry. A 500 counts against the batch only while other writes succeed."""
         load_sdk()  # Before the budget starts.
@@ -84,7 +130,7 @@ class Sender:
         server_works = narrowing and len(batch) > 1
         for attempt in count(1):
             try:
-                self._send(batch)
+                self._send_or_probe(batch)
                 return
             except failures.ServerFaultError as fault:
                 if server_works:
@@ -96,9 +142,29 @@ class Sender:
                 server_works = False
                 self._pause(backoff, failure, batch)
 
+    def _send_or_probe(self, batch: Sequence[Proposal]) -> None:
+        """A proposal is to blame for its rejection only if a batch without it is accepted."""
+        try:
+            self._send(batch)
+        except failures.RejectedError:
+            if len(batch) == 1:
+                self._send_nothing()
+            raise
+
+    def _send_nothing(self) -> None:
+        try:
+            with suppress(failures.ServerFaultError):  # It reached DataHub, at least.
+                self._client.send([])
+        except failures.RejectedError as rejection:
+            raise failures.UnavailableError(
+                f"even an empty request is rejected; check the gateway before DataHub ({rejection})"
+            ) from rejection
+
     def _send(self, batch: Sequence[Proposal]) -> None:
         if changes := list(changes_for(batch, self._client)):
+            self._platforms.offer_for(changes)
             self._client.send(changes)
+        self.needless += siblings.count_needless(batch, changes)
 
     def _pause(
         self, backoff: Backoff, failure: failures.UnavailableError, batch: Sequence[Proposal] = ()
@@ -111,7 +177,12 @@ class Sender:
     def _others_get_through(self) -> bool:
         try:
             self._send([next(self._canaries)])
-        except (StopIteration, failures.UnavailableError, failures.RejectedError):
+        except (
+            StopIteration,
+            failures.UnavailableError,
+            failures.RejectedError,
+            failures.ForbiddenError,
+        ):
             return False
         return True
 
