@@ -2,7 +2,8 @@
 
 A case is `# title [platform, ...]`, then SQL, then `--` lines with what is expected.
 A query's lines are `column: origins`; `tables`, where given, and `locations`, `unresolved` and
-`partial`. A script's are `target <= sources`, `.column: origins`, `reads` and `problem`.
+`partial`. In tables.sql and untraced.sql, each untraced column also has a line `? column: why`.
+A script's are `target <= sources`, `.column: origins`, `reads` and `problem`.
 """
 
 import re
@@ -60,6 +61,18 @@ def column_line(column):
     ("sql", "platform", "expected"), [*cases("queries.sql"), *cases("dialects.sql")]
 )
 def test_query(sql, platform, expected):
+    assert query_lines(sql, platform, expected)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("sql", "platform", "expected"), [*cases("tables.sql"), *cases("untraced.sql")]
+)
+def test_query_and_what_it_leaves_untraced(sql, platform, expected):
+    lines, untraced = query_lines(sql, platform, expected)
+    assert lines + untraced == expected
+
+
+def query_lines(sql, platform, expected):
     opaque = ["__dbt__cte__known", "__dbt__cte__Unknown"]
     lineage = query_lineage(sql, platform=platform, columns_of=columns_of, opaque_ctes=opaque)
 
@@ -72,7 +85,7 @@ def test_query(sql, platform, expected):
         lines.append(listing("unresolved", lineage.unresolved))
     if not lineage.complete:
         lines.append("partial")
-    assert lines == expected
+    return lines, [f"? {column.name}: {'; '.join(column.reasons)}" for column in lineage.untraced]
 
 
 @pytest.mark.parametrize(("sql", "platform", "expected"), list(cases("scripts.sql")))

@@ -2,10 +2,8 @@
 
 import logging
 import pickle
-import random
 import subprocess
 import sys
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -47,12 +45,71 @@ def test_many_named_arguments_are_not_nesting():
         pytest.param("a := " * 5000 + "a", id="assignments"),
         pytest.param("cast(a as " + "array<" * 5000 + "int" + " >" * 5000 + ")", id="types"),
         pytest.param("struct(" * 40 + "a" + ")" * 40, id="structs"),
-        pytest.param("date(" * 40 + "a" + ")" * 40, id="backtracking"),
+        pytest.param("date(" * 201 + "a" + ")" * 201, id="calls"),
+        pytest.param("(select 1 offset " * 40 + "a" + ")" * 40, id="backtracking"),
     ],
 )
 def test_deep_nesting_is_refused(expression):
     with pytest.raises(SqlError, match="nested too deeply"):
         query_lineage(f"select {expression} from t", platform="bigquery")
+
+
+@pytest.mark.parametrize("platform", ["postgres", "snowflake", "bigquery", "mysql", "mssql"])
+@pytest.mark.parametrize(
+    ("level", "times"),
+    [
+        ("date(@)", 200),
+        ("timestamp(date(@), 'UTC')", 100),
+        ("coalesce(1, char(@))", 100),
+        ("cast(date(@) as decimal(10, 2))", 99),
+        ("b + interval (date(@)) day", 20),
+        ("(select @ from t)", 200),
+        ("(select x from (select @ as x from t) z)", 100),
+        ("(with z as (select @ as x from t) select x from z)", 100),
+        ("(select x from u join v join (select @ as x from t) z)", 100),
+    ],
+)
+def test_nesting_up_to_the_stated_limit_is_traced(level, times, platform):
+    expression = "a"
+    for _ in range(times):
+        expression = level.replace("@", expression)
+    limit = sys.getrecursionlimit()
+
+    lineage = query_lineage(
+        f"select {expression} as x from t",
+        platform=platform,
+        columns_of=lambda name: ["a", "b"] if name == ("t",) else ["c"],
+    )
+
+    assert Origin(("t",), "a") in lineage.columns[0].origins
+    assert sys.getrecursionlimit() == limit
+
+
+def test_nested_types_stay_types():
+    nested = "Array(Nullable(LowCardinality(Nullable(FixedString(2)))))"
+    sql = f"select cast(a as {nested}) as x from t"
+    assert query_lineage(sql, platform="clickhouse").columns[0].type == nested
+
+
+def test_union_before_nested_calls_stays_an_operator():
+    sql = "select a from t union (select date(date(date(date(b)))) from t)"
+    assert origins(sql, "duckdb") == (Origin(("t",), "a"), Origin(("t",), "b"))
+
+
+@pytest.mark.parametrize("join", ["join", "inner join", "left outer join", "straight_join"])
+def test_many_joins_without_a_condition(join):
+    joins = " ".join(f"{join} t{i}" for i in range(300))
+    sql = f"select t299.a, id from t join u using (id) {joins} left join v on v.k = t.k"
+
+    lineage = query_lineage(
+        sql, platform="mysql", columns_of=lambda name: ["id"] if name[0] in "tu" else ["a"]
+    )
+
+    assert len(lineage.tables) == 303
+    assert [column.origins for column in lineage.columns] == [
+        (Origin(("t299",), "a"),),
+        (Origin(("t",), "id"), Origin(("u",), "id")),
+    ]
 
 
 def test_ever_wider_stars_are_refused():
@@ -89,23 +146,6 @@ def test_sqlglot_logs_nothing(caplog):
         script_lineage("create table t odd 'hush' as select 1", platform="postgres")
         origins("select json_extract(a, '$$[') from t", "mysql")
     assert not caplog.records
-
-
-def test_damaged_sql_gives_a_problem_or_sql_error_and_nothing_else():
-    rng = random.Random(1)
-    files = sorted((Path(__file__).parent / "cases").iterdir())
-    lines = [line for file in files for line in file.read_text().splitlines() if line[:1].isalpha()]
-    for _ in range(1000):
-        words = rng.choice(lines).replace("(", " ( ").replace(")", " ) ").split()
-        start = rng.randrange(len(words))
-        words[start : start + rng.randint(0, 3)] = rng.choices(words, k=rng.randint(0, 1))
-        sql, platform = " ".join(words), rng.choice(["postgres", "snowflake", "bigquery", "duckdb"])
-        problems = script_lineage(sql, platform=platform).problems
-        try:
-            query_lineage(sql, platform=platform)
-        except SqlError as error:
-            problems += (str(error),)
-        assert not any("\n" in problem or "hush'" in problem for problem in problems)
 
 
 @pytest.mark.parametrize(

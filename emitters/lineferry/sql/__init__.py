@@ -19,6 +19,7 @@ from lineferry.sql.records import (
     ScriptLineage,
     ScriptWrite,
     SqlError,
+    UntracedColumn,
 )
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "ScriptLineage",
     "ScriptWrite",
     "SqlError",
+    "UntracedColumn",
     "query_lineage",
     "script_lineage",
 ]

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from types import NoneType
 from typing import Any
 
 from sqlglot import exp
 
 from lineferry.sql.keywords import unit_comes_first
+from lineferry.sql.lookups import (
+    column_named,
+    dictionary_origins,
+    is_dictionary_call,
+    table_after_in,
+)
+from lineferry.sql.names import identifier_argument
 from lineferry.sql.parsing import type_name
 from lineferry.sql.references import (
     by_position,
@@ -46,6 +53,10 @@ _LEAVES = frozenset(
         str,
     }
 )
+_LOOKUPS = frozenset(
+    {exp.Anonymous, exp.In, *(f for f in exp.ALL_FUNCTIONS if f.key == "dynamicidentifier")}
+)
+_XML_METHODS = frozenset({"exist", "query", "value"})
 _LEAVES_AND_COLUMNS = _LEAVES | {exp.Column}
 # These give one or several of their argument's values unchanged, so a struct keeps its members.
 _PASSING_THROUGH = (
@@ -78,6 +89,9 @@ def origins_of(nodes: Iterable[exp.Expr], scope: Scope) -> Origins:
             continue
         elif kind in _OPERANDS:
             found.append(_OPERANDS[kind](node, scope).origins)
+        elif kind in _LOOKUPS and (lookup := _lookup(node, scope)):
+            found.append(lookup[0])
+            pending += lookup[1]
         elif kind is list:
             pending += node
         elif isinstance(node, exp.Expr):
@@ -98,8 +112,24 @@ def visit_subqueries(nodes: Iterable[object], scope: Scope) -> None:
         elif isinstance(node, exp.Expr):
             if kind in _QUERIES:
                 scope.resolver.query(node, scope)
+            elif kind in _LOOKUPS and (lookup := _lookup(node, scope)):
+                pending += lookup[1]
             else:
                 pending += node.args.values()
+
+
+def _lookup(node: exp.Expr, scope: Scope) -> tuple[Origins, Sequence[exp.Expr]] | None:
+    """What a node reads by name, with its other operands; None if it names nothing."""
+    if type(node) is exp.In:
+        table = table_after_in(node, scope)
+        return (table.as_value().origins, [node.this]) if table else None
+    if is_dictionary_call(node, scope):
+        return dictionary_origins(node, scope)
+    if argument := identifier_argument(node):
+        if node.args.get("expressions") and type(node) is not exp.Anonymous:  # names a function
+            return None
+        return column_named(argument, scope).origins, []
+    return None
 
 
 def arguments(node: exp.Expr, *, but: tuple[str, ...] = ()) -> list[exp.Expr]:
@@ -158,7 +188,8 @@ def _dot(node: exp.Expr, scope: Scope) -> Field:
     if isinstance(right, exp.Identifier):
         return member(value_of(left, scope), [scope.word(right)])
     # In a chain of calls the parser leaves bare names for the columns, arguments included.
-    names = merged(receiver(part, scope) for part in (left, *right.expressions))
+    names = receiver(left, scope, surely=right.name in _XML_METHODS)
+    names |= merged(receiver(part, scope) for part in right.expressions)
     return Field("", "", origins_of([left, right], scope) | names)
 
 

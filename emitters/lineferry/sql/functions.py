@@ -1,24 +1,28 @@
-"""Functions in FROM: UNNEST, FLATTEN, explode, read_parquet and the like."""
+"""Functions in FROM: FLATTEN, explode, generate_series, read_parquet and the user's own."""
 
-from collections.abc import Sequence
+import re
 
 from sqlglot import exp
 
-from lineferry.sql.expressions import arguments, origins_of, value_of
+from lineferry.sql.calls import TableCall, function_node, table_call
+from lineferry.sql.expressions import arguments, origins_of
+from lineferry.sql.lookups import NAMED_AT_RUN_TIME
 from lineferry.sql.names import storage_uri
+from lineferry.sql.references import value_at
 from lineferry.sql.relations import (
-    AMBIGUOUS,
-    NO_ORIGINS,
+    FILE,
     Field,
+    Origins,
     Relation,
     Rest,
     Word,
+    gap,
     merged,
-    side_by_side,
+    untraced,
 )
 from lineferry.sql.scope import FromItem, Scope
+from lineferry.sql.wrappers import wrapped_table
 
-_ORDINALITY = Word("ordinality", "ordinality")
 _FLATTEN_COLUMNS = ("SEQ", "KEY", "PATH", "INDEX", "VALUE", "THIS")
 _FUNCTION_COLUMNS = {
     "each": ("key", "value"),
@@ -33,77 +37,95 @@ _FUNCTION_COLUMNS = {
     "split_to_table": ("SEQ", "INDEX", "VALUE"),
     "strtok_split_to_table": ("SEQ", "INDEX", "VALUE"),
 }
+_READS_FILES = re.compile(
+    r"read\w*|(delta|iceberg|parquet)_scan|cloud_files|directorystage|files?|local|url|glob"
+    r"|(s3|gcs|hdfs|azureblobstorage|iceberg\w*|deltalake|hudi)(cluster)?"
+)
+# Built-in functions whose rows depend on nothing but their arguments.
+_MAKES_ROWS = re.compile(
+    r"(jsonb?|regexp|string|strtok|split|generate|explode|posexplode|inline|variant|xml|unnest)\w*"
+    r"|(numbers|zeros)(_mt)?|range|sequence|series|repeat|values|null|table|flatten|stack|nodes"
+    r"|each|[sa]keys|svals|parse_url_tuple|(pg|duckdb|pragma)_\w+|aclexplode|st_\w+|odci\w+list"
+)
+_NOT_FROM_ARGUMENTS = frozenset({"aiforecast", "featuresattime", "mlforecast"})
+_COLUMN_DEFINITIONS = (exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
 
 
-def unnest(node: exp.Expr, holder: exp.Expr, scope: Scope) -> FromItem:
-    """UNNEST, whose alias is on `holder`: itself, or a LATERAL around it."""
-    arrays = [value_of(array, scope) for array in node.expressions]
-    origins = merged(array.origins for array in arrays)
-    alias = holder.args.get("alias")
-    columns = scope.column_list(alias)
-    own_name = [scope.word(alias.this)] if alias and alias.this else []
-    relation = elements(arrays, columns or own_name, scope)
-    if not columns and not relation.rest:  # the platform may name the columns itself
-        relation = Relation(relation.fields, Rest(origins=origins, unlikely=True), relation.placed)
-    if offset := node.args.get("offset"):
-        word = scope.word(offset) if isinstance(offset, exp.Expr) else _ORDINALITY
-        relation = side_by_side([relation, Relation([Field(word.text, word.stored, origins)])])
-    return FromItem(relation, tuple(word.stored.lower() for word in own_name), aliased=True)
-
-
-def elements(arrays: Sequence[Field], words: Sequence[Word], scope: Scope) -> Relation:
-    """The rows made from arrays, under the given column names."""
-    origins = merged(array.origins for array in arrays)
-    scope.unnested |= origins
-    members = arrays[0].members if len(arrays) == 1 else None
-    if members and not members.rest and len(words) == len(members.fields) > 1:
-        return members.renamed(words)
-    if len(words) == len(arrays):
-        pairs = zip(words, arrays, strict=True)
-        fields = [Field(w.text, w.stored, a.origins, members=a.members) for w, a in pairs]
+def table_function(item: exp.Expr, scope: Scope) -> FromItem:
+    """An item of FROM that is neither a table's name, a query nor UNNEST."""
+    alias = item.args.get("alias")
+    words = scope.column_list(alias)
+    if parts := item.args.get("rows_from"):
+        rows = (_one_of_several(part, scope) for part in parts)
+        name, relation = "", Relation((), Rest(origins=merged(rows), unlikely=True))
     else:
-        fields = [Field(word.text, word.stored, origins) for word in words]
-    if fields and not scope.platform.unnest_spreads_structs:
-        return Relation(fields)
-    if members:
-        whole = [Field(f.name, f.stored, origins, members=members, assumed=True) for f in fields]
-        return side_by_side([members, Relation(whole)])
-    if fields and not origins:
-        return Relation(fields)
-    return Relation(fields, Rest(origins=origins, unlikely=bool(fields)), len(fields))
+        node, qualifier = function_node(item)
+        call = table_call(node, qualifier, scope)
+        name = call.name
+        relation = wrapped_table(call, scope) or _made_rows(call, item, scope)
+    relation = relation.renamed(words)
+    if words and relation.rest and not relation.rest.tables:  # the list names them all
+        relation = Relation(relation.fields)
+    return FromItem(relation, (alias.name.lower() if alias and alias.name else name,), aliased=True)
 
 
-def table_function(node: exp.Expr, scope: Scope) -> FromItem:
-    """Any other function. Each column that it gives comes from all of its arguments."""
-    call = node.this if isinstance(node.this, exp.Expr) else node
-    call = call.expression if isinstance(call, exp.Dot) else call
-    function = (call.name if isinstance(call, exp.Anonymous) else call.key).lower()
-    reads_tables, reads_files = _read_inputs(call, scope)
-    if reads_files or function.startswith("read") or isinstance(call, exp.Var):  # Var: a stage
-        origins, rest = NO_ORIGINS, Rest()
-    else:
-        origins = origins_of(arguments(call), scope)
-        rest = AMBIGUOUS if reads_tables else Rest(origins=origins, unlikely=True)
+def _one_of_several(part: exp.Expr, scope: Scope) -> Origins:
+    if isinstance(part, exp.Unnest):
+        return origins_of(part.expressions, scope)
+    return table_function(part, scope).relation.as_value().origins
+
+
+def _made_rows(call: TableCall, item: exp.Expr, scope: Scope) -> Relation:
+    """Each column comes from all of the arguments, and from whatever else the function reads."""
+    node = call.node
+    is_stage = isinstance(node, exp.Var)
+    if _read_locations(node, scope) or is_stage or _is_file_reader(call):
+        return FILE
+    if not isinstance(node, exp.Func) or call.name in ("identifier", "dynamicidentifier"):
+        return untraced(NAMED_AT_RUN_TIME)
+    is_built_in = not isinstance(node, exp.Anonymous) and call.name not in _NOT_FROM_ARGUMENTS
+    if not (is_built_in or _MAKES_ROWS.fullmatch(call.name)):
+        return _unknown_function(call, scope)
+    origins = origins_of(_inputs(call), scope)
+    origins |= merged(table.as_value().origins for table in call.tables)
+    if call.name == "nodes" and call.qualifier:  # T-SQL's `t.xml_column.nodes('/path')`
+        origins |= value_at([Word(part, part) for part in call.qualifier], scope).origins
     scope.unnested |= origins
-    is_flatten = function == "explode" and scope.platform.dialect == "snowflake"
-    fixed = _FLATTEN_COLUMNS if is_flatten else _FUNCTION_COLUMNS.get(function, ())
-    alias = node.args.get("alias")
-    words = scope.column_list(alias) or [Word(column, column) for column in fixed]
-    fields = [Field(word.text, word.stored, origins) for word in words]
-    path = (alias.name.lower() if alias and alias.name else function,)
-    return FromItem(Relation(fields, None if fields else rest), path, aliased=True)
+    is_flatten = call.name == "explode" and scope.platform.dialect == "snowflake"
+    names = _FLATTEN_COLUMNS if is_flatten else _FUNCTION_COLUMNS.get(call.name, ())
+    words = [Word(name, name) for name in names] or _defined_columns(node, scope)
+    if words and len(words) >= len(scope.column_list(item.args.get("alias"))):
+        return Relation([Field(word.text, word.stored, origins) for word in words])
+    return Relation((), Rest(origins=origins, unlikely=True))
 
 
-def _read_inputs(call: exp.Expr, scope: Scope) -> tuple[bool, bool]:
-    """Note the tables and the locations among the arguments; say whether each had any."""
-    tables = files = False
-    for node in call.walk(prune=lambda node: isinstance(node, exp.Query)):
-        if node.is_string and storage_uri(node.name):
-            scope.resolver.read_location(node.name)
-            files = True
-        elif isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
-            # In BigQuery's ML.PREDICT(MODEL m, TABLE t), the model parses as a table too.
-            if not (node is call.this and call.expression):
-                scope.resolver.query(node, scope)
-            tables = True
-    return tables, files
+def _unknown_function(call: TableCall, scope: Scope) -> Relation:
+    # A bare word among its arguments may be a table, an option or a parameter.
+    origins = frozenset(o for o in origins_of(_inputs(call), scope) if o.table)
+    scope.unnested |= origins
+    unknown = gap(f"it comes from the table function {call.label}, whose workings are not known")
+    return Relation((), Rest(origins=origins | unknown, unlikely=bool(origins)))
+
+
+def _inputs(call: TableCall) -> list[exp.Expr]:
+    """The arguments that are values, with the keys of any OVER clause."""
+    window = call.node.parent if isinstance(call.node.parent, exp.Window) else None
+    return call.values + (arguments(window, but=("this",)) if window else [])
+
+
+def _is_file_reader(call: TableCall) -> bool:
+    return not call.qualifier and _READS_FILES.fullmatch(call.name) is not None
+
+
+def _defined_columns(call: exp.Expr, scope: Scope) -> list[Word]:
+    """Those that JSON_TABLE, XMLTABLE or OPENJSON lists."""
+    return [scope.word(d.this) for d in call.find_all(*_COLUMN_DEFINITIONS, bfs=False) if d.this]
+
+
+def _read_locations(call: exp.Expr, scope: Scope) -> bool:
+    """Note the storage URIs among the arguments, and say whether there were any."""
+    nodes = call.walk(prune=lambda node: isinstance(node, exp.Query))
+    uris = [node.name for node in nodes if node.is_string and storage_uri(node.name)]
+    for uri in uris:
+        scope.resolver.read_location(uri)
+    return bool(uris)

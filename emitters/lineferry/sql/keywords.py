@@ -21,6 +21,15 @@ _PSEUDO_COLUMNS = re.compile(
     r"|current_(catalog|database|role|schema|user|user_id)|(session|system)_user"
     r"|_partition(time|date)|_table_suffix|_file_name|metadata\$\w+|\$\w+"
 )
+_METADATA_COLUMNS = re.compile(
+    r"\$\w+|_metadata|input__file__name|[cx](min|max)|tableoid|ora_rowscn|__ordinal|_row_id|_rw_\w+"
+    r"|_(change|commit|hoodie|part|partition|block)_\w+|_(part|path|file|table|database|shard_num)"
+)
+
+
+def is_metadata_column(text: str) -> bool:
+    """Whether a table has this column without listing it."""
+    return _METADATA_COLUMNS.fullmatch(text.lower()) is not None
 
 
 def may_be_keyword(text: str) -> bool:

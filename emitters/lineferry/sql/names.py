@@ -11,6 +11,7 @@ _STORAGE_URI = re.compile(r"(s3[an]?|gs|gcs|r2|oss|abfss?|wasbs?|az|azure|hdfs):
 _QUERY_STRING = re.compile(r"\?\w+=.*", re.S)
 _PASSWORD = re.compile(r"(?<=://)[^/@:]*:[^@]*@")
 _FILE = re.compile(r".*\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro)(\.gz|\.zst)?", re.I)
+_OTHER_STRINGS = (exp.Heredoc, exp.National, exp.RawString)
 _NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|([^."`]+)')
 
 
@@ -40,7 +41,7 @@ def name_in_text(text: str, platform: DialectRules) -> Name:
 def table_name(table: exp.Expr, platform: DialectRules) -> Name | None:
     """The name in a table node; None if it holds a function, a stage or a variable."""
     this = table.this
-    if isinstance(this, exp.Func) and (text := _identifier_argument(this)):
+    if isinstance(this, exp.Func) and (text := _identifier_text(this)):
         return name_in_text(text, platform) or None
     if isinstance(this, exp.Parameter) and platform.hash_marks_temporary:
         return (f"@{this.name}",)
@@ -48,24 +49,39 @@ def table_name(table: exp.Expr, platform: DialectRules) -> Name | None:
     nodes += this.flatten() if isinstance(this, exp.Dot) else [this]
     if type(nodes[-1]) is not exp.Identifier:
         return None
-    parts = [
-        platform.spell(node.name, quoted=bool(node.args.get("quoted")))
-        for node in nodes
-        if isinstance(node, exp.Expr)
-    ]
+    parts: list[str] = []
+    for node in nodes:
+        if type(node) is exp.Identifier:
+            parts.append(platform.spell(node.name, quoted=bool(node.args.get("quoted"))))
+        elif isinstance(node, exp.Expr):
+            if not (text := _identifier_text(node)):
+                return None
+            parts += name_in_text(text, platform)
     if nodes[1] == "":  # `db..t` leaves out the default schema
         parts.insert(1, platform.default_schema)
     if this.args.get("temporary") or this.args.get("global_"):
         parts[-1] = f"#{parts[-1]}"
-    return tuple(parts)
+    return platform.without_version(tuple(parts))
 
 
-def _identifier_argument(call: exp.Expr) -> str | None:
-    """The string in `IDENTIFIER('t')`, whose node differs between sqlglot's versions."""
-    if call.key == "dynamicidentifier":
-        argument = call.this
-    elif isinstance(call, exp.Anonymous) and call.name.lower() == "identifier":
-        argument = next(iter(call.expressions), None)
-    else:
+def constant_text(node: exp.Expr | None) -> str | None:
+    """The value of a string, or of strings joined with `||`."""
+    if node is None:
         return None
-    return argument.name if argument and argument.is_string else None
+    parts = list(node.flatten()) if isinstance(node, exp.DPipe) else [node]
+    if all(part.is_string or isinstance(part, _OTHER_STRINGS) for part in parts):
+        return "".join(part.name for part in parts)
+    return None
+
+
+def identifier_argument(call: exp.Expr) -> exp.Expr | None:
+    """The `x` of `IDENTIFIER(x)`, whose node differs between sqlglot's versions."""
+    if call.key == "dynamicidentifier":
+        return next(call.iter_expressions(), None)
+    if isinstance(call, exp.Anonymous) and call.name.lower() == "identifier":
+        return next(iter(call.expressions), None)
+    return None
+
+
+def _identifier_text(call: exp.Expr) -> str | None:
+    return constant_text(identifier_argument(call))

@@ -13,6 +13,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import SqlError
+from lineferry.sql.rewrites import prepared, simplified
 
 MAX_CHARACTERS = 5_000_000
 MAX_DEPTH = 200
@@ -40,9 +41,9 @@ def parse(sql: str, platform: DialectRules, *, line: int = 1) -> exp.Expr:
     quiet = _parsing.set(True)
     try:
         tokens = dialect.tokenize(sql)
-        _check_depth(tokens, line)
-        # The parser backtracks, on a few shapes exponentially. This budget ends that.
-        trees = dialect.parser(max_nodes=100_000 + 20 * len(tokens)).parse(tokens, sql)
+        kinds = [token.token_type for token in tokens]
+        depth = _checked_depth(tokens, kinds, line)
+        trees = _trees(prepared(tokens, kinds, depth, dialect.parser_class), sql, dialect)
     except SqlError:
         raise
     # None of these is chained, because sqlglot's messages quote the text around the fault.
@@ -58,8 +59,20 @@ def parse(sql: str, platform: DialectRules, *, line: int = 1) -> exp.Expr:
         _parsing.reset(quiet)
     for tree in trees:
         if tree is not None and not isinstance(tree, exp.Semicolon):
-            return tree
+            return tree.expression if isinstance(tree, exp.LockingStatement) else tree
     raise SqlError(f"line {line}: there is no statement")
+
+
+def _trees(tokens: list[Token], sql: str, dialect: Dialect) -> list[exp.Expr | None]:
+    # The parser backtracks, on a few shapes exponentially. This budget ends that.
+    budget = 100_000 + 20 * len(tokens)
+    try:
+        return dialect.parser(max_nodes=budget).parse(tokens, sql)
+    except ParseError:
+        fewer = simplified(tokens, dialect.parser_class)
+        if len(fewer) == len(tokens):
+            raise
+    return dialect.parser(max_nodes=budget).parse(fewer, sql)
 
 
 def type_name(data_type: exp.Expr, platform: DialectRules) -> str:
@@ -81,15 +94,17 @@ def _dialect(name: str) -> Dialect:
     return Dialect.get_or_raise(name)
 
 
-def _check_depth(tokens: Sequence[Token], line: int) -> None:
-    """Refuse what would overflow the compiled parser's stack, which ends the process.
+def _checked_depth(tokens: Sequence[Token], kinds: Sequence[TokenType], line: int) -> int:
+    """The deepest level of nesting.
 
+    Refuses what would overflow the compiled parser's stack, which ends the process.
     Each STRUCT or ARRAY within another doubles the parser's time, so those have a lower limit.
     """
     levels: list[tuple[TokenType, int]] = []  # each opener, and the constructors open there
-    for index in [i for i, token in enumerate(tokens) if token.token_type in _NESTING]:
-        kind = tokens[index].token_type
-        constructs = tokens[index - 1].token_type in _CONSTRUCTORS
+    deepest = 0
+    for index in [i for i, kind in enumerate(kinds) if kind in _NESTING]:
+        kind = kinds[index]
+        constructs = kinds[index - 1] in _CONSTRUCTORS
         innermost, constructors = levels[-1] if levels else (None, 0)
         if kind in _CLOSERS:
             while levels and levels.pop()[0] not in _OPENERS:
@@ -97,12 +112,14 @@ def _check_depth(tokens: Sequence[Token], line: int) -> None:
         elif kind is TokenType.GT:
             if innermost is TokenType.LT:
                 levels.pop()
-        elif kind is TokenType.COLON_EQ and tokens[index - 2].token_type is TokenType.COMMA:
+        elif kind is TokenType.COLON_EQ and kinds[index - 2] is TokenType.COMMA:
             continue  # the next named argument; only `a := b := c` nests
         elif constructs or kind is not TokenType.LT:
             levels.append((kind, constructors + constructs))
-            if len(levels) > MAX_DEPTH or levels[-1][1] > MAX_CONSTRUCTOR_DEPTH:
+            deepest = max(deepest, len(levels))
+            if deepest > MAX_DEPTH or levels[-1][1] > MAX_CONSTRUCTOR_DEPTH:
                 raise SqlError(f"line {line + tokens[index].line - 1}: {TOO_DEEP}")
+    return deepest
 
 
 def _describe(error: ParseError, line: int) -> str:

@@ -20,6 +20,14 @@ class DialectRules:
     default_schema: str = "public"
     system_tables: str = ""
     """A pattern for the dotted, lower-case names of the platform's own tables."""
+    version_suffix: str = ""
+    """A pattern for what picks a partition, snapshot or branch at the end of a dotted name."""
+    metadata_suffix: str = ""
+    """A pattern for what, at the end of a dotted name, asks for facts about that table."""
+    dictionaries: bool = False
+    """`dictGet('d', 'a', key)` reads the column a of d."""
+    tables_after_in: bool = False
+    """`x IN t` reads the table t."""
     lateral_aliases: bool = True
     """A select item can use the alias of an earlier one."""
     aliases_hide_columns: bool = False
@@ -63,6 +71,14 @@ class DialectRules:
     def _system_tables(self) -> re.Pattern[str]:
         return re.compile(self.system_tables)
 
+    def without_version(self, name: Name) -> Name:
+        """The table of which a name such as `orders$20240101` is a part or an earlier state."""
+        return _without_suffix(name, self.version_suffix) or name
+
+    def described_by(self, name: Name) -> Name | None:
+        """The table that a name such as `orders$snapshots` tells about, if it is such a name."""
+        return _without_suffix(name, self.metadata_suffix)
+
     def spell(self, text: str, quoted: bool) -> str:
         """An identifier as it is reported."""
         return self.fold(text) if self.reports_folded and not quoted else text
@@ -72,6 +88,20 @@ class DialectRules:
         return name if self.case_sensitive_tables else tuple(part.lower() for part in name)
 
 
+def _without_suffix(name: Name, pattern: str) -> Name | None:
+    """A suffix that starts with a dot is a fourth part: with fewer, it may be a table's name."""
+    if not pattern:
+        return None
+    if len(name) > 3 and re.fullmatch(pattern, f".{name[-1]}"):
+        return name[:-1]
+    found = re.search(f"(?<=.)(?=[$@])(?:{pattern})$", name[-1])
+    return (*name[:-1], name[-1][: found.start()]) if found else None
+
+
+_ICEBERG_METADATA = (
+    "(history|snapshots|refs|partitions|properties|metadata_log_entries|timeline"
+    "|(all_)?(manifests|entries|(data_|delete_)?files))"
+)
 _GENERIC = DialectRules(system_tables="dual")
 _POSTGRES = DialectRules(
     "postgres",
@@ -90,8 +120,19 @@ _HIVE = DialectRules(
     backslash_escapes=True,
     double_quoted_strings=True,
 )
-_SPARK = replace(_HIVE, dialect="spark", lateral_aliases=True)
-_TRINO = DialectRules("trino", system_tables=r"system\.\w+\.\w+", lateral_aliases=False)
+_SPARK = replace(
+    _HIVE,
+    dialect="spark",
+    lateral_aliases=True,
+    version_suffix=r"@v\d+|@\d{17}|\.(branch|tag|snapshot_id|at_timestamp)_\w+",
+    metadata_suffix=rf"\.{_ICEBERG_METADATA}",
+)
+_TRINO = DialectRules(
+    "trino",
+    system_tables=r"system\.\w+\.\w+",
+    lateral_aliases=False,
+    metadata_suffix=rf"\${_ICEBERG_METADATA}",
+)
 _MYSQL = DialectRules(
     "mysql",
     case_sensitive_tables=True,
@@ -111,6 +152,7 @@ _TSQL = DialectRules(
     use_sets_database=True,
     hash_marks_temporary=True,
     bracket_identifiers=True,
+    method_calls=True,
 )
 _DUCKDB = DialectRules(
     "duckdb",
@@ -122,12 +164,11 @@ _DUCKDB = DialectRules(
 )
 
 _PLATFORMS = {
-    "alloydb": _POSTGRES,
-    "athena": _TRINO,  # its Hive-style DDL is read from tokens, with no parser
     "bigquery": DialectRules(
         "bigquery",
         case_sensitive_tables=True,
         system_tables=r".+\.__tables(_summary)?__",
+        version_suffix=r"\$(\d+|__[A-Z_]+__)|@-?\d+(--?\d*)?",
         lateral_aliases=False,
         row_values=True,
         unnest_spreads_structs=True,
@@ -142,27 +183,32 @@ _PLATFORMS = {
         case_sensitive_tables=True,
         system_tables=r"system\.\w+",
         aliases_hide_columns=True,
+        dictionaries=True,
+        tables_after_in=True,
         using_columns_first=False,
         rename_keeps_schema=False,
         backslash_escapes=True,
         line_comments=("--", "#"),
     ),
-    "cockroachdb": _POSTGRES,
     "databricks": replace(_SPARK, dialect="databricks"),
+    # Of sqlglot's dialects, this one reads both of Databend's kinds of quoted name.
+    "databend": DialectRules("clickhouse", system_tables=r"system\.\w+", backslash_escapes=True),
+    "db2": DialectRules(
+        fold=str.upper, system_tables=r"sys(ibm|cat)\.\w+", implicit_recursion=True
+    ),
     "doris": replace(_MYSQL, dialect="doris"),
+    "drill": DialectRules("drill"),
+    "druid": DialectRules("druid"),
     "dremio": DialectRules("dremio"),
     "duckdb": _DUCKDB,
     "exasol": DialectRules("exasol", fold=str.upper, system_tables="dual"),
     "fabric": replace(_TSQL, dialect="fabric"),
-    "glue": _SPARK,  # dbt-glue and Glue jobs run Spark SQL
-    "greenplum": _POSTGRES,
+    "hana": DialectRules(fold=str.upper, system_tables=r"dummy|sys\.\w+"),
     "hive": _HIVE,
-    "impala": _HIVE,
-    "mariadb": _MYSQL,
     "materialize": replace(_POSTGRES, dialect="materialize"),
-    "motherduck": _DUCKDB,
     "mssql": _TSQL,
     "mysql": _MYSQL,
+    "netezza": DialectRules("postgres", fold=str.upper, system_tables=r"_v_\w+"),
     "oracle": DialectRules(
         "oracle",
         fold=str.upper,
@@ -171,7 +217,6 @@ _PLATFORMS = {
         implicit_recursion=True,
     ),
     "postgres": _POSTGRES,
-    "postgresql": _POSTGRES,
     "presto": replace(_TRINO, dialect="presto"),
     "redshift": DialectRules(
         "redshift",
@@ -200,21 +245,45 @@ _PLATFORMS = {
     "sqlite": DialectRules(
         "sqlite",
         system_tables=r"sqlite_\w+",
+        tables_after_in=True,
         lateral_aliases=False,
         implicit_recursion=True,
         using_columns_first=False,
     ),
-    "sqlserver": _TSQL,
-    "starburst": _TRINO,
     "starrocks": replace(_MYSQL, dialect="starrocks"),
-    "synapse": _TSQL,
     "teradata": DialectRules("teradata", system_tables=r"dbc\.\w+"),
-    "timescaledb": _POSTGRES,
     "trino": _TRINO,
     "vertica": DialectRules("postgres", system_tables=r"v_(catalog|monitor)\.\w+"),
+}
+# Other platforms and dbt adapters, under the platform whose SQL they speak.
+_SPOKEN_BY = {
+    "bigquery": "layer_bigquery rabbitbigquery",
+    "clickhouse": "bytehouse chdb proton timeplus",
+    "db2": "db2_for_i db2fori ibmdb2",
+    "doris": "selectdb velodb",
+    "duckdb": "ducklake excel gizmosql motherduck",
+    "hana": "saphana saphanacloud",
+    "hive": "impala inceptor",
+    "mssql": "azuresql azuresynapse sqlserver synapse synapseserverless",
+    "mysql": "adbmysql analyticdb mariadb mindsdb mysql5 oceanbase oceanbase_mysql tidb",
+    "oracle": "dameng oceanbase_oracle oracledb",
+    "postgres": "alloydb citus cloudberry cockroachdb cratedb firebolt gaussdb gaussdbdws "
+    "greenplum hologres lakebase opengauss postgresql timescaledb yellowbrick yugabytedb",
+    "presto": "prestodb watsonx_presto",
+    "singlestore": "memsql",
+    # sqlglot has no dialect for Flink or MaxCompute, which quote names as Spark does.
+    "spark": "clickzetta confluent decodable emr fabricspark fabricsparknb flink glue "
+    "iomete maxcompute odps ocean_spark spark_cde spark_livy sparksql synapsespark watsonx_spark",
+    "snowflake": "embucket",
+    "starrocks": "celerdata",
+    # Athena's Hive-style DDL is read from tokens, with no parser.
+    "trino": "athena avrio awsathena dune extrica starburst",
+}
+_PLATFORMS |= {
+    name: _PLATFORMS[spoken] for spoken, names in _SPOKEN_BY.items() for name in names.split()
 }
 
 
 def platform_named(name: str) -> DialectRules:
     """The rules for a DataHub platform or dbt adapter; generic ones for an unknown name."""
-    return _PLATFORMS.get(name.lower(), _GENERIC)
+    return _PLATFORMS.get(name.lower().replace("-", "_"), _GENERIC)

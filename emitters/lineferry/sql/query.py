@@ -6,14 +6,24 @@ from sqlglot import exp
 
 from lineferry.sql.parsing import check_size, parse
 from lineferry.sql.platforms import platform_named
-from lineferry.sql.records import ColumnsOf, QueryLineage, SqlError
-from lineferry.sql.relations import Relation, merged, output_column, table_relation
+from lineferry.sql.records import ColumnsOf, Origin, QueryLineage, SqlError, UntracedColumn
+from lineferry.sql.relations import (
+    Gap,
+    Origins,
+    Relation,
+    Rest,
+    merged,
+    output_column,
+    table_relation,
+)
 from lineferry.sql.resolver import Resolver, resolving
 from lineferry.sql.scope import Reads
 from lineferry.sql.script import ScriptTracer
 from lineferry.sql.statements import split
 
-_QUERY_STARTS = frozenset({"SELECT", "WITH", "(", "FROM", "VALUES", "PIVOT", "UNPIVOT", "TABLE"})
+_QUERY_STARTS = frozenset(
+    {"SELECT", "WITH", "(", "FROM", "VALUES", "PIVOT", "UNPIVOT", "TABLE", "SEL"}
+)
 
 
 def trace_query(
@@ -51,11 +61,40 @@ def _resolve(sql: str, line: int, resolver: Resolver) -> Relation:
 def _lineage(relation: Relation, reads: Reads) -> QueryLineage:
     fields = [field for field in relation.fields if not field.assumed]
     origins = merged([field.origins for field in fields])
-    unresolved = {origin.column for origin in origins if not origin.table}
+    missing = frozenset([origin for origin in origins if not origin.table])
+    untraced = [
+        UntracedColumn(field.name, _reasons(field.origins))
+        for field in (fields if missing else ())
+        if not missing.isdisjoint(field.origins)
+    ]
+    if relation.rest and (reasons := _unlisted_reasons(relation.rest)):
+        untraced.append(UntracedColumn("*", reasons))
     return QueryLineage(
         tables=tuple(sorted(read for read in reads if isinstance(read, tuple))),
         locations=tuple(sorted(read for read in reads if isinstance(read, str))),
         columns=tuple([output_column(f.name, f.origins, f.type) for f in fields]),
         complete=relation.rest is None,
-        unresolved=tuple(sorted(unresolved)),
+        unresolved=tuple(sorted(o.column for o in missing if not isinstance(o, Gap))),
+        untraced=tuple(untraced),
     )
+
+
+def _reasons(origins: Origins) -> tuple[str, ...]:
+    return tuple(sorted({_reason(origin) for origin in origins if not origin.table}))
+
+
+def _reason(origin: Origin) -> str:
+    if isinstance(origin, Gap):
+        return origin.column
+    if origin.column == "*":
+        return "it is made of a row whose columns are not known"
+    return f"it is not known which table has the column {origin.column}"
+
+
+def _unlisted_reasons(rest: Rest) -> tuple[str, ...]:
+    """Why some columns cannot be listed; nothing if they could only be constants."""
+    reasons = [f"the columns of {'.'.join(table)} are not known" for table in rest.tables if table]
+    reasons += [origin.column for origin in rest.origins if isinstance(origin, Gap)]
+    if not reasons and (rest.tables or rest.origins):
+        reasons = ["the columns that a star, a pivot or a function gives are not all known"]
+    return tuple(sorted(reasons))

@@ -27,6 +27,15 @@ class OutputColumn(Struct, frozen=True):
     """Given only where an outermost CAST states it."""
 
 
+class UntracedColumn(Struct, frozen=True):
+    """An output column whose origins are missing, in whole or in part."""
+
+    name: str
+    """As in `QueryLineage.columns`, or `*` for all the columns that are not listed there."""
+    reasons: tuple[str, ...]
+    """Short clauses about the column, such as "it comes from a file". None quotes a literal."""
+
+
 class QueryLineage(Struct, frozen=True):
     tables: tuple[Name, ...]
     """Every real table read anywhere in the query, sorted."""
@@ -37,6 +46,8 @@ class QueryLineage(Struct, frozen=True):
     """False when a star over unknown columns leaves `columns` partial."""
     unresolved: tuple[str, ...]
     """References that feed an output column but could not be attributed to a table."""
+    untraced: tuple[UntracedColumn, ...] = ()
+    """Empty only if every column is traced in full. Constants and `count(*)` count as traced."""
 
 
 class ScriptWrite(Struct, frozen=True):

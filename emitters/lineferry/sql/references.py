@@ -2,14 +2,16 @@
 
 from sqlglot import exp
 
-from lineferry.sql.keywords import DATE_PARTS, is_keyword, may_be_keyword
+from lineferry.sql.keywords import DATE_PARTS, is_keyword, is_metadata_column, may_be_keyword
 from lineferry.sql.relations import CONSTANT, NO_ORIGINS, Field, Origins, Word, unresolved
 from lineferry.sql.scope import Scope
 
 
 def words_of(column: exp.Expr, scope: Scope) -> list[Word]:
     """The parts of a column reference, without a final star."""
-    parts = (column.args.get(key) for key in ("catalog", "db", "table", "this"))
+    parts = [column.args.get(key) for key in ("catalog", "db", "table", "this")]
+    if isinstance(parts[-1], exp.Dot):  # a path of more than four parts
+        parts[-1:] = parts[-1].flatten()
     return [scope.word(part) for part in parts if part and type(part) is not exp.Star]
 
 
@@ -18,6 +20,8 @@ def value_at(words: list[Word], scope: Scope) -> Field:
     if field:
         return field
     last = words[-1]
+    if any(is_metadata_column(word.text) for word in words):
+        return Field(last.text, last.stored, NO_ORIGINS)
     return Field(last.text, last.stored, unresolved(".".join(word.text for word in words)))
 
 
@@ -44,6 +48,8 @@ def plain_column(node: exp.Expr, scope: Scope) -> Field | None:
 
 def column_value(node: exp.Expr, scope: Scope) -> Field:
     this = node.args["this"]
+    if type(this) is exp.Dot:
+        return value_at(words_of(node, scope), scope)
     if type(this) is not exp.Identifier:
         return by_position(node, scope)
     if field := plain_column(node, scope):
@@ -65,6 +71,8 @@ def column_value(node: exp.Expr, scope: Scope) -> Field:
 def by_position(node: exp.Expr, scope: Scope) -> Field:
     """Snowflake's `$1` and `t.$1`, and DuckDB's `#1`. Other parameters are constants."""
     table = node.args.get("table")
+    if table and isinstance(node.this, exp.Literal):  # ClickHouse's `a.1`, a part of a tuple
+        return Field("", "", value_at(words_of(node, scope)[:-1], scope).origins)
     source = scope.source([scope.word(table)]) if table else None
     row = source.relation if source else scope.row
     is_position = type(node) is not exp.Parameter or scope.platform.dollar_positions
@@ -78,12 +86,12 @@ def by_position(node: exp.Expr, scope: Scope) -> Field:
     return Field("", "", unresolved(f"${number}"))
 
 
-def receiver(node: exp.Expr, scope: Scope) -> Origins:
+def receiver(node: exp.Expr, scope: Scope, *, surely: bool = False) -> Origins:
     """The column in `name.lower()`, which looks just like the schema in `util.clean()`."""
     parts = list(node.flatten()) if isinstance(node, exp.Dot) else [node]
     if not scope.platform.method_calls or any(type(p) is not exp.Identifier for p in parts):
         return NO_ORIGINS
     words = [scope.word(part) for part in parts]
-    if scope.known(words[0]) or (len(words) > 1 and scope.source(words[:1])):
+    if surely or scope.known(words[0]) or (len(words) > 1 and scope.source(words[:1])):
         return value_at(words, scope).origins
     return NO_ORIGINS

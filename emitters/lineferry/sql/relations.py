@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -17,6 +18,10 @@ NO_ORIGINS: Origins = frozenset()
 NOWHERE: Name = ()
 """The table of a reference that could not be attributed. It travels like any other origin,
 so only the failures that reach the output are reported."""
+
+
+class Gap(Origin, frozen=True, gc=False):
+    """Stands for origins that cannot be known. Its table is NOWHERE; its column says why."""
 
 
 class Word(Struct, frozen=True, gc=False):
@@ -53,10 +58,16 @@ class Rest(Struct, frozen=True, gc=False):
     """...and from these, such as the arguments of a table function."""
     unlikely: bool = False
     """There may be none at all, so any other reading of a name is better."""
+    added: str = ""
+    """If set, a column whose name has this pattern comes from `origins` alone, and any other
+    from `tables` alone."""
 
     def field(self, word: Word) -> Field:
-        origins = self.origins.union([Origin(table, word.text) for table in self.tables])
-        return Field(word.text, word.stored, origins)
+        own = frozenset([Origin(table, word.text) for table in self.tables])
+        if not (self.added and own):
+            return Field(word.text, word.stored, self.origins | own)
+        is_added = re.fullmatch(self.added, word.text, re.I)
+        return Field(word.text, word.stored, self.origins if is_added else own)
 
 
 CONSTANT = Field("", "", NO_ORIGINS)
@@ -94,6 +105,10 @@ class Relation:
     def find(self, word: Word) -> Field | None:
         return self.listed(word) or (self.rest.field(word) if self.rest else None)
 
+    def get(self, word: Word) -> Field:
+        """The field of that name, or one that is unresolved."""
+        return self.find(word) or Field(word.text, word.stored, unresolved(word.text))
+
     def as_value(self) -> Field:
         """The whole row as one struct."""
         origins = merged(field.origins for field in self.fields)
@@ -118,8 +133,8 @@ class Relation:
 
 
 EMPTY = Relation(())
-UNTRACED = Relation((), Rest())
-"""Columns that come from no table of interest: those of a file, or of a system view."""
+METADATA = Relation((), Rest())
+"""The columns of a system view, which have no origins of interest."""
 
 
 def merged(parts: Iterable[Origins]) -> Origins:
@@ -130,11 +145,20 @@ def unresolved(reference: str) -> Origins:
     return frozenset({Origin(NOWHERE, reference)})
 
 
+def gap(reason: str) -> Origins:
+    return frozenset({Gap(NOWHERE, reason)})
+
+
+def untraced(reason: str) -> Relation:
+    """Unknown columns, each of which is reported as untraced if it reaches the output."""
+    return Relation((), Rest(origins=gap(reason)))
+
+
+FILE = untraced("it comes from a file")
+
+
 def output_column(name: str, origins: Iterable[Origin], type_name: str | None) -> OutputColumn:
-    ordered = tuple(sorted(origins))
-    if ordered and not ordered[0].table:  # NOWHERE sorts first
-        ordered = tuple([origin for origin in ordered if origin.table])
-    return OutputColumn(name, ordered, type_name)
+    return OutputColumn(name, tuple(sorted([o for o in origins if o.table])), type_name)
 
 
 def table_relation(table: Name, columns: Sequence[str] | None) -> Relation:
@@ -211,6 +235,9 @@ def joined_using(
     return side_by_side([Relation(own, left.rest), Relation(others, right.rest)])
 
 
+_MISSING_FROM_A_BRANCH = Field("", "", gap("its place in a branch of a UNION is not known"))
+
+
 def stacked(branches: Sequence[Relation], *, by_name: bool = False) -> Relation:
     """A UNION. Where a star over unknown columns hides positions, names are matched instead."""
     first = branches[0]
@@ -230,7 +257,8 @@ def stacked(branches: Sequence[Relation], *, by_name: bool = False) -> Relation:
             else branch.find(word)
             for branch in branches[1:]
         ]
-        fields.append(_stacked_field(head, [field for field in column if field]))
+        missing = None if by_name else _MISSING_FROM_A_BRANCH
+        fields.append(_stacked_field(head, [f for field in column if (f := field or missing)]))
     rests = [branch.rest for branch in branches if branch.rest]
     if not (first.rest or (by_name and rests)):
         return Relation(fields)

@@ -6,37 +6,39 @@ so nothing is walked twice, however often it is used.
 
 from __future__ import annotations
 
+import sys
+import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from sqlglot import exp
 
 from lineferry.sql.expressions import (
-    expand_star,
-    is_star,
     origins_of,
     value_of,
     visit_subqueries,
 )
-from lineferry.sql.names import storage_uri
-from lineferry.sql.parsing import TOO_DEEP
+from lineferry.sql.names import constant_text, storage_uri
+from lineferry.sql.parsing import MAX_DEPTH, TOO_DEEP, parse
 from lineferry.sql.pivots import pivoted, recognized
 from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import Name, SqlError
-from lineferry.sql.references import plain_column
 from lineferry.sql.relations import (
-    AMBIGUOUS,
-    UNTRACED,
+    METADATA,
     Field,
     Relation,
     Word,
-    side_by_side,
     stacked,
+    untraced,
 )
 from lineferry.sql.scope import Cte, FromItem, Reads, Scope
+from lineferry.sql.select_list import select_list
 from lineferry.sql.sources import add_joins, add_source
 
 _DBT_CTE_PREFIX = "__dbt__cte__"
+_DEEP = 20
+_FRAMES_PER_LEVEL = 12
+_recursion_limit_lock = threading.RLock()
 _YIELDING_CLAUSES = frozenset(
     {"with_", "from_", "joins", "laterals", "expressions", "windows", "match", "into", "pivots"}
 )
@@ -56,10 +58,17 @@ class Resolver:
         self._relation_of = relation_of
         self._opaque = {name.lower(): name for name in opaque_ctes}
         self._tables: dict[Name, tuple[Name, Relation]] = {}
+        self._server: tuple[str, int] | None = None
+        self._depth = 0
 
     def read_table(self, name: Name) -> Relation:
         if self.platform.is_system_table(name):
-            return UNTRACED
+            return METADATA
+        if self._server:
+            server, parts = self._server
+            if len(name) != parts:
+                return untraced(f"it comes from a table on {server} that is not named in full")
+            name = (server, *name)
         key = self.platform.table_key(name)
         if key not in self._tables:
             self._tables[key] = name, self._relation_of(name)
@@ -78,6 +87,36 @@ class Resolver:
 
     def query(self, node: exp.Expr, outer: Scope | None, *, as_value: bool = False) -> Relation:
         """The columns of a query; `as_value` when it stands inside an expression."""
+        self._depth += 1
+        try:
+            if self._depth != _DEEP:
+                return self._query(node, outer, as_value)
+            with _higher_recursion_limit():
+                return self._query(node, outer, as_value)
+        finally:
+            self._depth -= 1
+
+    def query_in_text(
+        self, text: exp.Expr, scope: Scope, *, server: tuple[str, int] | None = None
+    ) -> Relation:
+        """The columns of a query that stands in a string.
+
+        A `server` runs it: that name goes before each table's, which must have so many parts.
+        """
+        sql = constant_text(text)
+        if sql is None:
+            return untraced("it comes from a query that is only put together at run time")
+        try:
+            tree = parse(sql, self.platform)
+        except SqlError:
+            return untraced("it comes from a query in a string that cannot be parsed")
+        outer_server, self._server = self._server, server or self._server
+        try:
+            return self.query(tree, None if server else scope)
+        finally:
+            self._server = outer_server
+
+    def _query(self, node: exp.Expr, outer: Scope | None, as_value: bool) -> Relation:
         scope = self.scope_with_ctes(node, outer)
         if isinstance(node, exp.Select):
             return self._select(node, scope, as_value)
@@ -100,7 +139,9 @@ class Resolver:
     def other_statement(self, node: exp.Expr, scope: Scope) -> Relation:
         """Something else where a query may stand. Scripts allow a write with RETURNING."""
         visit_subqueries(node.args.values(), scope)
-        return UNTRACED
+        if isinstance(node.this, exp.Table):  # DuckDB's SUMMARIZE t
+            add_source(node.this, scope)
+        return untraced(f"it comes from {node.key.upper()}, which is not understood")
 
     def scope_with_ctes(self, node: exp.Expr, outer: Scope | None) -> Scope:
         scope = Scope(self, outer)
@@ -114,7 +155,10 @@ class Resolver:
         word = scope.word(node.args["alias"].this)
         key = word.stored.lower()
         if node.args.get("scalar"):  # ClickHouse's `WITH 1 + a AS b`
-            scope.constants.append(node)
+            if isinstance(node.this, exp.Query):
+                scope.aliases[key] = value_of(node.this, scope)
+            else:
+                scope.constants.append(node)
             return
         if key in self._opaque:
             cte = self._opaque_cte(node, scope, (self._opaque[key],))
@@ -190,8 +234,8 @@ class Resolver:
         if match := clauses.get("match"):
             scope.row = recognized(match, scope)
             scope.add(FromItem(scope.row, (match.alias.lower(),), aliased=True))
-        for constant in scope.constants:
-            scope.aliases[constant.alias.lower()] = value_of(constant.this, scope)
+        if self.platform.aliases_hide_columns:
+            _evaluate_constants(scope)
         for window in clauses.get("windows") or ():
             scope.windows[window.name.lower()] = origins_of([window], scope)
         relation = select_list(node.expressions, scope)
@@ -207,47 +251,12 @@ class Resolver:
         return relation
 
 
-def select_list(items: list[exp.Expr], scope: Scope) -> Relation:
-    parts: list[Relation] = []
-    fields: list[Field] = []
-    for position, item in enumerate(items):
-        kind = type(item)
-        if kind is exp.Column and (plain := plain_column(item, scope)):
-            as_typed = plain.name == item.args["this"].args["this"] and not plain.assumed
-            fields.append(plain if as_typed else plain.named(scope.word(item.this)))
-        elif kind is exp.Alias:
-            field = value_of(item, scope)
-            scope.aliases[field.stored.lower()] = field
-            fields.append(field)
-        elif is_star(item):
-            if fields:
-                parts.append(Relation(fields))
-            parts.append(expand_star(item, scope))
-            fields = []
-        elif kind is exp.Aliases:  # explode(m) as (k, v)
-            value = value_of(item.this, scope)
-            fields += [value.named(scope.word(alias)) for alias in item.expressions]
-        elif item.find(exp.Columns) or (kind is exp.ILike and is_star(item.this)):
-            # `max(COLUMNS(*))` stands for many columns, under names that the engine makes up.
-            visit_subqueries([item], scope)
-            parts.append(Relation(fields, AMBIGUOUS, len(fields)))
-            fields = []
-        else:
-            field = value_of(item, scope)
-            fields.append(field.named(_implied_name(item, field, position, scope)))
-    return side_by_side([*parts, Relation(fields)] if fields else parts)
-
-
-def _implied_name(item: exp.Expr, value: Field, position: int, scope: Scope) -> Word:
-    if type(item) is exp.Column and type(item.this) is exp.Identifier:
-        return Word(scope.word(item.this).text, value.stored or item.name)
-    if value.name:
-        return Word(value.name, value.stored)
-    name = f"_col_{position}"
-    call = item.this if isinstance(item, exp.Window) else item
-    if scope.platform.functions_name_columns and isinstance(call, exp.Func):
-        name = (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower()
-    return Word(name, name)
+def _evaluate_constants(scope: Scope) -> None:
+    """ClickHouse's `WITH a + 1 AS b` holds in subqueries too, over the columns of each."""
+    for holder in reversed(list(scope.chain())):
+        for constant in holder.constants:
+            if holder is scope or not constant.this.find(exp.Query):
+                scope.aliases[constant.alias.lower()] = value_of(constant.this, scope)
 
 
 def _values(node: exp.Expr, scope: Scope) -> Relation:
@@ -265,6 +274,18 @@ def _branches(node: exp.Expr) -> tuple[exp.Expr, list[exp.Expr]]:
     while isinstance(steps[-1].this, exp.SetOperation) and not steps[-1].this.args.get("with_"):
         steps.append(steps[-1].this)
     return steps[-1].this, steps[::-1]
+
+
+@contextmanager
+def _higher_recursion_limit() -> Iterator[None]:
+    """Make room for subqueries as deep as the parser allows, which Python's default lacks."""
+    with _recursion_limit_lock:
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + MAX_DEPTH * _FRAMES_PER_LEVEL)
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
 
 
 @contextmanager

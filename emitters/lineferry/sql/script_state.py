@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import ColumnsOf, Name, Origin, ScriptWrite
-from lineferry.sql.relations import Field, Relation, Rest, output_column, table_relation
+from lineferry.sql.relations import Field, Relation, Rest, gap, output_column, table_relation
 
 _Node = TypeVar("_Node", bound=Hashable)
 _TEMPORARY_SCHEMAS = frozenset({"pg_temp", "_session", "global_temp"})
@@ -144,7 +144,12 @@ class ScriptState:
         """A last query's columns and the script's reads, in terms of lasting tables."""
         self.read(names)
         fields = [replace(f, origins=self._lasting_origins(f.origins)) for f in relation.fields]
-        return Relation(fields, relation.rest), set(self.reads())
+        rest = relation.rest
+        if rest:
+            names = (self._by_handle[table].name if table else table for table in rest.tables)
+            tables = frozenset(name for name in names if isinstance(name, tuple))
+            rest = Rest(tables, self._lasting_origins(rest.origins))
+        return Relation(fields, rest), set(self.reads())
 
     def _flow(self, tables: Sequence[ScriptTable]) -> ScriptWrite:
         target = tables[0].name
@@ -168,8 +173,9 @@ class ScriptState:
     def _lasting_origins(self, origins: Iterable[Origin]) -> frozenset[Origin]:
         named = set()
         for origin in _leaves(origins, self._passing_inputs):
-            name = self._by_handle[origin.table].name if origin.table else origin.table
-            if isinstance(name, tuple):
+            if not origin.table:
+                named.add(origin)
+            elif isinstance(name := self._by_handle[origin.table].name, tuple):
                 named.add(Origin(name, origin.column))
         return frozenset(named)
 
@@ -181,7 +187,8 @@ class ScriptState:
         if written := table.inputs.get(origin.column.lower()):
             return written.origins
         inputs = [Origin(source, origin.column) for rest in table.rests for source in rest.tables]
-        return inputs + [source for rest in table.rests for source in rest.origins]
+        inputs += [source for rest in table.rests for source in rest.origins]
+        return inputs if table.rests else gap("what fills its temporary table is not known")
 
     def _take(self, name: Name) -> ScriptTable:
         """Free a name. A table older than the script goes on as a copy, to keep that link."""

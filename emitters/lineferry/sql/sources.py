@@ -6,25 +6,37 @@ from lineferry.sql.expressions import (
     value_of,
     visit_subqueries,
 )
-from lineferry.sql.functions import elements, table_function, unnest
-from lineferry.sql.names import is_file, name_in_text, table_name
+from lineferry.sql.functions import table_function
+from lineferry.sql.names import constant_text, is_file, name_in_text, table_name
 from lineferry.sql.pivots import pivoted, recognized
 from lineferry.sql.records import Name
 from lineferry.sql.references import value_at
 from lineferry.sql.relations import (
-    UNTRACED,
+    EMPTY,
+    FILE,
+    METADATA,
     Relation,
     Word,
     joined_using,
     side_by_side,
 )
 from lineferry.sql.scope import FromItem, Scope
+from lineferry.sql.unnesting import elements, unnest
+
+_TABLE_MODIFIERS = frozenset({"final", "stream"})
 
 
 def add_source(node: exp.Expr, scope: Scope, join: exp.Expr | None = None) -> None:
     """Bring an item of FROM into scope, with any joins that the parser hung on it."""
     left = scope.row
-    source = _source(node, scope)
+    if isinstance(node, exp.TableAlias):  # what follows `|> AS name` in a pipe
+        source = _named_source(node, (node.name,), scope)
+    elif node.key in _TABLE_MODIFIERS:
+        scope.row = EMPTY
+        add_source(node.this, scope)
+        source = FromItem(scope.row, ())
+    else:
+        source = _source(node, scope)
     for pivot in node.args.get("pivots") or ():
         relation = pivoted(pivot, source, scope)
         source = _aliased(relation, pivot, scope) or FromItem(relation, source.path, source.aliased)
@@ -80,13 +92,15 @@ def _source(node: exp.Expr, scope: Scope) -> FromItem:
         return _named_source(node, name, scope)
     if isinstance(node, exp.Unnest) and (table := _mistaken_for_path(node, scope)):
         return _source(table, scope)
-    if isinstance(node, exp.TableFromRows) and node.this.is_string:  # TABLE('db.schema.t')
-        return _named_source(node, name_in_text(node.name, scope.platform), scope)
+    if isinstance(node, exp.TableFromRows) and (text := constant_text(node.this)):  # TABLE('s.t')
+        return _named_source(node, name_in_text(text, scope.platform), scope)
+    if isinstance(node.this if isinstance(node, exp.Pivot) else node, exp.AtIndex):
+        return _indexed_items(node, scope)
     if isinstance(node, exp.Subquery) and _is_join_group(node):
         relation = _join_group(node.this, scope)
     elif isinstance(node, exp.Subquery):
         relation = scope.resolver.query(node.this, scope.resolver.scope_with_ctes(node, scope))
-    elif isinstance(node, exp.Query | exp.Values):
+    elif isinstance(node, exp.Query | exp.Values | exp.Describe | exp.Summarize):
         relation = scope.resolver.query(node, scope)
     elif isinstance(node, exp.MatchRecognize):  # older sqlglot hangs it on the SELECT instead
         add_source(node.this, inner := Scope(scope.resolver, scope))
@@ -101,6 +115,13 @@ def _source(node: exp.Expr, scope: Scope) -> FromItem:
     else:
         return table_function(node, scope)
     return _aliased(relation, node, scope) or FromItem(relation, ())
+
+
+def _indexed_items(node: exp.Expr, scope: Scope) -> FromItem:
+    """Redshift's `t.items AS item AT position`, also after UNPIVOT."""
+    indexed = node.this if isinstance(node, exp.Pivot) else node
+    items = value_of(indexed.this, scope)
+    return FromItem(Relation([items, items.named(scope.word(indexed.expression))]), ())
 
 
 def _join_group(first: exp.Expr, scope: Scope) -> Relation:
@@ -119,7 +140,7 @@ def _is_join_group(node: exp.Expr) -> bool:
 
 def _aliased(relation: Relation, node: exp.Expr, scope: Scope) -> FromItem | None:
     alias = node.args.get("alias")
-    if not alias:
+    if not alias or (alias.name.lower() == "tablet" and alias.columns):  # StarRocks's TABLET(1)
         return None
     path = (alias.name.lower(),) if alias.name else ()
     return FromItem(relation.renamed(scope.column_list(alias)), path, aliased=True)
@@ -135,9 +156,15 @@ def _named_source(node: exp.Expr, name: Name, scope: Scope) -> FromItem:
         return FromItem(elements([items], [Word(element, element)], scope), ())
     elif is_file(name, platform):
         scope.resolver.read_location(name[-1])
-        relation = UNTRACED
+        relation = FILE
+    elif described := platform.described_by(name):
+        scope.resolver.read_table(described)
+        relation = METADATA
     else:
         relation = scope.resolver.read_table(name)
+    args = node.args
+    if args.get("version") or args.get("when") or args.get("changes"):
+        visit_subqueries([args.get(key) for key in ("version", "when", "changes")], scope)
     path = tuple([part.lower() for part in name])
     return _aliased(relation, node, scope) or FromItem(relation, path)
 

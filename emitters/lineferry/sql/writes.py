@@ -8,9 +8,10 @@ from lineferry.sql.expressions import origins_of, value_of, visit_subqueries
 from lineferry.sql.names import storage_uri, table_name
 from lineferry.sql.records import Name, SqlError
 from lineferry.sql.relations import EMPTY, Field, Relation, Word, side_by_side
-from lineferry.sql.resolver import Resolver, select_list
+from lineferry.sql.resolver import Resolver
 from lineferry.sql.scope import FromItem, Scope
 from lineferry.sql.script_state import ScriptState, ScriptTable
+from lineferry.sql.select_list import select_list
 from lineferry.sql.sources import add_joins, add_source
 
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge)
