@@ -24,7 +24,12 @@ SCHEMAS = {
     "__dbt__cte__known": ["id", "Total"],
 }
 # Syntax that the oldest sqlglot we support cannot parse, and a minor version known to.
-NEEDS_SQLGLOT = {"ILIKE on a star": 12, "one source for several inserts": 30}
+NEEDS_SQLGLOT = {
+    "ILIKE on a star": 12,
+    "one source for several inserts": 30,
+    "a view on a cluster": 30,
+    "a path of five parts": 30,
+}
 
 
 def columns_of(name):

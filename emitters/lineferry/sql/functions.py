@@ -38,14 +38,17 @@ _FUNCTION_COLUMNS = {
     "strtok_split_to_table": ("SEQ", "INDEX", "VALUE"),
 }
 _READS_FILES = re.compile(
-    r"read\w*|(delta|iceberg|parquet)_scan|cloud_files|directorystage|files?|local|url|glob"
-    r"|(s3|gcs|hdfs|azureblobstorage|iceberg\w*|deltalake|hudi)(cluster)?"
+    r"read(_\w+|csv|parquet)|(delta|iceberg|parquet)_scan|cloud_files|directorystage|files?|url"
+    r"|glob|local|(s3|gcs|hdfs|azureblobstorage|iceberg\w*|deltalake|hudi)(cluster)?"
 )
 # Built-in functions whose rows depend on nothing but their arguments.
 _MAKES_ROWS = re.compile(
-    r"(jsonb?|regexp|string|strtok|split|generate|explode|posexplode|inline|variant|xml|unnest)\w*"
-    r"|(numbers|zeros)(_mt)?|range|sequence|series|repeat|values|null|table|flatten|stack|nodes"
-    r"|each|[sa]keys|svals|parse_url_tuple|(pg|duckdb|pragma)_\w+|aclexplode|st_\w+|odci\w+list"
+    r"jsonb?_(each|array_elements|object_keys|to_record|populate_record|path_query|tree|tuple)\w*"
+    r"|regexp_(matches|split_to_table)|string_(split|to_table)|(strtok_)?split_to_table"
+    r"|generate_?(series|subscripts|random)|(explode|posexplode|inline|variant_explode)(_\w+)?"
+    r"|(numbers|zeros)(_mt)?|range|sequence|values|null|table|flatten|stack|unnest(_bitmap)?"
+    r"|each|[sa]keys|svals|parse_url_tuple|(pg|duckdb|pragma)_\w+|aclexplode|odci\w+list"
+    r"|xmlsequence|st_(dump\w*|subdivide)"
 )
 _NOT_FROM_ARGUMENTS = frozenset({"aiforecast", "featuresattime", "mlforecast"})
 _COLUMN_DEFINITIONS = (exp.ColumnDef, exp.JSONColumnDef, exp.OpenJSONColumnDef)
@@ -83,8 +86,7 @@ def _made_rows(call: TableCall, item: exp.Expr, scope: Scope) -> Relation:
         return FILE
     if not isinstance(node, exp.Func) or call.name in ("identifier", "dynamicidentifier"):
         return untraced(NAMED_AT_RUN_TIME)
-    is_built_in = not isinstance(node, exp.Anonymous) and call.name not in _NOT_FROM_ARGUMENTS
-    if not (is_built_in or _MAKES_ROWS.fullmatch(call.name)):
+    if not _depends_only_on_arguments(call):
         return _unknown_function(call, scope)
     origins = origins_of(_inputs(call), scope)
     origins |= merged(table.as_value().origins for table in call.tables)
@@ -97,6 +99,14 @@ def _made_rows(call: TableCall, item: exp.Expr, scope: Scope) -> Relation:
     if words and len(words) >= len(scope.column_list(item.args.get("alias"))):
         return Relation([Field(word.text, word.stored, origins) for word in words])
     return Relation((), Rest(origins=origins, unlikely=True))
+
+
+def _depends_only_on_arguments(call: TableCall) -> bool:
+    if call.qualifier and call.qualifier[-1].lower() not in ("pg_catalog", "sys"):
+        return call.name == "nodes"
+    if isinstance(call.node, exp.Anonymous):
+        return _MAKES_ROWS.fullmatch(call.name) is not None
+    return call.name not in _NOT_FROM_ARGUMENTS
 
 
 def _unknown_function(call: TableCall, scope: Scope) -> Relation:

@@ -28,6 +28,16 @@ _MODEL_OUTPUTS = (
     r"|approximation_error|is_anomaly|anomaly_probability|(lower|upper)_bound|normalized_distance"
     r"|mean_squared_error|full_response|result|status|embedding|statistics"
 )
+# Elsewhere such a function is the user's own, and its argument is no table's name.
+_DIALECTS_WITH = {
+    **dict.fromkeys(("cluster", "dictionary", "loop", "merge", "remote", "view"), ("clickhouse",)),
+    **dict.fromkeys(("appends", "changes"), ("bigquery",)),
+    **dict.fromkeys(("containers", "only", "shards"), ("oracle",)),
+    **dict.fromkeys(("cumulate", "hop", "session", "tumble"), ("risingwave", "spark", "")),
+    "query_table": ("duckdb",),
+    "stream": ("databricks", "spark"),
+    "table_changes": ("databricks", "duckdb", "spark", "trino"),
+}
 _ONE_TABLE_PATTERN = re.compile(r"\^(\w+)\$")
 
 
@@ -35,6 +45,8 @@ def wrapped_table(call: TableCall, scope: Scope) -> Relation | None:
     """The columns that the call gives, or None if it is no function of this kind."""
     # A function in a schema of the user's own may share a name with a built-in one.
     is_built_in = not call.qualifier or call.qualifier[-1].lower() in ("ml", "ai", "system")
+    if not call.tables and call.name in _DIALECTS_WITH:
+        is_built_in = is_built_in and scope.platform.dialect in _DIALECTS_WITH[call.name]
     trace = _FUNCTIONS.get(call.name) if is_built_in else None
     return trace(call, scope) if trace and (call.tables or call.values) else None
 

@@ -143,3 +143,19 @@ create temp table x (p int); call fill(); select p from x
 create temp table x as select p from s.f(); select p from x
 -- p:
 -- ? p: it comes from the table function s.f, whose workings are not known
+
+# a function that is built into another platform [postgres]
+select p from dictionary('en')
+-- p:
+-- tables
+-- ? p: it comes from the table function dictionary, whose workings are not known
+
+# a function that only begins like a built-in one [postgres]
+select p from generate_report(2024)
+-- p:
+-- ? p: it comes from the table function generate_report, whose workings are not known
+
+# a built-in function's name in the user's schema [mssql]
+select p from dbo.string_split('a', ',')
+-- p:
+-- ? p: it comes from the table function dbo.string_split, whose workings are not known
