@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from lineferry._util.masking import (
     masked,
+    masked_document,
     masked_json,
     masked_name,
     masked_sql,
@@ -102,6 +103,7 @@ def test_sql_without_a_secret_is_left_alone(sql):
         ("-----BEGIN RSA PRIVATE KEY-----\nabc\n---", "-----BEGIN RSA PRIVATE KEY-----***---"),
         ("Token: the session of a user, identified by id. The bearer pays.", None),
         ("token_count=5, password_changed_at=2026, secretary=Ann, design=flat", None),
+        ("invalid_token = 0 where a.token = b.token", None),
     ],
 )
 def test_prose_loses_its_secrets_and_nothing_else(text, safe):
@@ -111,6 +113,21 @@ def test_prose_loses_its_secrets_and_nothing_else(text, safe):
 def test_a_name_loses_only_what_a_uri_gives_away():
     assert masked_name("/v1/orders?page=2&api_key=abc") == "/v1/orders?page=2&api_key=***"
     assert masked_name("lake/token=eth/password: none") == "lake/token=eth/password: none"
+
+
+def test_a_urn_keeps_its_shape():
+    urn = "urn:li:dataset:(urn:li:dataPlatform:http,api/orders?token={},PROD)"
+    assert masked_document({"inputs": (urn.format("abc"),)}) == {"inputs": (urn.format("***"),)}
+
+
+def test_an_apostrophe_in_a_checks_name_does_not_hide_the_secret_in_its_query():
+    text = """checks for token:
+      - failed rows:
+          name: Ann's check
+          fail query: |
+            select * from dblink('password={}', 'select 1') a join b on a.token=b.token
+    """
+    assert masked_document(text.format(SECRET), "definition") == text.format("***")
 
 
 def lineage_of(sql, platform):

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from lineferry._util.masking.sql import is_sql, masked_sql
+from lineferry._util.masking.sql import is_sql, masked_definition, masked_sql
 from lineferry._util.masking.text import (
     HIDDEN,
     masked,
@@ -15,8 +15,9 @@ from lineferry._util.masking.text import (
 _SQL_KEYS = frozenset(
     ("query", "sql", "where", "filter", "raw_code", "raw_sql", "compiled_code", "compiled_sql")
 )
+_DEFINITION_KEYS = frozenset(("definition", "logic"))
 _NAME_KEYS = frozenset(
-    ("name", "namespace", "field", "column", "table", "uri", "urn", "unique_id", "run_id")
+    ("name", "namespace", "field", "column", "table", "id", "unique_id", "run", "run_id")
 )
 _PROSE_KEYS = frozenset(("message", "stackTrace", "description"))
 _NO_SECRETS = frozenset(("", "true", "false", "yes", "no"))
@@ -39,25 +40,29 @@ def masked_document(value: Any, key: str = "") -> Any:
     """The same for decoded JSON, which stands under `key`."""
     if isinstance(value, str):
         return _masked_text(value, key)
-    if isinstance(value, list):
-        return [masked_document(item, key) for item in value]
+    if isinstance(value, list | tuple):
+        return type(value)(masked_document(item, key) for item in value)
     if not isinstance(value, dict):
         return value
     if key == "environmentVariables" and names_a_secret(str(value.get("name"))):
         return value | {"value": HIDDEN}
-    return {name: _masked_member(item, name) for name, item in value.items()}
+    return {name: _masked_member(item, str(name)) for name, item in value.items()}
 
 
 def _masked_member(value: Any, key: str) -> Any:
-    is_secret = isinstance(value, str) and may_hold_a_secret(key) and names_a_secret(key)
-    return HIDDEN if is_secret and value.lower() not in _NO_SECRETS else masked_document(value, key)
+    is_text = isinstance(value, str) and not value.startswith("urn:")
+    if is_text and may_hold_a_secret(key) and names_a_secret(key):
+        return value if value.lower() in _NO_SECRETS else HIDDEN
+    return masked_document(value, key)
 
 
 def _masked_text(text: str, key: str) -> str:
     if not may_hold_a_secret(text):
         return text
-    if key in _NAME_KEYS:
+    if key in _NAME_KEYS or text.startswith("urn:"):
         return masked_name(text)
+    if key in _DEFINITION_KEYS:
+        return masked_definition(text)
     if key in _SQL_KEYS or (key not in _PROSE_KEYS and is_sql(text)):
         return masked_sql(text)
     return masked(text)

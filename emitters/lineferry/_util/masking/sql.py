@@ -43,6 +43,13 @@ def masked_sql(sql: str) -> str:
     return hide(sql, _secrets(sql, _DEEPEST_NESTING)) if may_hold_a_secret(sql) else sql
 
 
+def masked_definition(text: str) -> str:
+    """A check's SQL, or its YAML with SQL in it. An apostrophe counts only within its option."""
+    if not may_hold_a_secret(text):
+        return text
+    return "".join(map(masked_sql, re.split(r"(?m)^(?=[ ]*[\w -]+:\s)", text)))
+
+
 def is_sql(text: str) -> bool:
     return re.match(_STATEMENT, text) is not None
 

@@ -17,7 +17,7 @@ _SIGNS = (
 )
 _ABOUT_A_SECRET = "type|count|name|id|ids|at|date|length|file|path|url|arn|policy|required|changed"
 # `token` must end a name, as so many columns begin with it: `token_count`, `token_address`.
-NAME = rf"""(?:
+_NAME = rf"""(?:
     (?:passw(?:or)?d|passphrase|secret|credential)(?:s|key|\d+)?
     (?:(?![\w-]{{0,40}}?_(?:{_ABOUT_A_SECRET})\b)_\w{{1,40}})?
   | pwd | token | (?:{"|".join(_KEYS)})[_.-]?key(?:_id)?
@@ -26,11 +26,13 @@ NAME = rf"""(?:
 _PASSWORD_IN_URL = r"""://[^\s/:@'"]*:(?!\d+[/?])([^\s'"]{1,256})@"""
 _VALUE = r"""(?!\$\{|\{\{|%\(|%s\b|[ne]')(\{[^{}\n]*\}|[^\s;&'"\\]*[^\s;&'"\\,)])"""
 _QUOTED = r"""[ne]?(?:\\'(.*?)\\'|\\"(.*?)\\"|''([^']+)''|'((?:[^'\n]|'')*)'|"([^"\n]*)")"""
+# A sentence, as in "Token: the user's session"; a threshold; the other side of a join.
+_NO_SECRET = rf"[a-z]+,?[ ][a-z(]|[>=:]|(?:\d{{1,3}}|null|none|true|false)\b|\w+\.\w*?{_NAME}"
 
 # These cannot be taken for anything else, so they hold in a name too.
 _IN_URIS = (
     _PASSWORD_IN_URL,
-    rf"""[?&;][\w.-]{{0,40}}?{NAME}=([^\s;&'"\\]*[^\s;&'"\\,)])""",
+    rf"""[?&;][\w.-]{{0,40}}?{_NAME}=([^\s;&'"\\]*[^\s;&'"\\,)])""",
     r"[?&;](?:sig|(?:x-\w+-)?signature)=([\w%+/=.~-]+)",
     r"[?&]key=([\w-]{20,})",
     r"hooks\.slack\.com/\w+/([\w/-]+)",
@@ -38,25 +40,24 @@ _IN_URIS = (
 _IN_SETTINGS = (
     *_IN_URIS,
     r"^sig=([\w%+/=.~-]+)",
-    rf"""{NAME}={_VALUE}""",
-    rf"""{NAME}(?:\\?["'])?\s*(?:=>?|:=?)\s*{_QUOTED}""",
+    rf"""{_NAME}={_VALUE}""",
+    rf"""{_NAME}(?:\\?["'])?\s*(?:=>?|:=?)\s*{_QUOTED}""",
     r"""authorization\W{1,6}(?:bearer|basic|token)[ ]+([\w+/=.~-]+)""",
     r"\bbearer[ ]+(?!(?-i:[A-Z]?[a-z]{1,14})(?![\w+/=~-]|\.\w))([\w+/=.~-]{5,}(?<!\.))",
     r"-----BEGIN[ A-Z]*PRIVATE[ ]KEY-----([^-]+)",
 )
 _IN_PROSE = (
     *_IN_SETTINGS,
-    # In "Token: the user's session", a sentence follows.
-    rf"""{NAME}["']?[ ]*(?:=>?|:)[ ]*(?![a-z]+,?[ ][a-z(]|[>=:]){_VALUE}""",
-    rf"""(?:{NAME}(?:\s+as)?|identified\s+(?:with\s+\S+\s+)?by)\s+{_QUOTED}""",
+    rf"""{_NAME}["']?[ ]*(?:=>?|:)[ ]*(?!{_NO_SECRET}){_VALUE}""",
+    rf"""(?:{_NAME}(?:\s+as)?|identified\s+(?:with\s+\S+\s+)?by)\s+{_QUOTED}""",
     rf"""(?-i:IDENTIFIED[ ]BY)[ ](?!password\b){_VALUE}""",
-    rf"""--[\w-]{{0,20}}?{NAME}[ ](?!-){_VALUE}""",
+    rf"""--[\w-]{{0,20}}?{_NAME}[ ](?!-){_VALUE}""",
 )
 _LOGIN = r"""(?<=://)
     (?<!abfs://)(?<!abfss://)(?<!wasb://)(?<!wasbs://)  # On Azure, it would be a container.
     (?: [^\s/]* | [^\s/:]*:(?!\d+\b)[^/\n]* )@          # A password may hold spaces.
 """
-FLAGS = re.IGNORECASE | re.VERBOSE
+_FLAGS = re.IGNORECASE | re.VERBOSE
 
 
 def masked(text: str) -> str:
@@ -66,7 +67,10 @@ def masked(text: str) -> str:
 
 def masked_name(name: str) -> str:
     """A name or a URI without its password and secret parameters. All else identifies it."""
-    return hide(name, _found(_IN_URIS, name)) if may_hold_a_secret(name) else name
+    if not may_hold_a_secret(name):
+        return name
+    parts = name.split(",") if name.startswith("urn:") else [name]
+    return ",".join(hide(part, _found(_IN_URIS, part)) for part in parts)
 
 
 def without_secrets(text: str, secrets: Iterable[str | None]) -> str:
@@ -79,7 +83,7 @@ def without_secrets(text: str, secrets: Iterable[str | None]) -> str:
 
 def without_logins(text: str) -> str:
     """`postgres://me:secret@host/db` is `postgres://host/db`, wherever it stands in the text."""
-    return re.sub(_LOGIN, "", text, flags=FLAGS)
+    return re.sub(_LOGIN, "", text, flags=_FLAGS)
 
 
 def may_hold_a_secret(text: str) -> bool:
@@ -100,7 +104,7 @@ def may_hold_a_secret(text: str) -> bool:
 def names_a_secret(name: str) -> bool:
     """True of `apiKey`, `DB_PASSWORD` and `fs.s3a.secret.key`."""
     return (
-        re.search(rf"{NAME}(?:\.key)?$|\.account\.key\.|^authorization$", name, FLAGS) is not None
+        re.search(rf"{_NAME}(?:\.key)?$|\.account\.key\.|^authorization$", name, _FLAGS) is not None
     )
 
 
@@ -125,7 +129,7 @@ def hide(text: str, spans: Iterable[Span]) -> str:
 
 def _found(patterns: Iterable[str], text: str) -> Iterator[Span]:
     for pattern in patterns:
-        for match in re.finditer(pattern, text, FLAGS):
+        for match in re.finditer(pattern, text, _FLAGS):
             group = match.lastindex or 0
             if match[group] and not _is_partition(text, match.start()):
                 yield match.span(group)
