@@ -117,7 +117,7 @@ def test_a_name_loses_only_what_a_uri_gives_away():
 
 def test_a_urn_keeps_its_shape():
     urn = "urn:li:dataset:(urn:li:dataPlatform:http,api/orders?token={},PROD)"
-    assert masked_document({"inputs": (urn.format("abc"),)}) == {"inputs": (urn.format("***"),)}
+    assert masked_document({"inputs": [urn.format("abc")]}) == {"inputs": [urn.format("***")]}
 
 
 def test_an_apostrophe_in_a_checks_name_does_not_hide_the_secret_in_its_query():
@@ -128,6 +128,18 @@ def test_an_apostrophe_in_a_checks_name_does_not_hide_the_secret_in_its_query():
             select * from dblink('password={}', 'select 1') a join b on a.token=b.token
     """
     assert masked_document(text.format(SECRET), "definition") == text.format("***")
+
+
+@pytest.mark.parametrize(
+    "text", ["Copy with password=Hunter2x", "Select rows of mysql://a:Hunter2x@db"]
+)
+def test_a_sentence_that_opens_like_sql_is_still_masked(text):
+    assert SECRET not in masked_document(text, "note")
+
+
+def test_long_runs_of_what_the_patterns_begin_with_are_masked_too():
+    for piece in ("/* a */ ", "password", "token = ", "://a:", "'", "$a", "?token", "(", "# '"):
+        assert SECRET not in str(masked_document([piece * 2000 + f" password={SECRET}"]))
 
 
 def lineage_of(sql, platform):

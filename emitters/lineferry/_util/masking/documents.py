@@ -1,6 +1,7 @@
 """Masks a tool's JSON. The key of each text says whether it is a name, SQL or prose."""
 
 import json
+import re
 from typing import Any
 
 from lineferry._util.masking.sql import is_sql, masked_definition, masked_sql
@@ -19,7 +20,7 @@ _DEFINITION_KEYS = frozenset(("definition", "logic"))
 _NAME_KEYS = frozenset(
     ("name", "namespace", "field", "column", "table", "id", "unique_id", "run", "run_id")
 )
-_PROSE_KEYS = frozenset(("message", "stackTrace", "description"))
+_PROSE_KEY = r"(?i)message|trace|error|description|comment|^doc"
 _NO_SECRETS = frozenset(("", "true", "false", "yes", "no"))
 
 
@@ -40,20 +41,25 @@ def masked_document(value: Any, key: str = "") -> Any:
     """The same for decoded JSON, which stands under `key`."""
     if isinstance(value, str):
         return _masked_text(value, key)
-    if isinstance(value, list | tuple):
-        return type(value)(masked_document(item, key) for item in value)
-    if not isinstance(value, dict):
+    # One search of a whole part is much quicker than a visit to each of its texts.
+    if not isinstance(value, list | dict) or not may_hold_a_secret(repr(value)):
         return value
+    if isinstance(value, list):
+        return [masked_document(item, key) for item in value]
     if key == "environmentVariables" and names_a_secret(str(value.get("name"))):
         return value | {"value": HIDDEN}
-    return {name: _masked_member(item, str(name)) for name, item in value.items()}
+    return {
+        name: HIDDEN
+        if _is_secret(name, item)
+        else masked_document(item, key if key in _SQL_KEYS else name)
+        for name, item in value.items()
+    }
 
 
-def _masked_member(value: Any, key: str) -> Any:
-    is_text = isinstance(value, str) and not value.startswith("urn:")
-    if is_text and may_hold_a_secret(key) and names_a_secret(key):
-        return value if value.lower() in _NO_SECRETS else HIDDEN
-    return masked_document(value, key)
+def _is_secret(key: str, value: Any) -> bool:
+    if not (isinstance(value, str) and may_hold_a_secret(key) and names_a_secret(key)):
+        return False
+    return value.lower() not in _NO_SECRETS and not value.startswith("urn:")
 
 
 def _masked_text(text: str, key: str) -> str:
@@ -63,6 +69,8 @@ def _masked_text(text: str, key: str) -> str:
         return masked_name(text)
     if key in _DEFINITION_KEYS:
         return masked_definition(text)
-    if key in _SQL_KEYS or (key not in _PROSE_KEYS and is_sql(text)):
+    if key in _SQL_KEYS:
         return masked_sql(text)
+    if is_sql(text) and not re.search(_PROSE_KEY, key):
+        return masked_name(masked_sql(text))  # It may yet be a sentence, with a URI in it.
     return masked(text)

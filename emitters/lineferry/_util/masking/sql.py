@@ -32,10 +32,11 @@ _QUERY_WORDS = frozenset(("select", "update", "delete", "merge", "where", "retur
 _BEFORE_A_TABLE = frozenset(("into", "table", "view", "from", "join", "copy", "exists"))
 _ASSIGNMENTS = frozenset(("=", "=>", ":=", ":"))
 _PREFIXES = frozenset(("n", "e", "r", "b"))
-_STATEMENT = (
-    r"(?is)\s*(?:(?:--[^\n]*\n|/\*.*?\*/)\s*)*\(*\s*(?:select|with|insert|update|delete|merge"
-    r"|create|alter|copy|begin|declare|call|unload|grant|set)[\s(]"
-)
+_STATEMENT = r"""(?isx) (?: \s | \( | --[^\n]*\n | /\*(?:[^*]|\*(?!/))*\*/ )*
+    (?: select[\s(*] | with\s+(?:recursive\s+)?\S+\s*(?:as\b|\() | update\s+\S+\s+set\s
+      | (?:insert|merge|copy)\s+(?:into|overwrite)\s | delete\s+from\s | unload\s*\(
+      | copy\s+\S+\s+(?:from|to)\s+' | begin[\s;] | declare\s
+      | (?:create|alter)\s+(?:\w+\s+){0,3}(?:table|view|function|procedure|stage|secret|user)\s )"""
 _DEEPEST_NESTING = 5
 
 
@@ -51,6 +52,7 @@ def masked_definition(text: str) -> str:
 
 
 def is_sql(text: str) -> bool:
+    """Whether `text` opens as a statement does."""
     return re.match(_STATEMENT, text) is not None
 
 
