@@ -112,6 +112,13 @@ def test_many_joins_without_a_condition(join):
     ]
 
 
+@pytest.mark.parametrize("innermost", ["1", ", ,"])
+def test_backtracking_that_catches_its_own_errors_ends(innermost):
+    sql = "select " + "json_object('k' " * 60 + innermost + ")" * 60
+    with pytest.raises(SqlError, match="nested too deeply"):
+        origins(sql, "oracle")
+
+
 def test_ever_wider_stars_are_refused():
     steps = (f"c{i + 1} as (select * from c{i} x, c{i} y)" for i in range(60))
     with pytest.raises(SqlError, match="columns"):

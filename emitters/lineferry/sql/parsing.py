@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import cache, lru_cache
+from typing import SupportsIndex
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
@@ -63,9 +64,27 @@ def parse(sql: str, platform: DialectRules, *, line: int = 1) -> exp.Expr:
     raise SqlError(f"line {line}: there is no statement")
 
 
-def _trees(tokens: list[Token], sql: str, dialect: Dialect) -> list[exp.Expr | None]:
+class _MeteredText(str):
+    """SQL text that ends the parse once too many excerpts have been taken from it.
+
+    Where the parser tries one reading and then another, it catches its own errors, even that of
+    `max_nodes`. But it quotes the text for each, which is the one call that reaches our code.
+    """
+
+    excerpts_left = 0
+
+    def __getitem__(self, key: SupportsIndex | slice) -> str:
+        self.excerpts_left -= 1
+        if self.excerpts_left < 0:
+            raise RecursionError
+        return super().__getitem__(key)
+
+
+def _trees(tokens: list[Token], text: str, dialect: Dialect) -> list[exp.Expr | None]:
     # The parser backtracks, on a few shapes exponentially. This budget ends that.
     budget = 100_000 + 20 * len(tokens)
+    sql = _MeteredText(text)
+    sql.excerpts_left = budget
     try:
         return dialect.parser(max_nodes=budget).parse(tokens, sql)
     except ParseError:
