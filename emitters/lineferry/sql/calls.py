@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from lineferry.sql.expressions import arguments
 from lineferry.sql.lookups import NAMED_AT_RUN_TIME, name_in_argument, relation_named
-from lineferry.sql.names import constant_text, table_name
+from lineferry.sql.names import constant_text, shown, table_name
 from lineferry.sql.relations import Relation, untraced
 from lineferry.sql.scope import Scope
 
@@ -44,8 +44,8 @@ class TableCall:
         """What a message calls the function."""
         if isinstance(self.node, exp.Func) and not isinstance(self.node, exp.Anonymous):
             name = self.node.sql_name().removeprefix("M_L_").removeprefix("AI_")
-            return ".".join([*self.qualifier, name]).lower()
-        return ".".join([*self.qualifier, self.name]).lower()
+            return shown(*self.qualifier, name).lower()
+        return shown(*self.qualifier, self.name).lower()
 
     def text(self, position: int) -> str:
         """The string that stands at this position of `values`, if one does."""

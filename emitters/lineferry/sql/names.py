@@ -12,6 +12,7 @@ _QUERY_STRING = re.compile(r"\?\w+=.*", re.S)
 _PASSWORD = re.compile(r"(?<=://)[^/@:]*:[^@]*@")
 _FILE = re.compile(r".*\.(csv|tsv|parquet|json|jsonl|ndjson|xlsx|avro)(\.gz|\.zst)?", re.I)
 _OTHER_STRINGS = (exp.Heredoc, exp.National, exp.RawString)
+_PLAIN_NAME = re.compile(r"[\w$#*. -]{1,300}")
 _NAME_PART = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|([^."`]+)')
 
 
@@ -62,6 +63,12 @@ def table_name(table: exp.Expr, platform: DialectRules) -> Name | None:
     if this.args.get("temporary") or this.args.get("global_"):
         parts[-1] = f"#{parts[-1]}"
     return platform.without_version(tuple(parts))
+
+
+def shown(*parts: str) -> str:
+    """A name for a message. An odd one is left out: it may be a literal in the wrong quotes."""
+    dotted = ".".join(parts)
+    return dotted if _PLAIN_NAME.fullmatch(dotted) else "(an unusual name)"
 
 
 def constant_text(node: exp.Expr | None) -> str | None:

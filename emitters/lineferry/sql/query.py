@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from sqlglot import exp
 
+from lineferry.sql.names import shown
 from lineferry.sql.parsing import check_size, parse
 from lineferry.sql.platforms import platform_named
 from lineferry.sql.records import ColumnsOf, Origin, QueryLineage, SqlError, UntracedColumn
@@ -88,12 +89,12 @@ def _reason(origin: Origin) -> str:
         return origin.column
     if origin.column == "*":
         return "it is made of a row whose columns are not known"
-    return f"it is not known which table has the column {origin.column}"
+    return f"it is not known which table has the column {shown(origin.column)}"
 
 
 def _unlisted_reasons(rest: Rest) -> tuple[str, ...]:
     """Why some columns cannot be listed; nothing if they could only be constants."""
-    reasons = [f"the columns of {'.'.join(table)} are not known" for table in rest.tables if table]
+    reasons = [f"the columns of {shown(*table)} are not known" for table in rest.tables if table]
     reasons += [origin.column for origin in rest.origins if isinstance(origin, Gap)]
     if not reasons and (rest.tables or rest.origins):
         reasons = ["the columns that a star, a pivot or a function gives are not all known"]

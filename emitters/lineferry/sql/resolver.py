@@ -18,7 +18,7 @@ from lineferry.sql.expressions import (
     value_of,
     visit_subqueries,
 )
-from lineferry.sql.names import constant_text, storage_uri
+from lineferry.sql.names import constant_text, shown, storage_uri
 from lineferry.sql.parsing import MAX_DEPTH, TOO_DEEP, parse
 from lineferry.sql.pivots import pivoted, recognized
 from lineferry.sql.platforms import DialectRules
@@ -67,7 +67,9 @@ class Resolver:
         if self._server:
             server, parts = self._server
             if len(name) != parts:
-                return untraced(f"it comes from a table on {server} that is not named in full")
+                return untraced(
+                    f"it comes from a table on {shown(server)} that is not named in full"
+                )
             name = (server, *name)
         key = self.platform.table_key(name)
         if key not in self._tables:

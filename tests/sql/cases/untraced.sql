@@ -159,3 +159,9 @@ select p from generate_report(2024)
 select p from dbo.string_split('a', ',')
 -- p:
 -- ? p: it comes from the table function dbo.string_split, whose workings are not known
+
+# a literal in the wrong quotes is not repeated [postgres]
+select "password=hush" as x from t
+-- x:
+-- unresolved password=hush
+-- ? x: it is not known which table has the column (an unusual name)
