@@ -18,7 +18,6 @@ from measuring import LINEFERRY, QUIET, ROOT
 from lineferry import clock
 from lineferry.model import Result
 from lineferry.store import Store
-from lineferry.store.facts import FactWriter
 
 sys.path.append(str(ROOT))
 from tests.report.browser import running_chromium
@@ -59,11 +58,11 @@ def build_store(folder: Path, models: int, days: int) -> None:
         rows = store.db.execute("SELECT body FROM results").fetchall()
         results = [msgspec.json.decode(body, type=Result) for (body,) in rows]
         store.db.execute("DELETE FROM results")
-        writer, shift = FactWriter(store), clock.now() - max(each.at for each in results)
+        shift = clock.now() - max(each.at for each in results)
         for day in reversed(range(days)):
             for result in results:
                 at = result.at + shift - day * clock.DAY
-                writer.add_result(msgspec.structs.replace(result, at=at))
+                store.results.add(msgspec.structs.replace(result, at=at), scope=1, version=1)
 
 
 def time_queries(folder: Path) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 import lineferry
 from lineferry import checks
-from lineferry.soda.reporting import carry
+from lineferry.soda.reporting import submit_scan
 from tests.alerts.receivers import Hook
 from tests.support import soda
 from tests.support.recipes import write_settings
@@ -25,7 +25,7 @@ def report(request, hub, monkeypatch):
             checks.record("postgres:shop.sales.orders", "Has rows", outcome, pipeline="daily")
         else:
             scan = soda.write_scan(second, soda.check("row_count > 0", outcome))
-            carry(json.loads(scan.read_text()), "daily", None)
+            submit_scan(json.loads(scan.read_text()), "daily", None)
 
     monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
     write_settings(**PLACE)
@@ -67,10 +67,11 @@ def test_a_run_that_lacks_the_usual_server_is_delivered_later(report, hub, monke
         assert len(catalog.status(ORDERS).checks[0].history) == 2
 
 
-def test_a_home_that_never_had_a_server_keeps_nothing_for_one(hub, monkeypatch):
+def test_a_home_that_never_had_a_server_sends_all_to_its_first(hub, monkeypatch):
     checks.record("postgres:shop.sales.orders", "A trial", False)
     monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
-    assert lineferry.flush().delivery.sent == 0
+    lineferry.flush()
+    assert shown(hub) == ["FAILURE"]
 
 
 def test_a_password_in_a_message_reaches_neither_the_spool_nor_the_log(caplog):

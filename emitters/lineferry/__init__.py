@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from lineferry.errors import StoreError as StoreError
     from lineferry.pipeline.flush import flush as flush
     from lineferry.pipeline.ingest import ingest as ingest
+    from lineferry.pipeline.retire import Retired as Retired
+    from lineferry.pipeline.retire import retire as retire
     from lineferry.pipeline.verify import Verification as Verification
     from lineferry.pipeline.verify import verify as verify
     from lineferry.queries import open_catalog as open_catalog
@@ -26,6 +28,7 @@ __version__ = "0.1.0"
 _MODULES = {
     "InputError": "errors",
     "LineferryError": "errors",
+    "Retired": "pipeline.retire",
     "StoreError": "errors",
     "Summary": "summary",
     "Verification": "pipeline.verify",
@@ -33,6 +36,7 @@ _MODULES = {
     "flush": "pipeline.flush",
     "ingest": "pipeline.ingest",
     "open_catalog": "queries",
+    "retire": "pipeline.retire",
     "verify": "pipeline.verify",
     "write_report": "report",
 }

@@ -4,6 +4,8 @@ import time
 from datetime import datetime, timedelta, timezone
 
 DAY = 86_400_000
+TOLERANCE = 5 * 60_000
+"""How far another machine's clock may run ahead before its times count as wrong."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MILLISECOND = timedelta(milliseconds=1)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from datahub.emitter.mcp import MetadataChangeProposalWrapper
@@ -21,7 +20,7 @@ from datahub.metadata.schema_classes import GenericAspectClass, MetadataChangePr
 from lineferry import clock
 from lineferry._util.summary_log import alert_lines
 from lineferry.config.home import find_home
-from lineferry.config.recipe import Block, FileSink
+from lineferry.config.recipe import Block, Recipe
 from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
 from lineferry.datahub.delivery.changes import AspectReader, changes_for, next_batch
@@ -30,53 +29,50 @@ from lineferry.datahub.delivery.failures import RequestError
 from lineferry.datahub.delivery.file import NoAspectReader, can_hand_over
 from lineferry.datahub.delivery.sender import MAX_BATCH_PROPOSALS
 from lineferry.errors import LineferryError
+from lineferry.model import MemoryRecord
 from lineferry.naming import urns
-from lineferry.pipeline.ingest import reader_for
-from lineferry.pipeline.submit import Pipeline
-from lineferry.store import Store, upkeep
-from lineferry.store.feed import Feed
-from lineferry.store.memory import StoredMemory
+from lineferry.pipeline.submission import Submission
+from lineferry.pipeline.submit import Handover, Pipeline
+from lineferry.store import Store
 from lineferry.store.outbox import Outbox, Proposal
-from lineferry.summary import Notice, Notices, Summary
+from lineferry.summary import Notice, Notices
 
 __all__ = ["DbtSource", "OpenLineageSource", "SodaSource"]
 
 _ALL = 2**62
-_TAKEN_BACK = "taken back"
 
 
-@dataclass(frozen=True)
-class _HandoverPipeline(Pipeline):
-    """Hands the outbox to DataHub's pipeline instead of writing it to a file."""
+class _RepeatedRemovals(MemoryRecord):
+    """For each removal that one pipeline still emits, when it first did."""
 
-    destination: str = ""
-    handed_over: list[Proposal] = field(default_factory=list)
+    stored_as = "repeated removals"
 
-    @property
-    def address(self) -> str:
-        return self.destination
+    since: dict[str, int] = {}
 
-    def _conclude(self, feed: Feed, summary: Summary, *, full: bool) -> Summary:
-        outbox = Outbox(self.store, feed.destination)
-        self.handed_over.extend(next_batch(outbox, up_to=_ALL, limit=_ALL, max_bytes=_ALL))
-        outbox.acknowledge(self._done_with(feed.destination))
-        upkeep.expire(self.store, self.settings.retention_days)
-        return summary
 
-    def _done_with(self, destination: int) -> list[Proposal]:
-        memory, now = StoredMemory(self.store, self.address), clock.now()
-        earlier = memory.recall(_TAKEN_BACK, dict[str, int]) or {}
-        done, repeated_since = [], {}
-        for proposal in self.handed_over:
+class _Collector:
+    """Takes the outbox's proposals for DataHub's pipeline to emit."""
+
+    def __init__(self, store: Store, address: str, refresh_days: float) -> None:
+        self.proposals: list[Proposal] = []
+        self._memory = store.memory()
+        self._address = address
+        self._repeat_for = refresh_days * clock.DAY
+
+    def take(self, outbox: Outbox) -> None:
+        self.proposals = next_batch(outbox, up_to=_ALL, limit=_ALL, max_bytes=_ALL)
+        earlier = self._memory.recall(_RepeatedRemovals, self._address) or _RepeatedRemovals()
+        done, repeated, now = [], _RepeatedRemovals(), clock.now()
+        for proposal in self.proposals:
             change = urns.guid({"id": proposal.id, "paths": sorted(proposal.removals)})
-            since = earlier.get(change, now)
-            if _takes_back(proposal) and now - since < self.settings.refresh_days * clock.DAY:
-                repeated_since[change] = since
+            since = earlier.since.get(change, now)
+            if _takes_back(proposal) and now - since < self._repeat_for:
+                repeated.since[change] = since
             else:
                 done.append(proposal)
-        memory.remember(_TAKEN_BACK, repeated_since)
-        memory.save(destination)
-        return done
+        outbox.acknowledge(done)
+        self._memory.remember(self._address, repeated)
+        self._memory.save()
 
 
 def _takes_back(proposal: Proposal) -> bool:
@@ -129,19 +125,18 @@ class _LineferrySource(Source):
         # What was taken back from one DataHub must still be taken back from another.
         address = f"ingestion {ctx.pipeline_name or self.platform}"
         address += f" to {server.address}" if server else ""
+        settings = load_settings()
+        submission = Submission.of(Recipe(self._source, None, None, ctx.pipeline_name))
         with Store.open(find_home(), create=not trial) as store:
-            pipeline = _HandoverPipeline(
-                store, load_settings(), FileSink(filename=""), dry_run=trial, destination=address
-            )
-            read = reader_for(self._source)
-            summary = pipeline.record(read, pipeline_name=ctx.pipeline_name)
-            # With no server of its own, the pipeline delivers only the alerts.
-            pipeline.deliver(summary)
+            collector = _Collector(store, address, settings.refresh_days)
+            pipeline = Pipeline(store, settings, Handover(address, collector.take), dry_run=trial)
+            # With no server of its own, it delivers only the alerts.
+            summary = pipeline.deliver(pipeline.submit(submission))
         self._warn(summary.notices)
         for level, line in alert_lines(summary):
             if level > logging.INFO:
                 self._report.warning("An alert was not delivered", context=line)
-        return pipeline.handed_over
+        return collector.proposals
 
     def _changes(self, proposals: list[Proposal], notices: Notices) -> Iterator[Change]:
         catalog = self._catalog()

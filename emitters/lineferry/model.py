@@ -1,18 +1,28 @@
-"""The facts that adapters find in a tool's output.
+"""The facts that sources find in a tool's output.
 
-Every `urn` comes from `lineferry.naming`; to an adapter it is only an identity. Times are
+Every `urn` comes from `lineferry.naming`; to a source it is only an identity. Times are
 milliseconds since 1970. The store keeps these records as JSON, so a released field keeps its
 name and meaning, and a new one has a default.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from enum import Enum
+from typing import ClassVar
 
 from msgspec import Struct
 
 
 class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     pass
+
+
+class MemoryRecord(Struct, omit_defaults=True):
+    """What a source keeps between runs. Each subclass is one kind of record in the store."""
+
+    stored_as: ClassVar[str]
+    """The kind's name in the store, which never changes."""
+    lasting: ClassVar[bool] = True
+    """Otherwise it is forgotten after the retention period."""
 
 
 class Outcome(str, Enum):
@@ -160,6 +170,8 @@ class Job(Record, frozen=True, tag=True):
     after: tuple[str, ...] = ()
     """The jobs that run before this one."""
     column_lineage: tuple[Lineage, ...] = ()
+    in_several_envs: bool = False
+    """It runs in each of them apart, so no data passes through it from one env to another."""
 
 
 class Dashboard(Record, frozen=True, tag=True):
@@ -250,6 +262,27 @@ class Run(Record, frozen=True, tag=True):
     properties: dict[str, str] = {}
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    env: str = ""
+    """Empty where the URN in `of` has the env, or the env is not known."""
+    unsent: bool = False
+    """It counts for the health of its tables, but does not go to DataHub."""
+
+    @property
+    def at(self) -> int:
+        return self.ended_at or self.started_at or 0
+
+    @property
+    def error(self) -> str | None:
+        return self.properties.get("message")
+
+    @property
+    def map_index(self) -> str | None:
+        return self.properties.get("map_index")
+
+    @property
+    def mapped_in(self) -> str | None:
+        """For an instance of a mapped task, its DAG run."""
+        return (self.parent or self.properties.get("run_id")) if self.map_index else None
 
 
 class Update(Record, frozen=True, tag=True):
@@ -269,12 +302,20 @@ class Profile(Record, frozen=True, tag=True):
     size_in_bytes: int | None = None
 
 
+class TableRetired(Record, frozen=True, tag=True):
+    """A person retired a warehouse table."""
+
+    urn: str
+    at: int
+
+
 Description = Table | Model | Lineage | Flow | Job | Dashboard | Query | Check | Contract
-Event = Result | Run | Update | Profile
+TableEvent = Update | Profile | TableRetired
+Event = Result | Run | TableEvent
 
 
 class Statement(Record, frozen=True, tag=True):
-    """All that a tool now says about one subject, in place of what it said before.
+    """All that a tool says about one subject, in place of what any said before.
 
     Edges and labels that the last statement on the subject held and this one lacks are taken
     back. The subject is usually the URN of the model, job or check that is described.
@@ -283,19 +324,43 @@ class Statement(Record, frozen=True, tag=True):
     subject: str
     facts: tuple[Description, ...]
     at: int | None = None
-    """When it was true. A statement older than the recorded one changes nothing."""
+    """When it was true; None is now. A statement older than the recorded one changes nothing."""
+    rank: int = 0
+    """Where two scopes speak of one subject, the higher rank wins, whatever the times."""
+
+
+class Inventory(Record, frozen=True, tag=True):
+    """At this time, these were all the subjects of the scope. The others are retired."""
+
+    at: int
+    subjects: Collection[str]
 
 
 class Retirement(Record, frozen=True, tag=True):
-    """A model, dashboard or check of ours is gone. A later statement brings it back."""
+    """A person says that a subject is gone. Only a newer statement brings it back."""
 
     subject: str
-    at: int | None = None
-    stated_by: str | None = None
-    """The origin that made the statement, if it was not this one."""
 
 
-Fact = Statement | Retirement | Event
+Fact = Statement | Inventory | Retirement | Event
+
+Edge = tuple[str, str, str, Sequence[tuple[str, str]]]
+"""Upstream, downstream, kind, and pairs of columns."""
+
+
+def edges_in(fact: Description) -> Iterator[Edge]:
+    match fact:
+        case Lineage():
+            yield from ((each.urn, fact.urn, "data", each.columns) for each in fact.upstreams)
+        case Dashboard():
+            yield from ((table, fact.urn, "data", ()) for table in fact.inputs)
+        case Job():
+            yield from ((table, fact.urn, "data", ()) for table in fact.inputs)
+            yield from ((fact.urn, table, "data", ()) for table in fact.outputs)
+            yield from ((job, fact.urn, "order", ()) for job in fact.after)
+            for lineage in fact.column_lineage:
+                for each in lineage.upstreams:
+                    yield each.urn, lineage.urn, "columns", each.columns
 
 
 def tables_in(fact: Description) -> Iterator[str]:

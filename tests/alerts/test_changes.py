@@ -24,12 +24,11 @@ from lineferry.model import (
 )
 from lineferry.naming import urns
 from lineferry.pipeline.submit import Pipeline
-from lineferry.sources import Reading
 from lineferry.spool import open_spool
 from tests.alerts.scans import HOUR, scan, scan_facts, set_alerts, webhook
 from tests.support import soda
 from tests.support.facts import ORDERS, check, check_urn, reads, result, table
-from tests.support.recipes import carry, ingest, write_settings
+from tests.support.recipes import carry, ingest, submission_of, write_settings
 
 LABELS = Labels(tags=("urn:li:tag:gold",), owners=(Owner("urn:li:corpuser:ana"),))
 DESCRIBED = Statement("about orders", (Table(ORDERS, labels=LABELS),))
@@ -228,7 +227,7 @@ def test_a_task_that_never_ends_holds_its_alert_only_so_long(hook, days_later):
 
 def test_a_dry_run_and_the_demo_send_nothing(hook):
     with Pipeline.open(None, load_settings(), None, dry_run=True) as pipeline:
-        pipeline.deliver(pipeline.record(lambda _: Reading("test", scan_facts(0, ids="fail"))))
+        pipeline.deliver(pipeline.submit(submission_of(scan_facts(0, ids="fail"))))
     assert any(each.results["fail"] for each in run_demo(None, None).summaries.values())
     lineferry.flush()
     assert hook.posts == []

@@ -2,7 +2,6 @@
 
 import pytest
 
-from lineferry.alerts import mailbox
 from lineferry.store import Store
 from tests.alerts.receivers import PASSWORD, TOKEN
 from tests.support.airflow import installed
@@ -64,7 +63,7 @@ def test_failure_and_recovery_are_heard_once_even_by_a_channel_that_was_down(
 
     def waiting():
         with Store.open(airflow.home) as store:
-            return {each.name: bool(each.problem) for each in mailbox.backlogs(store)}
+            return {each.name: bool(each.problem) for each in store.channels.backlogs()}
 
     def flush():
         airflow.run("lineferry", "flush")

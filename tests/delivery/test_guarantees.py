@@ -14,7 +14,6 @@ from lineferry.config.settings import Settings
 from lineferry.datahub.delivery.client import Change, Client
 from lineferry.model import Column, Labels, Outcome, Statement, Table
 from lineferry.pipeline.submit import Pipeline
-from lineferry.sources import Reading
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import (
     NOON,
@@ -26,7 +25,7 @@ from tests.support.facts import (
     result,
     table,
 )
-from tests.support.recipes import carry
+from tests.support.recipes import carry, submission_of
 
 pytestmark = pytest.mark.usefixtures("pauses")
 
@@ -83,7 +82,7 @@ def test_a_value_that_changes_in_flight_is_sent_again(hub, monkeypatch):
     def send_while_another_process_records(client, changes):
         monkeypatch.setattr(Client, "send", send)
         with Pipeline.open(None, Settings(), Server(server=hub.url)) as other:
-            other.record(lambda _: Reading("test", [check("a", logic="new")]))
+            other.submit(submission_of([check("a", logic="new")]))
         send(client, changes)
 
     monkeypatch.setattr(Client, "send", send_while_another_process_records)
@@ -198,7 +197,7 @@ def test_a_file_holds_all_of_each_run_and_datahub_can_read_it(hub):
     facts = [*checks_with_results(2), reads("s", "b", "주문")]
     for _ in range(2):
         with Pipeline.open(None, Settings(), FileSink(filename="out/mcps.json")) as pipeline:
-            summary = pipeline.record(lambda _: Reading("test", facts))
+            summary = pipeline.submit(submission_of(facts))
     proposals = list(read_metadata_file(Path("out/mcps.json")))
     assert len(proposals) == summary.delivery.sent == 10
     with closing(Client(Server(server=hub.url))) as client:

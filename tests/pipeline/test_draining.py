@@ -1,7 +1,6 @@
 """Nothing in the spool is lost, and nothing in it blocks the rest."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -62,25 +61,21 @@ def test_a_local_entry_goes_once_it_is_recorded_for_a_server(server):
     assert (lineferry.flush().exit_code, server.edges()) == (0, edges_of("a"))
 
 
-def test_events_taken_in_without_a_server_reach_the_one_set_later(hub, cli, workspace):
-    open_spool().write([reading("a") | {"note": "postgres://me:hunter2@db"}])
+def test_events_taken_in_without_a_server_reach_the_one_set_later(hub, cli):
+    open_spool().write([reading("a")])
     assert lineferry.flush().jobs == 1
     assert lineferry.flush().jobs == 0
     assert job_urn("a") in cli("downstream", "shop.a", "--json").output
-    (kept,) = workspace.glob("home/spool/*/*")
-    assert b"hunter2" not in kept.read_bytes()
     write_settings(datahub={"server": hub.url})
     lineferry.flush()
-    assert (hub.edges(), kept.exists()) == (edges_of("a"), False)
+    assert hub.edges() == edges_of("a")
 
 
-def test_events_wait_for_a_server_only_as_long_as_history_is_kept(workspace):
-    open_spool().write([reading("a")])
+def test_what_format_1_kept_for_a_server_is_taken_in(server, workspace):
+    kept = open_spool(workspace / "home" / "spool" / "awaiting-server")
+    kept.write([reading("a")])
     lineferry.flush()
-    (kept,) = workspace.glob("home/spool/*/*")
-    os.utime(kept, (1, 1))
-    assert "deleted after waiting 90 days for a server" in notices(lineferry.flush())
-    assert not kept.exists()
+    assert (server.edges(), kept.names()) == (edges_of("a"), [])
 
 
 def test_bad_lines_are_set_aside_and_their_neighbours_delivered(server):

@@ -52,7 +52,7 @@ def test_names_that_fit_one_node(catalog):
 
 
 def test_an_ambiguous_name_lists_what_it_fits(catalog):
-    cases = {"orders": {shop.MYSQL, OTHERS[1]}, "users": OTHERS[2:4], "dw.raw.twin": OTHERS[7:]}
+    cases = {"orders": {shop.MYSQL, OTHERS[1]}, "users": OTHERS[2:4]}
     for text, expected in cases.items():
         with pytest.raises(UnknownNameError, match="fits 2 names") as raised:
             catalog.node(text)

@@ -160,13 +160,14 @@ def test_a_table_without_checks_never_passes_but_blocks_nothing_below():
     ]
 
 
-def test_a_failed_build_is_told_although_the_checks_still_pass():
+def test_a_failed_build_blocks_although_the_checks_still_pass():
     build = Run("urn:li:dataProcessInstance:1", shop.DBT_REVENUE, "1", 1, 2, RunOutcome.FAILURE)
     carry([*shop.failing_shop(), build])
-    assert list(map(str, gate("revenue").remarks)) == ["dw.marts.revenue: its last run failed"]
-    assert "dw.marts.revenue: its last run failed" in map(
-        str, gate("Weekly", upstream=True).remarks
-    )
+    (blocker,) = gate("revenue").blockers
+    assert str(blocker).startswith("dw.marts.revenue: its dbt build failed")
+    assert blocker in gate("Weekly", upstream=True).blockers
+    lenient = gate("revenue", allow_failed_runs=True)
+    assert (lenient.passed, lenient.remarks) == (True, (blocker,))
 
 
 def test_an_empty_store_says_so_and_opens_no_gate(cli):

@@ -5,7 +5,7 @@ import pytest
 from lineferry import InputError
 from lineferry.soda import record_scan, run_scan
 from lineferry.soda.places import place_of
-from lineferry.soda.results import as_results
+from lineferry.sources.soda.scans import as_results
 from tests.support.recipes import dataset, ingest
 from tests.support.soda import check, write_scan
 

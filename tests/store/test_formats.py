@@ -59,6 +59,12 @@ def write_a_home():
     open_spool().write([task("COMPLETE", 2, "x", "y"), spooled])
 
 
+def test_every_format_has_a_home():
+    saved = sorted(each.name for each in (DATA / "formats").iterdir())
+    assert saved == [f"{version}.tar.xz" for version in range(1, FORMAT_VERSION + 1)]
+    assert saved[0] == "1.tar.xz"
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_home_of_each_format_delivers_and_remembers(version, hub):
     with tarfile.open(DATA / "formats" / f"{version}.tar.xz") as archive:
@@ -86,7 +92,7 @@ def test_a_home_of_each_format_delivers_and_remembers(version, hub):
         events.ingest_events([task("COMPLETE", 60, "x", dag_run="day-2")])
         assert hook.titles[1:] == ["shop.sales.orders: 1 check recovered"]
     assert (hub.health(orders), len(hub.assertions(orders))) == ("PASS", 1)
-    assert {each["status"]["state"] for each in hub.incidents(orders).values()} <= {"RESOLVED"}
+    assert [each["status"]["state"] for each in hub.incidents(orders).values()] == ["RESOLVED"]
     assert {(on_dbt("b"), on_dbt("orders")), (y, events.task_urn())}.isdisjoint(hub.edges())
     assert (x, events.task_urn()) in hub.edges()
 

@@ -8,9 +8,8 @@ import lineferry
 from lineferry.config.settings import Settings
 from lineferry.model import Outcome, Run
 from lineferry.pipeline.submit import Pipeline
-from lineferry.sources import Reading
 from tests.support.facts import NOON, check, checks_with_results, result
-from tests.support.recipes import carry
+from tests.support.recipes import carry, submission_of
 
 STORE = Path("home/store.sqlite")
 
@@ -52,7 +51,7 @@ def test_a_full_disk_is_explained_and_loses_nothing():
     def record_on_a_full_disk():
         with Pipeline.open(None, Settings(), None) as pipeline:
             pipeline.store.db.execute("PRAGMA max_page_count = 1")
-            pipeline.record(lambda _: Reading("test", checks_with_results(500)))
+            pipeline.submit(submission_of(checks_with_results(500)))
 
     with pytest.raises(lineferry.StoreError, match="Free some disk space"):
         record_on_a_full_disk()

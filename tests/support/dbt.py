@@ -36,6 +36,8 @@ class DbtProject:
         self.folder = Path(folder)
         self.sections = {"nodes": {}, "sources": {}, "exposures": {}, "unit_tests": {}}
         self.catalog = {}
+        self.minute = 0
+        """When the manifest and the catalog are written."""
 
     def node(self, unique_id):
         return next(nodes[unique_id] for nodes in self.sections.values() if unique_id in nodes)
@@ -97,9 +99,11 @@ class DbtProject:
 
     def write(self):
         return {
-            "manifest_path": self._write("manifest.json", "manifest/v12", 0, **self.sections),
+            "manifest_path": self._write(
+                "manifest.json", "manifest/v12", self.minute, **self.sections
+            ),
             "catalog_path": self._write(
-                "catalog.json", "catalog/v1", 0, nodes=self.catalog, sources={}
+                "catalog.json", "catalog/v1", self.minute, nodes=self.catalog, sources={}
             ),
         }
 

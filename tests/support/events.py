@@ -166,3 +166,13 @@ def write_events(events, name="events.jsonl"):
 
 def ingest_events(events, hub=None, **config):
     return ingest("openlineage", hub, events_path=write_events(events), **config)
+
+
+def dag_start(at, *tasks, dag="etl", dag_run="day-1"):
+    """The start of a DAG run, which lists the DAG's tasks."""
+    facets = {"airflowDagRun": {"dag": {"dag_id": dag}, "dagRun": {"run_id": dag_run}}}
+    listed = {"tasks": {task: {} for task in tasks}}
+    run = run_id(dag, dag_run)
+    return event(
+        "START", at, job=dag, run=run, producer=PROVIDER, run_facets=facets, airflow=listed
+    )

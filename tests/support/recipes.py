@@ -7,8 +7,9 @@ import yaml
 import lineferry
 from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
+from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
-from lineferry.sources import Reading
+from lineferry.sources import Reading, within
 
 
 def dataset(platform, name, env="PROD"):
@@ -41,11 +42,25 @@ def write_settings(**settings):
     return write_yaml("lineferry.yml", settings)
 
 
+def submission_of(facts, origin="test"):
+    return Submission(lambda _: Reading(origin, within(origin, facts)))
+
+
 def carry(facts, hub=None, *, origin="test", home=None, full=False, **server):
-    """Record and deliver facts that no adapter made."""
+    """Record and deliver facts that no source made."""
     sink = Server(server=hub.url, **server) if hub else None
     with Pipeline.open(home, load_settings(), sink) as pipeline:
-        return pipeline.deliver(pipeline.record(lambda _: Reading(origin, facts), full=full))
+        return pipeline.deliver(pipeline.submit(submission_of(facts, origin), full=full))
+
+
+def gate(table, env=None, **options):
+    with lineferry.open_catalog(env=env) as catalog:
+        return catalog.gate(table, **options)
+
+
+def status(table, env=None):
+    with lineferry.open_catalog(env=env) as catalog:
+        return catalog.status(table)
 
 
 def notices(summary):

@@ -11,10 +11,11 @@ class GateOperator(Operator):
     """Fail as `lineferry gate` does. Run it on the machine that keeps the store.
 
     `table`, a template, is a URN or an unambiguous tail of a name. A check blocks if it failed,
-    errored, is older than `max_age`, or has not run; no result at all blocks too.
+    errored, is older than `max_age`, or has not run; no result at all blocks too. So does a
+    failed run of the model or task that writes the table, unless `allow_failed_runs` is set.
     """
 
-    template_fields = ("table",)
+    template_fields = ("table", "env")
 
     def __init__(
         self,
@@ -24,6 +25,8 @@ class GateOperator(Operator):
         max_age: timedelta | None = None,
         fail_on_warn: bool = False,
         allow_unrun: bool = False,
+        allow_failed_runs: bool = False,
+        env: str | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -34,18 +37,21 @@ class GateOperator(Operator):
         self.max_age = max_age
         self.fail_on_warn = fail_on_warn
         self.allow_unrun = allow_unrun
+        self.allow_failed_runs = allow_failed_runs
+        self.env = env
 
     def _execute(self, context: Any) -> None:
         from lineferry.queries import open_catalog
 
         _catch_up(self.log)
-        with open_catalog() as catalog:
+        with open_catalog(env=self.env) as catalog:
             verdict = catalog.gate(
                 self.table,
                 upstream=self.upstream,
                 max_age=self.max_age,
                 fail_on_warn=self.fail_on_warn,
                 allow_unrun=self.allow_unrun,
+                allow_failed_runs=self.allow_failed_runs,
             )
         for remark in verdict.remarks:
             self.log.warning("%s", remark)
@@ -61,9 +67,9 @@ def _catch_up(log: logging.Logger) -> None:
     from lineferry.config.home import find_home
     from lineferry.pipeline.flush import flush_to
     from lineferry.spool import spool_is_local
-    from lineferry.store.database import FILE_NAME
+    from lineferry.store import Store
     from lineferry_airflow.operators.submitting import usual_server
 
     # A worker without the store must leave the shared spool to the machine that has it.
-    if spool_is_local() or (find_home() / FILE_NAME).exists():
+    if spool_is_local() or Store.exists_in(find_home()):
         log_summary(log, flush_to(usual_server()))

@@ -16,14 +16,14 @@ from lineferry.config.recipe import Block, Recipe
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings
 from lineferry.errors import LineferryError
-from lineferry.pipeline.ingest import record_recipe
-from lineferry.pipeline.live import carry_live, spool_after
+from lineferry.pipeline.live import spool_after, submit_live
+from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
 from lineferry.spool import open_spool, spool_is_local
+from lineferry.spool.packing import can_travel, pack
 from lineferry.summary import Notices, Summary
 from lineferry_airflow import connection, handover, options, tries
 from lineferry_airflow.operators.base import TaskFailedError
-from lineferry_airflow.operators.packing import can_travel, pack
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def usual_server(settings: Settings | None = None) -> Server | None:
 
 def recipe_for(source: str, config: dict[str, Any], task_id: str) -> Recipe:
     """Unlike a recipe that a person wrote, it leaves `${...}` in its values as text."""
-    return Recipe(Block(source, config, f"The task {task_id}", "source"), None, [], None)
+    return Recipe(Block(source, config, f"The task {task_id}", "source"), None, None, None)
 
 
 def submit_recipe(
@@ -56,7 +56,7 @@ def submit_recipe(
     if may_retry:
         summary = (_rehearse if travels else _deliver)(recipe, notices, load_settings())
     else:
-        summary = _carry_once(recipe, travels)
+        summary = _submit_once(recipe, travels)
     log_summary(log, summary)
     if task_instance is not None:
         task_instance.xcom_push(key=tries.OUTCOMES, value=summary.results)
@@ -76,13 +76,10 @@ def refuse_rejections(summary: Summary) -> None:
         )
 
 
-def _carry_once(recipe: Recipe, travels: bool) -> Summary:
-    def record(pipeline: Pipeline, notices: Notices) -> Summary:
-        return record_recipe(pipeline, recipe, notices)
-
+def _submit_once(recipe: Recipe, travels: bool) -> Summary:
     as_line = partial(pack, recipe)
     if not travels:
-        return carry_live(record, as_line, server_of=usual_server)
+        return submit_live(Submission.of(recipe), as_line, server_of=usual_server)
     try:
         # Only the machine that drains the spool sends alerts, and needs their secrets.
         return _rehearse(recipe, Notices(), load_settings(with_alerts=False))
@@ -92,13 +89,13 @@ def _carry_once(recipe: Recipe, travels: bool) -> Summary:
 
 def _deliver(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
     with Pipeline.open(None, settings, recipe.sink or usual_server(settings)) as pipeline:
-        return pipeline.deliver(record_recipe(pipeline, recipe, notices))
+        return pipeline.deliver(pipeline.submit(Submission.of(recipe, notices)))
 
 
 def _rehearse(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
     """Find bad input here, where its author looks, and not where the spool is drained."""
     with Pipeline.open(None, settings, None, dry_run=True) as pipeline:
-        return record_recipe(pipeline, replace(recipe, transformers=[]), notices)
+        return pipeline.submit(Submission.of(replace(recipe, transformers=None), notices))
 
 
 def _leave_in_spool(recipe: Recipe, may_retry: bool) -> None:

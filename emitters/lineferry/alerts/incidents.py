@@ -10,37 +10,35 @@ import msgspec
 
 from lineferry._util.text import one_line
 from lineferry.alerts import wording
-from lineferry.alerts.mailbox import Mailbox, Told
 from lineferry.alerts.situation import Situation, state_of
 from lineferry.datahub.aspects import Aspect, Json, Mode
 from lineferry.datahub.aspects.aspect import ACTOR
+from lineferry.datahub.shared_items import propose_whole
 from lineferry.model import Check
 from lineferry.naming import urns
 from lineferry.queries.health import CheckState
 from lineferry.store import Store, upkeep
-from lineferry.store.feed import Feed
-from lineferry.store.packing import unpack
 
 _ASPECT = "incidentInfo"
 _RECOVERED = "The check recovered."
-_ONE = "destination = ? AND urn = ? AND aspect = ?"
 
 
 class Incidents:
     def __init__(self, store: Store, server: str, situation: Situation) -> None:
         self._store = store
-        self._db = store.db
         self._situation = situation
-        self._feed = Feed(store, server, "incidents", resend=False)
-        self._box = Mailbox.open(store, f"incidents {server}", "incidents", 0)
+        self._feed = store.feed(store.destinations.add(server), "incidents")
+        self._box = store.channels.open(f"incidents {server}", "incidents", 0)
 
-    def follow(self, standings: Sequence[CheckState]) -> None:
-        fails = {each.check: each.evaluated.failing for each in standings}
+    def follow(self, check_states: Sequence[CheckState]) -> None:
+        fails = {each.check: each.evaluated.failing for each in check_states}
         for check, (_, since) in self._box.told().items():
             if ending := self._ending(check, since, fails.get(check)):
                 self._resolve(_incident_urn(check, since), *ending)
                 self._box.forget(check)
         for urn in sorted({check for check in fails if fails[check]} - self._box.told().keys()):
+            if self._situation.latest(urn).quiet:
+                continue
             # Several servers may share the store's facts, and each has only its own checks.
             if self._proposed(urn, "assertionInfo") and (definition := self._situation.check(urn)):
                 self._raise(definition)
@@ -54,14 +52,17 @@ class Incidents:
         if fails is None:
             return self._situation.now, "The check no longer exists."
         if not fails:
-            return self._situation.latest(check)[1].at, _RECOVERED
+            return self._situation.latest(check).result.at, _RECOVERED
         _, well_at = self._situation.failing_streak(check)
         return (well_at, _RECOVERED) if well_at and well_at > since else None
 
     def _raise(self, check: Check) -> None:
         situation = self._situation
         since, _ = situation.failing_streak(check.urn)
-        _, result = situation.latest(check.urn)
+        result = situation.latest(check.urn).result
+        # A check that was retired while it failed, and is back, starts a spell of its own.
+        while self._is_resolved(_incident_urn(check.urn, since)):
+            since = max(since + 1, result.at)
         change = situation.change(check, result, state_of(result), None)
         table, stamp = situation.subject(check).table, {"time": since, "actor": ACTOR}
         info = {
@@ -75,7 +76,11 @@ class Incidents:
             "created": stamp,
         }
         self._propose(_incident_urn(check.urn, since), info, expires_from=None)
-        self._box.tell(check.urn, Told(change.state, since))
+        self._box.tell(check.urn, change.state, since)
+
+    def _is_resolved(self, urn: str) -> bool:
+        info = self._proposed(urn, _ASPECT)
+        return info is not None and info["status"]["state"] == "RESOLVED"
 
     def _resolve(self, urn: str, at: int, reason: str) -> None:
         if info := self._proposed(urn, _ASPECT):
@@ -85,16 +90,12 @@ class Incidents:
             self._propose(urn, info, expires_from=self._situation.now)
 
     def _propose(self, urn: str, info: Json, *, expires_from: int | None) -> None:
-        self._feed.add_history([Aspect(urn, _ASPECT, info, Mode.INCIDENT)])
-        self._db.execute(
-            f"UPDATE proposals SET recorded_at = ? WHERE {_ONE}",
-            (expires_from, self._feed.destination, urn, _ASPECT),
-        )
+        aspect = Aspect(urn, _ASPECT, info, Mode.INCIDENT)
+        propose_whole(self._feed, [aspect], expires_from=expires_from)
 
     def _proposed(self, urn: str, aspect: str) -> Json | None:
-        query = f"SELECT value FROM proposals WHERE {_ONE}"
-        row = self._db.execute(query, (self._feed.destination, urn, aspect)).fetchone()
-        return msgspec.json.decode(unpack(row[0]), type=Json) if row else None
+        value = self._store.proposals(self._feed.destination).value(urn, aspect)
+        return msgspec.json.decode(value, type=Json) if value else None
 
 
 def _incident_urn(check: str, since: int) -> str:

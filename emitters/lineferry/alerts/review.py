@@ -10,9 +10,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 import msgspec
 
-from lineferry.alerts import mailbox, wording
+from lineferry.alerts import wording
 from lineferry.alerts.incidents import Incidents
-from lineferry.alerts.mailbox import Mailbox, Told
 from lineferry.alerts.message import STATES, CheckChange, Message, State
 from lineferry.alerts.routing import Channel, channels_in
 from lineferry.alerts.situation import Situation, state_of, transient_checks
@@ -21,6 +20,7 @@ from lineferry.model import Outcome, Result
 from lineferry.queries import Health
 from lineferry.queries.health import CheckState
 from lineferry.store import Store
+from lineferry.store.channels import ChannelQueue
 from lineferry.summary import Notice
 
 PATIENCE_WITH_A_TASK = 5 * 60_000
@@ -37,7 +37,7 @@ class Review:
         self._store = store
         self._settings = settings
         self._server = server if settings.incidents else None
-        self._last_known_result = self._last_result()
+        self._last_known_result = self._store.results.last_id()
         self._transient = transient_checks(store)
 
     def conclude(self, *, silence: bool = False, full: bool = False) -> list[Notice]:
@@ -45,92 +45,95 @@ class Review:
         situation = Situation(self._store, self._settings.datahub_ui, self._transient)
         channels = channels_in(self._settings.alerts)
         silence = silence and any("silent" in each.all_outcomes for each in channels)
-        standings = [each for each in situation.standings(of_all=silence) if each.evaluated_at]
+        check_states = [
+            each for each in situation.check_states(of_all=silence) if each.evaluated_at
+        ]
         for channel in channels:
-            is_new = Mailbox.find(self._store, channel.key) is None
-            box = Mailbox.open(self._store, channel.key, channel.name, self._last_known_result)
-            changes = list(_changes(situation, standings, channel, box, silence))
+            is_new = self._store.channels.find(channel.key) is None
+            box = self._store.channels.open(channel.key, channel.name, self._last_known_result)
+            changes = list(_changes(situation, check_states, channel, box, silence))
             if channel.is_log:
                 self._log(situation, channel, box, changes)
             else:
                 self._announce(situation, box, changes, is_new)
         if self._server:
             incidents = Incidents(self._store, self._server, situation)
-            incidents.follow(standings)
+            incidents.follow(check_states)
             incidents.refresh(0 if full else self._settings.refresh_days)
-        return mailbox.expire(self._store, self._settings.retention_days)
+        days = self._settings.retention_days
+        reason = f"alerts deleted after waiting {days:g} days"
+        lost = self._store.channels.expire(days)
+        return [Notice("warning", name, f"{reason}: {count:,}") for name, count in lost]
 
     def _announce(
-        self, situation: Situation, box: Mailbox, changes: list[CheckChange], is_new: bool
+        self, situation: Situation, box: ChannelQueue, changes: list[CheckChange], is_new: bool
     ) -> None:
         groups: dict[object, list[CheckChange]] = defaultdict(list)
         for change in sorted(changes, key=lambda each: each.at):
-            is_old = is_new and situation.latest(change.urn)[0] <= self._last_known_result
+            is_old = is_new and situation.latest(change.urn).id <= self._last_known_result
             is_of_no_run = is_old or change.state == "silent" or change.run == _MENDED
             groups[None if is_of_no_run else (change.pipeline, change.run)].append(change)
         for run, group in groups.items():
             is_recent = situation.now - group[0].at < PATIENCE_WITH_A_TASK
             if not (run and is_recent and situation.is_running(group[0])):
                 _note(box, group)
-                box.add(_message(situation, group, with_risks=True))
+                _queue(box, situation, group, with_risks=True)
 
     def _log(
-        self, situation: Situation, channel: Channel, box: Mailbox, changes: list[CheckChange]
+        self, situation: Situation, channel: Channel, box: ChannelQueue, changes: list[CheckChange]
     ) -> None:
         """Every failure that is new to the store, and the standing ones that the log lacks."""
         _note(box, changes)
         wanted = channel.all_outcomes
         found = [each for each in changes if each.state in wanted]
-        for (body,) in self._store.db.execute(
-            "SELECT body FROM results WHERE id > ? AND outcome NOT IN ('pass', 'skipped')",
-            [box.advance(self._last_result())],
-        ).fetchall():
-            result = msgspec.json.decode(body, type=Result)
+        results = self._store.results
+        for result in results.troubles_after(box.advance(results.last_id())):
             check, state = situation.check(result.check), state_of(result)
             if check and state in channel.outcomes_for(situation.subject(check)):
                 found.append(situation.change(check, result, state, None))
         rows = list({(each.urn, each.at, each.run, each.state): each for each in found}.values())
         for start in range(0, len(rows), _ROWS_IN_A_MESSAGE):
-            box.add(_message(situation, rows[start : start + _ROWS_IN_A_MESSAGE], with_risks=False))
-
-    def _last_result(self) -> int:
-        return self._store.db.execute("SELECT max(id) FROM results").fetchone()[0] or 0
+            _queue(box, situation, rows[start : start + _ROWS_IN_A_MESSAGE], with_risks=False)
 
 
 def _changes(
     situation: Situation,
-    standings: Sequence[CheckState],
+    check_states: Sequence[CheckState],
     channel: Channel,
-    box: Mailbox,
+    box: ChannelQueue,
     silence: bool,
 ) -> Iterator[CheckChange]:
-    told = box.told()
+    told = {urn: _as_state(state) for urn, (state, _) in box.told().items()}
     # A check that was deleted has not recovered, so there is nothing to say of it.
-    for gone in sorted(told.keys() - {each.check for each in standings}):
+    for gone in sorted(told.keys() - {each.check for each in check_states}):
         box.forget(gone)
         ended = situation.transient.get(gone)
-        if ended and not any(_errs_on(ended.table, each) for each in standings):
+        if ended and not any(_errs_on(ended.table, each) for each in check_states):
             mended = Result(gone, ended.table, situation.now, _MENDED, Outcome.PASS)
-            yield situation.change(ended, mended, "pass", told[gone].state)
-    for standing in standings:
-        previous = told[standing.check].state if standing.check in told else None
-        found = STATES[STATES.index(standing.evaluated.value)]
-        is_silent = standing.silent and (silence or previous == "silent")
-        if (previous or is_silent or found != "pass") and (
-            check := situation.check(standing.check)
-        ):
+            yield situation.change(ended, mended, "pass", told[gone])
+    for judged in check_states:
+        previous = told.get(judged.check)
+        found = _as_state(judged.evaluated.value)
+        is_silent = judged.silent and (silence or previous == "silent")
+        if (previous or is_silent or found != "pass") and (check := situation.check(judged.check)):
             wanted = channel.outcomes_for(situation.subject(check))
             if previous == "warn" and previous not in wanted:
                 box.forget(check.urn)  # It was told as a recovery.
                 previous = None
             state = _as_heard(found, is_silent, previous, wanted)
             if state and state != previous:
-                yield situation.change(check, situation.latest(check.urn)[1], state, previous)
+                latest = situation.latest(check.urn)
+                if state == "silent" or not latest.quiet:
+                    yield situation.change(check, latest.result, state, previous)
 
 
-def _errs_on(table: str, standing: CheckState) -> bool:
+def _as_state(word: str) -> State:
+    return STATES[STATES.index(word)]
+
+
+def _errs_on(table: str, judged: CheckState) -> bool:
     """Then the error has only moved to the table's own checks."""
-    return standing.table == table and standing.evaluated is Health.ERROR
+    return judged.table == table and judged.evaluated is Health.ERROR
 
 
 def _as_heard(
@@ -146,16 +149,17 @@ def _as_heard(
     return found if found in ("pass", "warn") or previous == "silent" else None
 
 
-def _note(box: Mailbox, changes: Sequence[CheckChange]) -> None:
+def _note(box: ChannelQueue, changes: Sequence[CheckChange]) -> None:
     for change in changes:
         if change.state == "pass":
             box.forget(change.urn)
         else:
-            box.tell(change.urn, Told(change.state, change.at))
+            box.tell(change.urn, change.state, change.at)
 
 
-def _message(situation: Situation, changes: Sequence[CheckChange], *, with_risks: bool) -> Message:
-    tables = tuple(situation.news(changes, with_risks=with_risks))
-    return Message(
-        id=uuid.uuid4().hex, title=wording.title(tables), at=situation.now, tables=tables
-    )
+def _queue(
+    box: ChannelQueue, situation: Situation, changes: Sequence[CheckChange], *, with_risks: bool
+) -> None:
+    tables, now = tuple(situation.news(changes, with_risks=with_risks)), situation.now
+    message = Message(id=uuid.uuid4().hex, title=wording.title(tables), at=now, tables=tables)
+    box.add(now, msgspec.json.encode(message))

@@ -9,12 +9,14 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
+import msgspec
+from msgspec.structs import replace
+
 from lineferry import clock
 from lineferry._util.masking import without_secrets
 from lineferry._util.text import counted, one_line
-from lineferry.alerts import mailbox
+from lineferry.alerts import wording
 from lineferry.alerts.channels import ChannelClient, open_client
-from lineferry.alerts.mailbox import Mailbox
 from lineferry.alerts.message import CheckChange, Message, TableNews
 from lineferry.alerts.routing import Channel, channels_in
 from lineferry.config.settings import Settings
@@ -22,10 +24,12 @@ from lineferry.datahub.delivery import failures
 from lineferry.datahub.delivery.backoff import Backoff
 from lineferry.errors import LineferryError
 from lineferry.store import Store, locks
+from lineferry.store.channels import ChannelQueue
 from lineferry.summary import ChannelReport, Notice
 
 # Beside `timeout_sec`, for imports and for the rest that a throttling channel may ask for.
 _GRACE_SECONDS = 15
+_decode = msgspec.json.Decoder(Message).decode
 _LEFT_BEHIND = (
     "alerts wait for this channel, which is not in the settings; "
     "put it back, or run `lineferry outbox drop --channel` with its number"
@@ -74,10 +78,10 @@ class Dispatch:
         self._store = store
         self._home = store.home
         self._retry_seconds = settings.retry_seconds
-        self._tasks: list[tuple[Mailbox, _ChannelTask]] = []
+        self._tasks: list[tuple[ChannelQueue, _ChannelTask]] = []
         self._known: set[int] = set()
         for channel in channels_in(settings.alerts):
-            if box := Mailbox.find(store, channel.key):
+            if box := store.channels.find(channel.key):
                 self._known.add(box.channel)
                 if box.count_waiting():
                     self._tasks.append(
@@ -94,7 +98,7 @@ class Dispatch:
                     box.note_problem(report.problem)
         notices = [
             Notice("warning", f"{each.name} (channel {each.id})", _LEFT_BEHIND)
-            for each in mailbox.backlogs(self._store)
+            for each in self._store.channels.backlogs()
             if each.id not in self._known
         ]
         return reports, notices
@@ -107,9 +111,9 @@ class Dispatch:
                 raise failures.UnavailableError("another process is still sending to it")
             task.moved()
             with Store.open(self._home) as store, closing(open_client(channel.options)) as client:
-                box = Mailbox.find(store, channel.key)
+                box = store.channels.find(channel.key)
                 while box and (oldest := box.oldest()):
-                    self._settle(task, client, store, box, *oldest)
+                    self._settle(task, client, store, box, oldest[0], _decode(oldest[1]))
                     task.moved()
 
     def _settle(
@@ -117,7 +121,7 @@ class Dispatch:
         task: _ChannelTask,
         client: ChannelClient,
         store: Store,
-        box: Mailbox,
+        box: ChannelQueue,
         number: int,
         message: Message,
     ) -> None:
@@ -129,8 +133,9 @@ class Dispatch:
                 box.reject(number, task.report.rejected[-1])
             return
         with store.transaction():
-            box.acknowledge(number)
-            if not task.channel.is_log and (cut := box.cut_overtaken(message, number)):
+            box.delete(number)
+            box.note_problem(None)
+            if not task.channel.is_log and (cut := _cut_overtaken(box, message, number)):
                 remark = remark or f"this replaces {counted(cut, 'change')} that it had rejected"
         task.report.sent += 1
         task.report.remark = remark or task.report.remark
@@ -144,6 +149,25 @@ class Dispatch:
                 return client.send(message)
             except failures.UnavailableError as failure:
                 backoff.wait(failure)
+
+
+def _cut_overtaken(box: ChannelQueue, by: Message, its_number: int) -> int:
+    """Take a message's checks out of earlier rejected ones, which a retry would send after it."""
+    newer, cut = {change.urn for table in by.tables for change in table.checks}, 0
+
+    def stands(change: CheckChange) -> bool:
+        return change.urn not in newer
+
+    for number, json in box.rejected_before(its_number):
+        message = _decode(json)
+        kept = [replace(e, checks=tuple(filter(stands, e.checks))) for e in message.tables]
+        cut += sum(len(e.checks) for e in message.tables) - sum(len(e.checks) for e in kept)
+        if tables := tuple(each for each in kept if each.checks):
+            rest = replace(message, title=wording.title(tables), tables=tables)
+            box.rewrite(number, msgspec.json.encode(rest))
+        else:
+            box.delete(number)
+    return cut
 
 
 def try_channels(channels: Sequence[Channel]) -> list[ChannelReport]:

@@ -4,28 +4,21 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from urllib.parse import quote
 
-import msgspec
-
 from lineferry import clock
 from lineferry.alerts.message import STATES, AtRisk, CheckChange, Dependant, State, TableNews
 from lineferry.alerts.routing import Subject
-from lineferry.model import Check, Result, Run
+from lineferry.model import Check, Result
 from lineferry.queries import Node
-from lineferry.queries.graph import Graph, reachable
-from lineferry.queries.health import NEWEST_FIRST, CheckJudge, CheckState
+from lineferry.queries.graph import reachable
+from lineferry.queries.health import CheckState
 from lineferry.queries.nodes import Nodes, kind_of
 from lineferry.queries.wording import duration, evidence
 from lineferry.store import Store
+from lineferry.store.results import StoredResult
 
 _LISTED_AT_RISK = 20
 _LONGEST_MESSAGE = 4000
-_NEWEST_FIRST = f"ORDER BY {NEWEST_FIRST}"
-_EVALUATED = "FROM results WHERE check_urn = {} AND outcome != 'skipped'"
-_OF_INTEREST = f"""
-    SELECT table_urn FROM checks
-    WHERE urn IN (SELECT check_urn FROM alerted)
-       OR (SELECT outcome {_EVALUATED.format("urn")} {_NEWEST_FIRST} LIMIT 1) != 'pass'
-"""
+_RECENT_RUNS = 50
 
 
 def state_of(result: Result) -> State:
@@ -34,9 +27,7 @@ def state_of(result: Result) -> State:
 
 def transient_checks(store: Store) -> dict[str, Check]:
     """Those that a channel was told of."""
-    rows = store.db.execute("SELECT body FROM checks WHERE urn IN (SELECT check_urn FROM alerted)")
-    checks = (msgspec.json.decode(body, type=Check) for (body,) in rows)
-    return {check.urn: check for check in checks if check.transient}
+    return {check.urn: check for check in store.results.alerted_checks() if check.transient}
 
 
 class Situation:
@@ -44,33 +35,31 @@ class Situation:
         """The `transient` checks may have left the store by now."""
         self.transient = transient
         self.now = clock.now()
-        self._db = store.db
+        self._store = store
         self._ui = (datahub_ui or "").strip().rstrip("/")
-        self._graph = Graph(store.db)
-        self._checks = CheckJudge(store.db, self._graph, self.now)
-        self._nodes = Nodes(store.db, self._graph, self._checks)
+        self._nodes = Nodes(store, self.now)
+        self._graph, self._checks = self._nodes.graph, self._nodes.checks
         self.check = cache(self._check)
         self._node = cache(self._read_node)
         self._at_risk = cache(self._find_at_risk)
 
-    def standings(self, *, of_all: bool) -> list[CheckState]:
+    def check_states(self, *, of_all: bool) -> list[CheckState]:
         """Unless `of_all`, only near the checks that do not pass or that a channel was told of."""
-        rows = self._db.execute("SELECT table_urn FROM checks" if of_all else _OF_INTEREST)
-        tables = {self._graph.node(urn) for (urn,) in set(rows)}
-        return [each for own in self._checks.standings(sorted(tables)).values() for each in own]
+        results = self._store.results
+        found = results.checked_tables() if of_all else results.tables_to_review()
+        tables = set(map(self._graph.node, found))
+        return [each for own in self._checks.states(sorted(tables)).values() for each in own]
 
-    def latest(self, check: str) -> tuple[int, Result]:
-        """The check's last real result, after its id. It must have one."""
-        query = f"SELECT id, body {_EVALUATED.format('?')} {_NEWEST_FIRST} LIMIT 1"
-        number, body = self._db.execute(query, [check]).fetchone()
-        return number, msgspec.json.decode(body, type=Result)
+    def latest(self, check: str) -> StoredResult:
+        """The check's last real result. It must have one."""
+        return next(self._store.results.evaluations(check))
 
     def failing_streak(self, check: str) -> tuple[int, int | None]:
         """When a failing check began to fail, and when it had last been well."""
-        query = f"SELECT at, body {_EVALUATED.format('?')} {_NEWEST_FIRST}"
         since = None
-        for at, body in self._db.execute(query, [check]):
-            if state_of(msgspec.json.decode(body, type=Result)) in ("fail", "error"):
+        for *_, result in self._store.results.evaluations(check):
+            at = result.at
+            if state_of(result) in ("fail", "error"):
                 since = at
             elif since is not None and at < since:
                 return since, at
@@ -85,9 +74,7 @@ class Situation:
     def is_running(self, change: CheckChange) -> bool:
         """Whether the task that made the result has not ended, and so may have more to report."""
         tasks = [e for e in self._pipelines.get(change.pipeline or "", ()) if kind_of(e) == "task"]
-        query = "SELECT body FROM runs WHERE of_urn = ? ORDER BY at DESC LIMIT 50"
-        rows = [row for task in tasks for row in self._db.execute(query, [task])]
-        runs = [msgspec.json.decode(body, type=Run) for (body,) in rows]
+        runs = [run for task in tasks for run in self._store.runs.recent(task, _RECENT_RUNS)]
         begun = [run for run in runs if run.started_at and run.started_at <= change.at]
         return bool(begun) and max(begun, key=lambda run: run.started_at or 0).ended_at is None
 
@@ -136,8 +123,7 @@ class Situation:
             )
 
     def _check(self, urn: str) -> Check | None:
-        row = self._db.execute("SELECT body FROM checks WHERE urn = ?", [urn]).fetchone()
-        return msgspec.json.decode(row[0], type=Check) if row else self.transient.get(urn)
+        return self._store.results.check(urn) or self.transient.get(urn)
 
     def _read_node(self, urn: str) -> Node:
         return self._nodes.get([urn])[0]
@@ -166,9 +152,7 @@ class Situation:
     def _pipelines(self) -> dict[str, list[str]]:
         """A check's pipeline is only a name, which is often that of a task or a DAG."""
         found: dict[str, list[str]] = {}
-        for name, urn in self._db.execute(
-            """SELECT DISTINCT name, urn FROM entities
-               WHERE urn > 'urn:li:dataFlow:' AND urn < 'urn:li:dataJob;'"""
-        ):
+        entities = self._store.entities
+        for urn, name in (*entities.of_type("dataFlow"), *entities.of_type("dataJob")):
             found.setdefault(name, []).append(urn)
         return found

@@ -54,7 +54,7 @@ def record(
         # Importing Airflow would take seconds, and a process without it runs no task.
         in_airflow = "airflow" in sys.modules and import_module("lineferry_airflow.checks")
         if not (in_airflow and in_airflow.report_in_task(report)):
-            import_module("lineferry.checks.direct").carry(report, pipeline)
+            import_module("lineferry.checks.direct").submit_report(report, pipeline)
     except LineferryError as error:
         _log.warning("lineferry could not record the check %r. %s", name, error)
     except Exception:

@@ -29,6 +29,7 @@ _COMMANDS = {
     "downstream": "walk",
     "status": "status",
     "gate": "status",
+    "retire": "retire",
     "doctor": "doctor",
     "report": "report",
     "mcp": "mcp",

@@ -7,15 +7,12 @@ import msgspec
 from lineferry.config import recipe
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
-from lineferry.sources.dbt import options as dbt
-from lineferry.sources.openlineage.options import SourceOptions
-from lineferry.sources.soda.options import SodaOptions
+from lineferry.sources.registry import SOURCES, find_source
 
 Schema = dict[str, Any]
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _VARIABLE = {"type": "string", "pattern": r"\$\{"}
-_SOURCES = {"dbt": dbt.DbtOptions, "soda": SodaOptions, "openlineage": SourceOptions}
 _SINKS = {"datahub-rest": Server, "file": recipe.FileSink}
 
 
@@ -24,17 +21,19 @@ def settings_schema() -> Schema:
 
 
 def recipe_schema() -> Schema:
-    kinds = _SOURCES | _SINKS
+    sources = {name: source for name in SOURCES if (source := find_source(name))}
+    kinds = {name: source.options for name, source in sources.items()} | _SINKS
     references, definitions = msgspec.json.schema_components(list(kinds.values()))
     config_of = dict(zip(kinds, references, strict=True))
     # These are accepted, though no field holds them.
     definitions["Server"]["properties"] |= dict.fromkeys(recipe.IDLE_SINK_KEYS, True)
     definitions["FileSink"]["properties"] |= dict.fromkeys(recipe.IDLE_FILE_KEYS, True)
-    dbt_options = definitions["DbtOptions"]["properties"]
-    dbt_options |= {name: {"deprecated": True} for name in (*dbt.RENAMED, *dbt.REFUSED)}
-    dbt_options["run_results_paths"]["type"] = ["array", "string"]
+    for source in sources.values():
+        options = definitions[source.options.__name__]["properties"]
+        for name, more in source.more_schema.items():
+            options[name] = options.get(name, {}) | more
     properties: Schema = {
-        "source": _one_of({name: config_of[name] for name in _SOURCES}),
+        "source": _one_of({name: config_of[name] for name in sources}),
         "sink": _one_of({name: config_of[name] for name in _SINKS}),
         "transformers": {"type": "array", "items": _plugin({"type": "string"})},
         "pipeline_name": {"type": "string"},

@@ -19,6 +19,11 @@ home_option = click.option(
     callback=_inherit_home,
     help="The store's folder. Default: LINEFERRY_HOME, else your state folder.",
 )
+env_option = click.option(
+    "--env",
+    metavar="ENV",
+    help="Look only in this env. Default: all, and where a name fits several, the configured one.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 server_recipe_option = click.option(
     "-c",

@@ -64,7 +64,7 @@ def print_summary(summary: Summary) -> None:
         print_row("Results", ", ".join(outcomes))
     if summary.retired:
         print_row("Retired", f"{summary.retired:,} that no longer exist at the source")
-    _print_notices(summary.notices)
+    print_notices(summary.notices)
     if summary.dry_run:
         target = summary.delivery.destination
         would = f"; {counted(summary.delivery.waiting, 'proposal')} would go to {target}"
@@ -107,7 +107,7 @@ def rejection_line(rejection: Rejection) -> str:
     return f"{rejection.id}: {rejection.aspect} of {rejection.urn}: {rejection.reason}"
 
 
-def _print_notices(notices: Sequence[Notice]) -> None:
+def print_notices(notices: Sequence[Notice]) -> None:
     subjects = defaultdict(list)
     for notice in notices:
         subjects[notice.kind, notice.reason].append(notice.subject)

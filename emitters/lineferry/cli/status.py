@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import click
 
-from lineferry.cli.options import home_option, json_option
+from lineferry.cli.options import env_option, home_option, json_option
 from lineferry.cli.output import print_json
 
 _AGE_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|min|m|h|d|w) ?"
@@ -33,10 +33,16 @@ def _age(_: click.Context, __: click.Parameter, text: str | None) -> timedelta |
     help="Results to show for each check.",
 )
 @click.option("--all", "everything", is_flag=True, help="List every table and check, however many.")
+@env_option
 @json_option
 @home_option
 def status(
-    table: str | None, history: int, everything: bool, as_json: bool, home: str | None
+    table: str | None,
+    history: int,
+    everything: bool,
+    env: str | None,
+    as_json: bool,
+    home: str | None,
 ) -> None:
     """Show the checks of one table, or of all."""
     from lineferry.cli import rendering
@@ -44,24 +50,30 @@ def status(
     from lineferry.queries import open_catalog
     from lineferry.queries.lookup import empty_store
 
-    with open_catalog(home) as catalog:
+    with open_catalog(home, env=env) as catalog:
+        with_env = not as_json and len(catalog.envs) > 1
         if table is not None:
             one = catalog.status(table, history=history)
-            (print_json if as_json else rendering.print_status)(one)
+            if as_json:
+                print_json(one)
+            else:
+                rendering.print_status(one, with_env=with_env)
             return
         if catalog.is_empty:
             click.echo(empty_store(find_home(home)), err=as_json)
         if as_json:
             print_json(catalog.statuses(history=history))
         elif everything and not catalog.is_empty:
-            rendering.print_statuses(catalog.statuses(history=history), everything=True)
+            rendering.print_statuses(
+                catalog.statuses(history=history), everything=True, with_env=with_env
+            )
         elif not catalog.is_empty:
             # Reading history is the slow part, and only the first tables are shown with it.
             statuses, shown = catalog.statuses(history=0), slice(rendering.MOST_TABLES)
             statuses[shown] = [
                 catalog.status(each.urn, history=history) for each in statuses[shown]
             ]
-            rendering.print_statuses(statuses)
+            rendering.print_statuses(statuses, with_env=with_env)
 
 
 @click.command(short_help="Exit with 1 unless a table's checks are good.")
@@ -74,6 +86,12 @@ def status(
     is_flag=True,
     help="Judge a skipped check by its last real result, and leave out one that has none.",
 )
+@click.option(
+    "--allow-failed-runs",
+    is_flag=True,
+    help="Go by the checks alone, even if the model or task that writes the table has failed.",
+)
+@env_option
 @json_option
 @home_option
 def gate(
@@ -82,23 +100,30 @@ def gate(
     max_age: timedelta | None,
     fail_on_warn: bool,
     allow_unrun: bool,
+    allow_failed_runs: bool,
+    env: str | None,
     as_json: bool,
     home: str | None,
 ) -> None:
     """Exit with 1 if a check of TABLE failed, errored, did not run or is too old.
 
-    A table without any result does not pass.
+    It also blocks while the dbt model or the task that writes TABLE has failed. A table without
+    any result does not pass.
     """
     from lineferry.cli import rendering
     from lineferry.queries import open_catalog
 
-    with open_catalog(home) as catalog:
+    with open_catalog(home, env=env) as catalog:
         verdict = catalog.gate(
             table,
             upstream=upstream,
             max_age=max_age,
             fail_on_warn=fail_on_warn,
             allow_unrun=allow_unrun,
+            allow_failed_runs=allow_failed_runs,
         )
-    (print_json if as_json else rendering.print_verdict)(verdict)
+        if as_json:
+            print_json(verdict)
+        else:
+            rendering.print_verdict(verdict, with_env=len(catalog.envs) > 1)
     sys.exit(0 if verdict.passed else 1)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from lineferry.cli.options import home_option, json_option
+from lineferry.cli.options import env_option, home_option, json_option
 from lineferry.cli.output import print_json
 
 
@@ -18,6 +18,7 @@ def _walk_command(name: str, summary: str) -> Callable[..., None]:
     @click.option("--column", metavar="NAME", help="Follow one column.")
     @click.option("--depth", type=click.IntRange(min=1), metavar="N", help="Stop after N steps.")
     @click.option("--mermaid", is_flag=True, help="Print a Mermaid flowchart.")
+    @env_option
     @json_option
     @home_option
     def command(
@@ -25,6 +26,7 @@ def _walk_command(name: str, summary: str) -> Callable[..., None]:
         column: str | None,
         depth: int | None,
         mermaid: bool,
+        env: str | None,
         as_json: bool,
         home: str | None,
     ) -> None:
@@ -33,9 +35,10 @@ def _walk_command(name: str, summary: str) -> Callable[..., None]:
 
         if mermaid and as_json:
             raise click.UsageError("Choose one of --mermaid and --json.")
-        with open_catalog(home) as catalog:
+        with open_catalog(home, env=env) as catalog:
             ask = catalog.upstream if name == "upstream" else catalog.downstream
             walk = ask(table, column=column, depth=depth)
+            with_env = not (as_json or mermaid) and len(catalog.envs) > 1
         if as_json:
             print_json(walk.steps)
             rendering.print_untraced(walk, err=True)
@@ -43,7 +46,7 @@ def _walk_command(name: str, summary: str) -> Callable[..., None]:
             rendering.print_mermaid(walk)
             rendering.print_untraced(walk, err=True)
         else:
-            rendering.print_walk(walk)
+            rendering.print_walk(walk, with_env=with_env)
 
     return command
 

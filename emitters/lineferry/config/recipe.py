@@ -76,7 +76,8 @@ class Block:
 class Recipe:
     source: Block
     sink: Server | FileSink | None
-    transformers: list[Block]
+    transformers: list[Block] | None
+    """None in a recipe that no person wrote."""
     pipeline_name: str | None
 
 

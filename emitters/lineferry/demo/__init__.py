@@ -11,11 +11,10 @@ from lineferry.config.recipe import load_recipe
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
 from lineferry.datahub.aspects import soft_deletion
-from lineferry.pipeline.ingest import record_recipe
+from lineferry.datahub.shared_items import propose_whole
+from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
-from lineferry.store import backlog
-from lineferry.store.database import FILE_NAME
-from lineferry.store.feed import Feed
+from lineferry.store import Store, backlog
 from lineferry.summary import Delivery, Notices, Summary
 
 DATA = Path(__file__).with_name("data")
@@ -51,16 +50,15 @@ def run_demo(home: Home, url: str | None, *, remove: bool = False, data: Path = 
     """Start from an empty store inside `home`, and with none of the user's settings."""
     server = _server(url) if url else None
     folder = find_home(home) / "demo"
-    for file in folder.glob(f"{FILE_NAME}*"):
-        file.unlink()
+    Store.delete_from(folder)
     with Pipeline.open(folder, Settings(), server) as pipeline:
         summaries = {}
         for tool, source in _SOURCES.items():
             notices = Notices()
             recipe = load_recipe({"source": _with_paths(source, data)}, notices)
-            summaries[tool] = record_recipe(pipeline, recipe, notices)
+            summaries[tool] = pipeline.submit(Submission.of(recipe, notices))
         if server:
-            _set_removed(pipeline, removed=remove)
+            _set_removed(pipeline.store, server.address, removed=remove)
         return Demo(folder, summaries, pipeline.deliver(Summary()).delivery)
 
 
@@ -74,12 +72,11 @@ def _with_paths(source: dict[str, Any], data: Path) -> dict[str, Any]:
     return source | {"config": source["config"] | paths}
 
 
-def _set_removed(pipeline: Pipeline, *, removed: bool) -> None:
+def _set_removed(store: Store, address: str, *, removed: bool) -> None:
     """Every entity is the demo's own, so we may revive what an earlier removal deleted."""
-    store = pipeline.store
     with store.transaction():
-        feed = Feed(store, pipeline.address, "demo", resend=True)
+        feed = store.feed(store.destinations.add(address), "demo", resend=True)
         if removed:
-            backlog.move(store, backlog.select(store, ["waiting"], pipeline.address), "dropped")
-        for (urn,) in store.db.execute("SELECT DISTINCT urn FROM proposals").fetchall():
-            feed.add_history(soft_deletion(urn, removed=removed))
+            backlog.move(store, backlog.select(store, ["waiting"], address), "dropped")
+        for urn in store.proposals(feed.destination).urns():
+            propose_whole(feed, soft_deletion(urn, removed=removed), expires_from=None)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import closing
 
-from lineferry.alerts import mailbox
 from lineferry.config.destination import chosen_server
 from lineferry.config.documents import read_yaml
-from lineferry.config.home import Home
+from lineferry.config.home import Home, find_home
 from lineferry.config.recipe import RecipeSource
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings, settings_path
@@ -16,11 +15,11 @@ from lineferry.datahub.delivery.failures import RequestError
 from lineferry.doctor import remedies
 from lineferry.doctor.datahub_tables import DataHubTables
 from lineferry.doctor.diagnosis import Diagnosis, Observation, Split
+from lineferry.doctor.leftovers import leftovers
 from lineferry.doctor.similarity import differences
 from lineferry.doctor.splits import SplitFinder
 from lineferry.naming import Namer, canonical_platform, urns
 from lineferry.queries import Catalog
-from lineferry.queries.catalog import snapshot
 from lineferry.queries.lookup import empty_store
 from lineferry.store import Store, backlog
 from lineferry.summary import Progress, no_progress
@@ -43,13 +42,13 @@ def diagnose(
     settings, path = load_settings(), settings_path()
     namer, server = Namer(settings), chosen_server(settings, recipe)
     observations = list(_settings(settings))
-    with snapshot(home) as store:
-        finder = SplitFinder(store.db, settings, namer)
+    with Store.snapshot(find_home(home)) as store:
+        finder = SplitFinder(store, settings, namer)
         splits = None
         if server:
             with closing(Client(server)) as client:
                 in_datahub = DataHubTables(
-                    client, store.db, store.destination(server.address), progress
+                    client, store.proposals(store.destination(server.address)), progress
                 )
                 try:
                     observations.extend(_server(client, server))
@@ -66,6 +65,7 @@ def diagnose(
         if splits is None:
             splits = list(finder.in_store(()))
         observations += [*_store(store), *_names(finder, splits, asked=asked)]
+        observations += leftovers(store, settings.env)
         observations += _idle_settings(settings, finder.tables)
     has_heading = path.exists() and "aliases" in read_yaml(path)
     return Diagnosis(
@@ -107,7 +107,7 @@ def _store(store: Store) -> Iterator[Observation]:
         if each.rejected:
             text = f"{len(each.rejected):,} rejected by {each.server}; see `lineferry outbox`"
             yield Observation("Outbox", "fault", text)
-    for channel in mailbox.backlogs(store):
+    for channel in store.channels.backlogs():
         text = f"alerts for {channel.name} are undelivered; see `lineferry outbox`"
         yield Observation("Outbox", "fault" if channel.rejected else "note", text)
 

@@ -1,6 +1,5 @@
 """Decides which near names are one table, and which name it should keep."""
 
-import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
@@ -13,18 +12,20 @@ from lineferry.doctor.diagnosis import Split
 from lineferry.doctor.similarity import differences, lookalikes, near_names, prefix
 from lineferry.model import Model
 from lineferry.naming import Namer, urns
-from lineferry.queries.graph import Graph
+from lineferry.queries.graph import Graph, is_table
+from lineferry.store import Store
+from lineferry.store.results import env_of
 
 _USUAL_ENVS = ("PROD", "DEV")
 
 
 class SplitFinder:
-    def __init__(self, db: sqlite3.Connection, settings: Settings, namer: Namer) -> None:
-        self._db = db
+    def __init__(self, store: Store, settings: Settings, namer: Namer) -> None:
+        self._store = store
         self._settings = settings
         self._namer = namer
-        rows = db.execute("SELECT node FROM entities WHERE node GLOB 'urn:li:dataset:*'")
-        self._mentions = Counter(urn for (urn,) in rows if ":dataPlatform:dbt," not in urn)
+        tables = filter(is_table, store.entities.nodes())
+        self._mentions = Counter(urn for urn in tables if ":dataPlatform:dbt," not in urn)
         self.tables = sorted(urn for urn in self._mentions if namer.aliased(urn) == urn)
         self.unmoved = sorted(self._mentions.keys() - self.tables)
         """Tables that an alias has renamed since they were last ingested."""
@@ -59,9 +60,13 @@ class SplitFinder:
                 if each not in self._mentions and self._namer.aliased(each) == each
             ]
         known = in_datahub.known(sorted({each for near in candidates.values() for each in near}))
-        claims = {
-            urn: next(filter(known.__contains__, near), "") for urn, near in candidates.items()
-        }
+        copies = in_datahub.copies(sorted(known))
+
+        def first_fit(urn: str) -> str:
+            fits = (each for each in candidates[urn] if each in known)
+            return next((e for e in fits if e not in copies or env_of(e) == env_of(urn)), "")
+
+        claims = {urn: first_fit(urn) for urn in candidates}
         taken = set()
         # Of two tables that were kept apart, only the nearer can be DataHub's.
         for split in sorted(
@@ -105,13 +110,13 @@ class SplitFinder:
     @cached_property
     def _model_ids(self) -> dict[str, set[str]]:
         ids = defaultdict(set)
-        for table, body in self._db.execute("SELECT node, body FROM entities WHERE urn != node"):
+        for table, body in self._store.entities.models():
             ids[table].add(msgspec.json.decode(body, type=Model).id)
         return dict(ids)
 
     @cached_property
     def _built(self) -> set[str]:
-        return {table for targets in Graph(self._db).whole().values() for table in targets}
+        return {table for targets in Graph(self._store).whole().values() for table in targets}
 
     def _envs_in_use(self) -> list[str]:
         configured = {each.env for each in self._settings.connections.values() if each.env}

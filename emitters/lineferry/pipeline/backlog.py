@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from lineferry.alerts import mailbox
 from lineferry.config.destination import chosen_server
 from lineferry.config.documents import parse_options
 from lineferry.config.home import Home, find_home
@@ -11,6 +10,7 @@ from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
 from lineferry.pipeline.submit import Pipeline
 from lineferry.store import Store, backlog
+from lineferry.store.channels import ChannelBacklog
 from lineferry.summary import Summary
 
 
@@ -19,9 +19,9 @@ def list_backlogs(home: Home) -> list[backlog.Backlog]:
         return backlog.backlogs(store)
 
 
-def list_alert_backlogs(home: Home) -> list[mailbox.ChannelBacklog]:
+def list_alert_backlogs(home: Home) -> list[ChannelBacklog]:
     with Store.open(find_home(home), create=False) as store:
-        return list(mailbox.backlogs(store))
+        return store.channels.backlogs()
 
 
 def retry(ids: Collection[int], recipe: str | None, home: Home) -> tuple[int, Summary]:
@@ -35,7 +35,7 @@ def retry(ids: Collection[int], recipe: str | None, home: Home) -> tuple[int, Su
     with Pipeline.open(home, settings, server) as pipeline:
         if not ids:
             with pipeline.store.transaction():
-                mailbox.retry_rejected(pipeline.store)
+                pipeline.store.channels.retry_rejected()
         return queued, pipeline.deliver(Summary())
 
 
@@ -49,7 +49,7 @@ def drop(ids: Collection[int], server: str | None, home: Home, *, waiting_too: b
 def drop_alerts(channel: int | None, home: Home) -> int:
     """Give up on all the alerts for one channel or, with none, on every rejected alert."""
     with Store.open(find_home(home), create=False) as store, store.transaction():
-        dropped = mailbox.drop(store, channel)
+        dropped = store.channels.drop(channel)
     if channel is not None and not dropped:
         raise InputError(f"No alert waits for channel {channel}. `lineferry outbox` lists them.")
     return dropped

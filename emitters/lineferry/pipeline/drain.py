@@ -1,33 +1,28 @@
 """Takes the spool's entries into the store.
 
-An entry leaves a local spool once it is recorded for a server, and an S3 spool once DataHub has
-it. A line that cannot be used is set aside and holds up nothing. Recording an entry again changes
+An entry leaves a local spool once it is recorded, and an S3 spool once DataHub has it.
+A line that cannot be used is set aside and holds up nothing. Recording an entry again changes
 nothing, so the process may die at any point.
 """
 
-import sqlite3
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from msgspec import Struct
-
 from lineferry import clock
 from lineferry.errors import InputError, StoreError
+from lineferry.model import MemoryRecord
 from lineferry.naming import Namer, urns
-from lineferry.pipeline.ingest import record_recipe
+from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
 from lineferry.sources import Context, Reading, openlineage
 from lineferry.sources.openlineage.events import Event
 from lineferry.sources.openlineage.records import EventFacts
-from lineferry.sources.openlineage.secrets import scrubbed
-from lineferry.sources.openlineage.spooled import SpooledSource, decode_line
 from lineferry.spool import FolderSpool, Spool, SpoolError
-from lineferry.store import locks
-from lineferry.store.memory import StoredMemory
+from lineferry.spool.lines import SpooledSource, decode_line
+from lineferry.store import Store, locks
 from lineferry.store.outbox import Outbox
 from lineferry.summary import Notices, Summary
 
@@ -38,8 +33,11 @@ _TURN_SECONDS = 600
 _COUNTS = ("tables", "edges", "column_edges", "jobs", "runs", "checks", "retired")
 
 
-class _Receipt(Struct):
-    """Of an S3 object that is recorded and not yet delivered."""
+class _Receipt(MemoryRecord):
+    """Of an S3 object that is recorded and not yet delivered to one destination."""
+
+    stored_as = "spool receipt"
+    lasting = False
 
     at: int
     urns: set[str] | None
@@ -58,35 +56,28 @@ class _SpoolLine:
     urns: set[str] | None = None
 
 
-def awaiting_server(spool: Spool) -> FolderSpool | None:
-    """Where a local spool keeps what was recorded while no server was set."""
-    return FolderSpool(Path(spool.location, "awaiting-server")) if spool.is_local else None
-
-
 class Drain:
     """One pass over the entries that wait now: `take_in`, then deliver, then `release`."""
 
     def __init__(self, pipeline: Pipeline, spool: Spool) -> None:
         self._pipeline = pipeline
         self._spool = spool
-        self._memory = StoredMemory(pipeline.store, pipeline.address)
+        self._memory = pipeline.store.memory()
         self._receipts: dict[str, _Receipt] = {}
-        self._kept = awaiting_server(spool)
-        self._keeps = spool.is_local and not pipeline.sink
         self.notices = Notices()
         self.summary = Summary()
 
     def take_in(self) -> None:
-        if self._kept and self._pipeline.sink:
-            self._take_from(self._kept)
-        elif self._kept:
-            self._expire(self._kept)
+        if self._spool.is_local:
+            # Format 1 kept here what it had recorded while no server was set.
+            self._take_from(FolderSpool(Path(self._spool.location, "awaiting-server")))
         self._take_from(self._spool)
 
     def release(self) -> None:
         """Delete the S3 objects that DataHub now has, and set aside those that it refused."""
-        destination = self._pipeline.store.destination(self._pipeline.address)
-        if not (self._pipeline.sink and destination) or self.summary.delivery.waiting:
+        address = self._pipeline.address
+        destination = self._pipeline.store.destination(address) if address else None
+        if not destination or self.summary.delivery.waiting:
             return
         outbox = Outbox(self._pipeline.store, destination)
         rejected = {at: outbox.rejected_since(at) for at in {r.at for r in self._receipts.values()}}
@@ -156,12 +147,10 @@ class Drain:
                     f"{len(faulty):,} of {len(lines):,} lines set aside in {self._spool.location}"
                 )
                 self.notices.skip(name, f"{where}. {faulty[0].fault}")
-        usable = {name: [e for e in lines if not e.fault] for name, lines in entries.items()}
         if spool.is_local:
-            if self._kept and self._keeps:
-                self._kept.write(line.text for lines in usable.values() for line in lines)
             spool.delete(batch)
             return
+        usable = {name: [e for e in lines if not e.fault] for name, lines in entries.items()}
         receipts = {name: _receipt(began, lines) for name, lines in usable.items() if lines}
         self._save_receipts(receipts)
         self._receipts |= receipts
@@ -172,11 +161,9 @@ class Drain:
         for line in lines:
             with _blaming(line):
                 content = decode_line(line.text, line.place)
-                if self._keeps and isinstance(content, Event):
-                    line.text = scrubbed(line.text)
                 if isinstance(content, SpooledSource):
                     with content.unpacked(line.place) as recipe:
-                        self._count(record_recipe(self._pipeline, recipe, self.notices))
+                        self._submit(Submission.of(recipe, self.notices))
                 else:
                     events.append((line, content))
         if events:
@@ -184,55 +171,48 @@ class Drain:
 
     def _record_events(self, events: Sequence[tuple[_SpoolLine, Event]]) -> None:
         def read(context: Context) -> Reading:
-            observer, observations = openlineage.spool_observer(context), []
-            for line, event in events:
-                observations.append(observer.observe(event))
-                line.urns = _urns_in(observations[-1])
-            return openlineage.read_observations(observations, context)
+            found = openlineage.observe_spooled([event for _, event in events], context)
+            for (line, _), seen in zip(events, found, strict=True):
+                line.urns = _urns_in(seen)
+            return openlineage.read_observations(found, context)
 
         if len(events) == 1:
             with _blaming(events[0][0]):
-                self._count(self._pipeline.record(read, notices=self.notices))
+                self._submit(Submission(read, self.notices))
             return
         try:
-            self._count(self._pipeline.record(read, notices=self.notices))
-        except _NOT_THE_LINES_FAULT:
-            raise
-        except Exception:
+            self._submit(Submission(read, self.notices))
+        except Exception as error:
+            if not _may_be_the_lines_fault(error):
+                raise
             self._record_events(events[: len(events) // 2])
             self._record_events(events[len(events) // 2 :])
 
-    def _count(self, more: Summary) -> None:
+    def _submit(self, submission: Submission) -> None:
+        more = self._pipeline.submit(submission)
         for name in _COUNTS:
             setattr(self.summary, name, getattr(self.summary, name) + getattr(more, name))
         for outcome, number in more.results.items():
             self.summary.results[outcome] = self.summary.results.get(outcome, 0) + number
 
     def _save_receipts(self, receipts: dict[str, _Receipt]) -> None:
-        if receipts and (destination := self._pipeline.store.destination(self._pipeline.address)):
+        if receipts:
             for name, receipt in receipts.items():
-                self._memory.remember(self._key(name), receipt, lasting=False)
+                self._memory.remember(self._key(name), receipt)
             with self._pipeline.store.transaction(durable=False):
-                self._memory.save(destination)
+                self._memory.save()
 
     def _receipt_of(self, name: str) -> _Receipt | None:
-        receipt = self._memory.recall(self._key(name), _Receipt)
+        receipt = self._memory.recall(_Receipt, self._key(name))
         return receipt if receipt and receipt.at else None
 
     def _key(self, name: str) -> str:
-        return f"spool {self._spool.location}/{name}"
-
-    def _expire(self, kept: FolderSpool) -> None:
-        days = self._pipeline.settings.retention_days
-        for name in kept.names():
-            with suppress(OSError):
-                if time.time() - (kept.folder / name).stat().st_mtime < days * clock.DAY / 1000:
-                    return
-                kept.delete([name])
-                self.notices.warn(name, f"deleted after waiting {days:g} days for a server")
+        return f"{self._pipeline.address} {self._spool.location}/{name}"
 
 
-_NOT_THE_LINES_FAULT = (StoreError, sqlite3.OperationalError, OSError, MemoryError, ImportError)
+def _may_be_the_lines_fault(error: Exception) -> bool:
+    of_the_machine = isinstance(error, StoreError | OSError | MemoryError | ImportError)
+    return not (of_the_machine or Store.is_own_fault(error))
 
 
 @contextmanager
@@ -240,12 +220,10 @@ def _blaming(line: _SpoolLine) -> Iterator[None]:
     """Even a line that meets a bug of ours must not hold up those behind it."""
     try:
         yield
-    except _NOT_THE_LINES_FAULT:
-        raise
     except InputError as error:
         line.fault = str(error)
     except Exception as error:
-        if type(error) is sqlite3.DatabaseError:
+        if not _may_be_the_lines_fault(error):
             raise
         line.fault = f"{line.place}: lineferry failed on it ({type(error).__name__}). Report this."
 

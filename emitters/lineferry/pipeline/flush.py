@@ -9,7 +9,7 @@ from lineferry.errors import InputError
 from lineferry.pipeline.drain import Drain
 from lineferry.pipeline.submit import Pipeline
 from lineferry.spool import SpoolError, open_spool
-from lineferry.store import backlog, upkeep
+from lineferry.store import backlog
 from lineferry.summary import Notice, Progress, Summary, no_progress
 
 
@@ -39,23 +39,14 @@ def flush_to(
 
 
 def _drain_and_deliver(pipeline: Pipeline, drain: Drain) -> Summary:
-    _keep_up(pipeline)
     try:
         drain.take_in()
     except SpoolError:
         # What is already recorded need not wait for the spool to be mended.
         pipeline.deliver(drain.summary)
         raise
-    pipeline.review(drain.notices)
+    pipeline.keep_up(drain.notices)
     summary = pipeline.deliver(drain.summary)
     drain.release()
     summary.notices = drain.notices.all() + summary.notices
     return summary
-
-
-def _keep_up(pipeline: Pipeline) -> None:
-    store, settings = pipeline.store, pipeline.settings
-    with store.transaction():
-        if pipeline.sink and (destination := store.destination(pipeline.address)):
-            upkeep.refresh(store, destination, settings.refresh_days)
-        upkeep.expire(store, settings.retention_days)

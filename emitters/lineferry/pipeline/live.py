@@ -1,15 +1,16 @@
 """Results that exist only in the process that made them, and so cannot be read again.
 
-Whatever is wrong with the settings, they end in the store or in the spool.
+Whatever goes wrong, they end in the store or in the spool.
 """
 
+import logging
 from collections.abc import Callable
 
 from lineferry.config.home import Home
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings
 from lineferry.errors import InputError, LineferryError
-from lineferry.pipeline.drain import awaiting_server
+from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
 from lineferry.spool import Document, open_spool
 from lineferry.summary import Notice, Notices, Summary
@@ -17,38 +18,49 @@ from lineferry.summary import Notice, Notices, Summary
 AsLine = Callable[[], Document]
 """Gives the results as a line of the spool."""
 
+_NO_SERVER = "earlier runs had one, so these results wait for the next run that has one too"
 
-def carry_live(
-    record: Callable[[Pipeline, Notices], Summary],
+
+def submit_live(
+    submission: Submission,
     as_line: AsLine,
     *,
     home: Home = None,
     server_of: Callable[[Settings], Server | None] = Settings.server,
 ) -> Summary:
-    """An error that this raises says where the results are."""
-    notices, summary = Notices(), None
+    """Submit and deliver. An error that this raises says where the results are."""
+    summary = None
     try:
-        settings = _usable_settings(notices)
+        settings = _usable_settings(submission.notices)
         with Pipeline.open(home, settings, server_of(settings)) as pipeline:
-            summary = record(pipeline, notices)
-            if pipeline.sink is None and pipeline.store.has_had_a_server:
-                summary.notices.append(_keep_for_a_server(as_line, home))
+            summary = pipeline.submit(submission)
+            if pipeline.sink is None and pipeline.store.destinations.has_had_a_server():
+                summary.notices.append(Notice("warning", "no server is set", _NO_SERVER))
             return pipeline.deliver(summary)
-    except LineferryError as error:
+    except Exception as error:
         if summary is None:
             raise spool_after(error, as_line, home) from None
-        summary.notices.append(Notice("warning", "recorded, but not delivered", str(error)))
+        summary.notices.append(Notice("warning", "recorded, but not delivered", problem_in(error)))
         return summary
 
 
-def spool_after(error: LineferryError, as_line: AsLine, home: Home = None) -> LineferryError:
+def spool_after(error: Exception, as_line: AsLine, home: Home = None) -> Exception:
     """Leave the results in the spool, and return the error to raise."""
     try:
         spool = open_spool(home=home)
         spool.write([as_line()])
     except LineferryError:
         return error
-    return InputError(f"{error} The results wait in {spool.location} for `lineferry flush`.")
+    waiting = f"The results wait in {spool.location} for `lineferry flush`."
+    return InputError(f"{problem_in(error)} {waiting}")
+
+
+def problem_in(error: Exception) -> str:
+    """The error in words. One that lineferry did not expect leaves its traceback in the log."""
+    if isinstance(error, LineferryError):
+        return str(error)
+    logging.getLogger("lineferry").debug("lineferry failed to report results", exc_info=error)
+    return f"{type(error).__name__}: {error}"
 
 
 def _usable_settings(notices: Notices) -> Settings:
@@ -59,10 +71,3 @@ def _usable_settings(notices: Notices) -> Settings:
         settings = load_settings(with_alerts=False)
         notices.warn("alerts", f"none is sent before a run that can read them. {error}")
         return settings
-
-
-def _keep_for_a_server(as_line: AsLine, home: Home) -> Notice:
-    spool = open_spool(home=home)
-    (awaiting_server(spool) or spool).write([as_line()])
-    reason = "earlier runs had one, so these results wait for a `lineferry flush` that has one too"
-    return Notice("warning", "no server is set", reason)

@@ -1,175 +1,212 @@
-"""Records facts, and the proposals that they cause, within one transaction."""
+"""Decides what is true now. Every source's facts are judged here, by the same rules.
+
+- A subject has one statement: the latest, whichever arrived first. Of two with the same time, the
+  later arrival wins. Between scopes, a higher rank wins whatever the times.
+- A subject is retired if the latest inventory of its scope lacks it and is not older than its
+  statement, or if its scope is named after a subject that was retired since.
+- What a person retired stays so until a newer statement comes.
+- Results, runs and the events of tables only accumulate.
+"""
 
 import hashlib
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Iterable
+from functools import cache
 
-import msgspec
-
+from lineferry import clock
 from lineferry._util.revision import revision
-from lineferry.datahub.aspects import Aspect, AspectBuilder, soft_deletion
-from lineferry.model import (
-    Check,
-    Event,
-    Fact,
-    Job,
-    Model,
-    Outcome,
-    Result,
-    Retirement,
-    Run,
-    Statement,
-    tables_in,
-)
-from lineferry.store.facts import FactWriter, edges_in
-from lineferry.store.feed import Feed, Standing
+from lineferry.datahub.projection import Projection
+from lineferry.model import Event, Inventory, Model, Result, Retirement, Run, Statement, tables_in
+from lineferry.naming import Namer
+from lineferry.pipeline.tally import Tally
+from lineferry.sources import Reading, ScopedFact
+from lineferry.store import Store
+from lineferry.store.statements import ScopeRow, StatementBody, SubjectRow, encode_body
 from lineferry.summary import Summary
-
-Rewrite = Callable[[Sequence[list[Aspect]]], Sequence[list[Aspect]]]
-"""Takes the aspects of each fact of a run, and returns those to propose for each in their place."""
 
 
 class Recorder:
+    """Records one reading, within one transaction, and passes each change to `projection`."""
+
     def __init__(
         self,
-        facts: FactWriter,
-        feed: Feed,
-        builder: AspectBuilder | None,
+        store: Store,
+        reading: Reading,
+        namer: Namer,
+        projection: Projection | None,
         *,
-        resend: bool = False,
-        rewrite: Rewrite | None = None,
+        transformed: bool,
     ) -> None:
-        """Without a `builder` there is nobody to propose to, and only facts are recorded."""
-        self._facts = facts
-        self._feed = feed
-        self._builder = builder
-        self._resend = resend
-        self._rewrite = rewrite
-        self._unwritten: list[tuple[Standing | None, list[Aspect]]] = []
-        self._tally = _Tally()
-        # A statement that is recorded with this digest needs no second look.
-        self._salt = f"{revision()} {feed.id} {rewrite is None}".encode()
+        """`transformed` says that DataHub's transformers rewrite the proposals of this origin."""
+        self._store = store
+        self._statements = store.statements
+        self._origin = reading.origin
+        self._keyless = frozenset(reading.keyless)
+        self._instance_of = cache(lambda urn: reading.instances.get(urn) or namer.instance_of(urn))
+        self._projection = projection
+        self._transformed = transformed
+        self._version = store.statements.next_version()
+        self._scopes: dict[str, ScopeRow] = {}
+        self._inventories: dict[int, frozenset[str]] = {}
+        self._changed_scopes: set[int] = set()
+        self._overruled_scopes: set[int] = set()
+        self._tally = Tally()
+        # The same facts are news to another destination, or under other code or transformers.
+        destination = projection.feed.destination if projection else None
+        self._salt = f"{revision()} {destination} {transformed}".encode()
 
-    def record(self, facts: Iterable[Fact], keyless: Collection[str]) -> Summary:
-        with self._facts.in_batches(), self._feed.in_batches():
-            for fact in facts:
+    def record(self, facts: Iterable[ScopedFact]) -> Summary:
+        with self._store.index.in_batches(), self._statements.in_batches():
+            for name, fact in facts:
+                scope = self._scope(name)
                 if isinstance(fact, Statement):
-                    self._state(fact)
+                    self._add_statement(scope, fact)
+                elif isinstance(fact, Inventory):
+                    self._add_inventory(scope, fact)
                 elif isinstance(fact, Retirement):
-                    self._retire(fact)
+                    self._add_retirement(fact)
                 else:
-                    self._add(fact)
-        if self._rewrite and self._unwritten:
-            standings, aspects = zip(*self._unwritten, strict=True)
-            for standing, rewritten in zip(standings, self._rewrite(aspects), strict=True):
-                self._write(standing and standing._replace(is_new=False), rewritten)
-        return self._tally.summary(keyless)
+                    self._add_event(scope, fact)
+        self._statements.mark_changed(self._changed_scopes, self._version)
+        # Their last runs no longer vouch for all that they said.
+        overruled = map(self._statements.scope_by_id, self._overruled_scopes)
+        self._store.origins.forget_runs({self._origin, *(each.origin for each in overruled)})
+        return self._tally.summary(self._keyless)
 
-    def _state(self, statement: Statement) -> None:
+    def _scope(self, name: str) -> ScopeRow:
+        if name in self._scopes:
+            return self._scopes[name]
+        scope = self._statements.scope(name) or self._statements.add_scope(name, self._origin)
+        if scope.origin == self._origin and scope.transformed != self._transformed:
+            self._statements.mark_transformed(scope, transformed=self._transformed)
+        self._scopes[name] = scope
+        if self._projection:
+            self._projection.follow(scope)
+        return scope
+
+    def _add_statement(self, scope: ScopeRow, statement: Statement) -> None:
         self._tally.add_statement(statement)
-        if self._builder:
-            for fact in statement.facts:
-                if isinstance(fact, Job):
-                    self._builder.exists(fact.urn)
-        standing = self._feed.standing(statement.subject)
-        if _is_outdated(statement.at, standing):
-            if self._resend:
-                self._feed.repeat(statement.subject)
+        before = self._statements.subject(statement.subject)
+        if before and not _replaces(statement, scope, before):
+            if self._projection:  # What stands may have been submitted with another destination.
+                self._projection.add_subject(before, self._statements.body(before))
             return
-        digest = hashlib.sha256(self._salt + msgspec.msgpack.encode(statement.facts)).digest()[:16]
-        unchanged = digest == standing.digest
-        if not unchanged or statement.at != standing.at:
-            self._feed.note(standing, digest, statement.at)
-        if not unchanged:
-            if not standing.is_new:
-                self._facts.forget(standing.subject)
-            self._facts.describe(standing.subject, statement.facts)
-        if self._builder and (not unchanged or self._resend or self._rewrite):
-            revival = soft_deletion(statement.subject, removed=False) if standing.retired else []
-            self._propose(standing, self._builder.for_statement(statement) + revival)
-
-    def _retire(self, retirement: Retirement) -> None:
-        standing = self._feed.standing(retirement.subject)
-        ours = self._feed.id_of(retirement.stated_by) if retirement.stated_by else self._feed.id
-        taken_over = standing.feed != ours
-        if taken_over or standing.retired or _is_outdated(retirement.at, standing):
+        body = self._body(statement)
+        encoded = encode_body(body)
+        at = clock.now() if statement.at is None else statement.at
+        row = SubjectRow(statement.subject, scope.id, at, statement.rank)
+        row.digest = hashlib.sha256(self._salt + encoded).digest()[:16]
+        # A tie with an inventory goes to the later arrival too.
+        row.retired_at = self._retirement_time(scope, row.name, at + 1)
+        if before:
+            row.id, row.was_retired = before.id, before.was_retired
+            row.is_local, row.version = before.is_local, before.version
+        if not before or _differs(row, before):
+            self._change(row, before, body, encoded)
             return
-        self._tally.retired += 1
-        self._feed.note(standing, None, retirement.at)
-        self._facts.forget(standing.subject)
-        if self._builder:
-            self._propose(standing, soft_deletion(retirement.subject, removed=True))
+        if row != before:
+            self._statements.save(row)
+        if self._projection and self._projection.wants_everything:
+            self._projection.add_subject(row, body)
 
-    def _add(self, event: Event) -> None:
-        first = True
+    def _add_inventory(self, scope: ScopeRow, inventory: Inventory) -> None:
+        if scope.inventory_at is None or inventory.at >= scope.inventory_at:
+            self._statements.save_inventory(scope, inventory.at, inventory.subjects)
+            self._inventories[scope.id] = frozenset(inventory.subjects)
+            self._judge_again(scope)
+
+    def _add_retirement(self, retirement: Retirement) -> None:
+        before = self._statements.subject(retirement.subject)
+        if before and before.is_current:
+            self._change(before.retired(before.at, by_person=True), before)
+
+    def _add_event(self, scope: ScopeRow, event: Event) -> None:
+        self._tally.add_event(event)
+        version = 0 if self._projection else self._version
         if isinstance(event, Result):
-            self._tally.results.add((event.check, event.at, event.run, event.outcome))
-            first = self._facts.add_result(event)
+            is_news = self._store.results.add(event, scope.id, version)
         elif isinstance(event, Run):
-            self._tally.runs.add(event.urn)
-            self._facts.add_run(event)
-        if self._builder:
-            self._propose(None, self._builder.for_event(event, first_of_its_time=first))
-
-    def _propose(self, standing: Standing | None, aspects: list[Aspect]) -> None:
-        if self._rewrite:
-            self._unwritten.append((standing, aspects))
+            is_news = self._store.runs.add(event, scope.id, version)
         else:
-            self._write(standing, aspects)
+            is_news = self._store.table_events.add(event, scope.id, version)
+        if self._projection:
+            self._projection.add_event(event)
+        elif is_news:
+            self._changed_scopes.add(scope.id)
 
-    def _write(self, standing: Standing | None, aspects: list[Aspect]) -> None:
-        if standing:
-            self._feed.state(standing, aspects)
-        else:
-            self._feed.add_history(aspects)
+    def _judge_again(self, scope: ScopeRow) -> None:
+        for row in self._statements.subjects_in(scope.id):
+            retired_at = self._retirement_time(scope, row.name, row.at)
+            if row.by_person or retired_at == row.retired_at:
+                continue
+            if row.is_current or retired_at is None:
+                self._change(row.retired(retired_at), row)
+            else:
+                self._statements.save(row.retired(retired_at))
+                self._judge_scope_of(row.name)
+
+    def _judge_scope_of(self, subject: str) -> None:
+        if self._statements.scope(subject):
+            self._judge_again(self._scope(subject))
+
+    def _retirement_time(self, scope: ScopeRow, subject: str, stated_at: int) -> int | None:
+        """The time at which a statement is known to have been obsolete, if it is."""
+        if scope.inventory_at is not None and stated_at <= scope.inventory_at:
+            if scope.id not in self._inventories:
+                self._inventories[scope.id] = self._statements.inventory(scope)
+            if subject not in self._inventories[scope.id]:
+                return scope.inventory_at
+        if scope.name.startswith("urn:") and subject != scope.name:
+            owner = self._statements.subject(scope.name)
+            if owner and owner.retired_at is not None and stated_at <= owner.retired_at:
+                return owner.retired_at
+        return None
+
+    def _change(
+        self,
+        row: SubjectRow,
+        before: SubjectRow | None,
+        body: StatementBody | None = None,
+        encoded: bytes | None = None,
+    ) -> None:
+        """Make `row` the subject's state. Without a `body`, its statement stays as it is."""
+        body = body or self._statements.body(row)
+        row.version, row.is_local = self._version, self._projection is None
+        row.was_retired = row.was_retired or not row.is_current
+        self._statements.save(row, encoded)
+        if row.is_local:
+            self._changed_scopes.add(row.scope)
+        if before and before.scope != row.scope:
+            self._overruled_scopes.add(before.scope)
+        if before and before.is_current:
+            self._store.index.remove(row.id)
+            self._tally.retired += bool(body.facts) and not row.is_current
+        if row.is_current:
+            self._store.index.add(row.id, body.facts)
+        if self._projection:
+            self._projection.add_subject(row, body, is_new=before is None)
+        if row.retired_at != (before.retired_at if before else None):
+            self._judge_scope_of(row.name)
+
+    def _body(self, statement: Statement) -> StatementBody:
+        mentioned = dict.fromkeys(urn for fact in statement.facts for urn in tables_in(fact))
+        keyless = tuple(urn for urn in mentioned if urn in self._keyless)
+        models = (fact.urn for fact in statement.facts if isinstance(fact, Model))
+        datasets = (*models, *mentioned)
+        instances = {urn: name for urn in datasets if (name := self._instance_of(urn))}
+        return StatementBody(statement.facts, keyless, instances)
 
 
-def _is_outdated(at: int | None, standing: Standing) -> bool:
-    return at is not None and standing.at is not None and at < standing.at
+def _replaces(statement: Statement, scope: ScopeRow, before: SubjectRow) -> bool:
+    if before.is_current and before.scope != scope.id and statement.rank != before.rank:
+        return statement.rank > before.rank
+    if statement.at is None:
+        return True
+    return statement.at > before.at or (statement.at == before.at and not before.by_person)
 
 
-class _Tally:
-    """Counts each thing once, however often a run meets it. A model and its table are one."""
-
-    def __init__(self) -> None:
-        self.results: set[tuple[str, int, str, Outcome]] = set()
-        self.runs: set[str] = set()
-        self.retired = 0
-        self._tables: set[str] = set()
-        self._table_of: dict[str, str] = {}
-        self._edges: dict[tuple[str, str, str], int] = {}
-        self._jobs: set[str] = set()
-        self._checks: set[str] = set()
-
-    def add_statement(self, statement: Statement) -> None:
-        for fact in statement.facts:
-            self._tables.update(tables_in(fact))
-            for upstream, downstream, kind, columns in edges_in(fact):
-                self._edges[upstream, downstream, kind] = len(columns)
-            if isinstance(fact, Model):
-                self._tables.add(fact.urn)
-                self._table_of[fact.urn] = fact.table or fact.urn
-            elif isinstance(fact, Job):
-                self._jobs.add(fact.urn)
-            elif isinstance(fact, Check):
-                self._checks.add(fact.urn)
-
-    def summary(self, keyless: Collection[str]) -> Summary:
-        node = self._table_of.get
-        left_out = set(keyless).difference(self._table_of)
-        edges = [
-            (kind, columns)
-            for (upstream, downstream, kind), columns in self._edges.items()
-            if node(upstream, upstream) != node(downstream, downstream)
-        ]
-        outcomes = Counter(outcome for *_, outcome in self.results)
-        return Summary(
-            tables=len({node(urn, urn) for urn in self._tables - left_out}),
-            edges=sum(kind != "columns" for kind, _ in edges),
-            column_edges=sum(columns for _, columns in edges),
-            jobs=len(self._jobs),
-            runs=len(self.runs),
-            checks=len(self._checks),
-            results={outcome.value: outcomes[outcome] for outcome in Outcome},
-            retired=self.retired,
-        )
+def _differs(row: SubjectRow, before: SubjectRow) -> bool:
+    return (row.digest, row.scope, row.is_current) != (
+        before.digest,
+        before.scope,
+        before.is_current,
+    )

@@ -1,26 +1,30 @@
-"""The way of the data for every entry point: read, record, deliver."""
+"""The only way into the store. Commands, hooks, operators and the spool all call `submit`."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import msgspec
+
 from lineferry.config.home import Home, find_home
-from lineferry.config.recipe import Block, FileSink
+from lineferry.config.recipe import FileSink
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
-from lineferry.datahub.aspects import AspectBuilder
 from lineferry.datahub.delivery import rest
 from lineferry.datahub.delivery.client import load_sdk
 from lineferry.datahub.delivery.file import write_file
+from lineferry.datahub.projection import Projection, catch_up
 from lineferry.naming import Namer
 from lineferry.pipeline import transformers
+from lineferry.pipeline.recorded import RecordedStatements
 from lineferry.pipeline.recorder import Recorder
 from lineferry.pipeline.repeats import Repeats, UnchangedError
+from lineferry.pipeline.submission import Submission
 from lineferry.sources import Context, Reading
+from lineferry.sources.times import Times
 from lineferry.store import Store, upkeep
-from lineferry.store.facts import FactWriter
-from lineferry.store.feed import Feed
 from lineferry.store.memory import StoredMemory
 from lineferry.store.outbox import Outbox
 from lineferry.summary import Delivery, Notices, Progress, Summary, no_progress
@@ -28,8 +32,18 @@ from lineferry.summary import Delivery, Notices, Progress, Summary, no_progress
 if TYPE_CHECKING:
     from lineferry.alerts.review import Review
 
-Sink = Server | FileSink | None
-"""None keeps everything local."""
+
+@dataclass(frozen=True)
+class Handover:
+    """A sink that takes the proposals itself, as DataHub's own pipeline does."""
+
+    address: str
+    take: Callable[[Outbox], None]
+    """Called within the transaction that queued them."""
+
+
+Sink = Server | FileSink | Handover | None
+"""None keeps everything in the store, until a server is set."""
 
 
 @dataclass(frozen=True)
@@ -57,87 +71,161 @@ class Pipeline:
             yield cls(store, settings, sink, progress, dry_run)
 
     @property
-    def address(self) -> str:
+    def address(self) -> str | None:
         """The destination's name in the store. All files share one history."""
-        if isinstance(self.sink, Server):
-            return self.sink.address
-        return "file" if self.sink else "local"
+        if isinstance(self.sink, FileSink):
+            return "file"
+        return self.sink.address if self.sink else None
 
-    def record(
-        self,
-        read: Callable[[Context], Reading],
-        *,
-        notices: Notices | None = None,
-        pipeline_name: str | None = None,
-        transformer_blocks: Sequence[Block] = (),
-        full: bool = False,
-    ) -> Summary:
-        """Put all that `read` finds on disk, or none of it. No server is asked or told."""
-        notices = notices or Notices()
-        chain = transformers.load(transformer_blocks, self.sink, pipeline_name)
-        namer, memory = Namer(self.settings), StoredMemory(self.store, self.address)
-        # A file is replaced, so it must get everything each time.
-        resend = full or isinstance(self.sink, FileSink)
-        setup = (self.settings.naming, pipeline_name, chain.added, notices.all())
-        repeats = Repeats(self.store, self.address, setup, enabled=not (resend or chain.theirs))
-        context = Context(
-            self.settings,
-            namer,
-            memory,
-            notices,
-            self.progress,
-            pipeline_name,
-            read_again=resend,
-            stop_if_unchanged=repeats.stop_if_unchanged,
+    def submit(self, submission: Submission, *, full: bool = False) -> Summary:
+        """Record a source, let the alerts react and queue its proposals: all of that, or nothing.
+
+        No server is asked or told. With `full`, what has not changed is queued too.
+        """
+        notices, memory = submission.notices, self.store.memory()
+        chain = transformers.load(submission.transformers, self._server, submission.pipeline_name)
+        # A file is replaced, and another pipeline may have failed, so they get all each time.
+        resend = full or isinstance(self.sink, FileSink | Handover)
+        setup = (self.settings.naming, submission.pipeline_name, chain.added, self.address)
+        repeats = Repeats(
+            self.store.origins, (setup, notices.all()), enabled=not (resend or chain.theirs)
         )
+        context = self._context(submission, memory, repeats, setup, read_again=resend)
         try:
-            reading = read(context)
+            reading = submission.read(context)
         except UnchangedError as unchanged:
-            with self.store.transaction(keep=not self.dry_run):
-                feed = Feed(self.store, self.address, unchanged.origin, resend=False)
-                if review := self._review():
-                    unchanged.summary.notices += review.conclude()
-                return self._conclude(feed, unchanged.summary, full=False)
+            return self._repeat(unchanged.origin, unchanged.summary)
 
         def prepare_delivery() -> None:
             if summary.delivery.waiting:
                 load_sdk()
 
         with self.store.transaction(keep=not self.dry_run, meanwhile=prepare_delivery):
-            feed = Feed(self.store, self.address, reading.origin, resend=resend)
-            builder = AspectBuilder(namer, reading.keyless) if self.sink else None
-            facts, rewrite = FactWriter(self.store), chain.rewrite(reading)
-            recorder = Recorder(facts, feed, builder, resend=resend, rewrite=rewrite)
             review = self._review()
-            summary = recorder.record(chain.apply(reading), reading.keyless)
-            if self.settings.aliases:
-                facts.forget_renamed(namer.aliased)
+            projection = self._projection(reading, chain, resend) if submission.subscribes else None
+            summary = self._record(reading, context, chain, projection)
             summary.notices = notices.all()
-            memory.save(feed.destination)
-            feed.note_inputs(repeats.fingerprint, summary)
-            if review:
-                summary.notices += review.conclude(full=full)
-            return self._conclude(feed, summary, full=full)
+            memory.save()
+            repeats.note(reading.origin, summary)
+            return self._conclude(summary, review, projection, full=full)
 
-    def review(self, notices: Notices) -> None:
-        """Queue the alerts that no new result causes, such as those on checks that went silent."""
-        if review := self._review():
-            with self.store.transaction():
+    def keep_up(self, notices: Notices) -> None:
+        """Queue what no new input causes: missed changes, refreshes, alerts on silent checks."""
+        with self.store.transaction():
+            if self._server:
+                destination = self.store.destinations.add(self._server.address)
+                catch_up(self.store, destination)
+                upkeep.refresh(self.store, destination, self.settings.refresh_days)
+            if review := self._review():
                 for notice in review.conclude(silence=True):
                     notices.warn(notice.subject, notice.reason)
+            upkeep.expire(self.store, self.settings.retention_days)
 
     def deliver(self, summary: Summary) -> Summary:
         """Send what waits for the server and the channels, and say in `summary` how far it got."""
         if self.dry_run:
             return summary
         with self._sending_alerts(summary):
-            if isinstance(self.sink, Server):
+            if self._server:
                 patience = self.settings.retry_seconds
-                summary.delivery = rest.deliver(self.store, self.sink, patience, self.progress)
+                summary.delivery = rest.deliver(self.store, self._server, patience, self.progress)
         return summary
 
+    @property
+    def _server(self) -> Server | None:
+        return self.sink if isinstance(self.sink, Server) else None
+
+    def _context(
+        self,
+        submission: Submission,
+        memory: StoredMemory,
+        repeats: Repeats,
+        setup: object,
+        *,
+        read_again: bool,
+    ) -> Context:
+        return Context(
+            self.settings,
+            Namer(self.settings),
+            memory,
+            RecordedStatements(self.store.statements),
+            Times(memory, submission.notices),
+            submission.notices,
+            self.progress,
+            submission.pipeline_name,
+            setup=hashlib.sha256(msgspec.json.encode(setup)).hexdigest()[:32],
+            read_again=read_again,
+            stop_if_unchanged=repeats.stop_if_unchanged,
+        )
+
+    def _projection(
+        self, reading: Reading, chain: transformers.Chain, resend: bool
+    ) -> Projection | None:
+        if self.address is None:
+            return None
+        destination, rewrite = self.store.destinations.add(self.address), chain.rewrite(reading)
+        return Projection(self.store, destination, reading.origin, resend=resend, rewrite=rewrite)
+
+    def _record(
+        self,
+        reading: Reading,
+        context: Context,
+        chain: transformers.Chain,
+        projection: Projection | None,
+    ) -> Summary:
+        transformed = chain.theirs is not None
+        recorder = Recorder(self.store, reading, context.namer, projection, transformed=transformed)
+        with projection.running() if projection else nullcontext():
+            summary = recorder.record(chain.apply(reading, context.recorded))
+        if self.settings.aliases:
+            self.store.index.remove_renamed(context.namer.aliased)
+        return summary
+
+    def _repeat(self, origin: str, summary: Summary) -> Summary:
+        """Conclude a run whose source has nothing new to say."""
+        with self.store.transaction(keep=not self.dry_run):
+            projection = self._projection(Reading(origin, ()), transformers.Chain(), resend=False)
+            return self._conclude(summary, self._review(), projection, full=False)
+
+    def _conclude(
+        self,
+        summary: Summary,
+        review: "Review | None",
+        projection: Projection | None,
+        *,
+        full: bool,
+    ) -> Summary:
+        """The end of a submission's transaction."""
+        summary.dry_run = self.dry_run
+        destination = self.store.destinations.add(self.address) if self.address else None
+        if destination and self._server:
+            catch_up(self.store, destination)
+        if review:
+            summary.notices += review.conclude(full=full)
+        if projection and self._server:
+            feed = projection.feed
+            if full:
+                upkeep.resend_all(self.store, feed.id)
+            upkeep.refresh(self.store, feed.destination, self.settings.refresh_days, feed.id)
+        if destination:
+            self._hand_over(Outbox(self.store, destination), summary)
+        upkeep.expire(self.store, self.settings.retention_days)
+        return summary
+
+    def _hand_over(self, outbox: Outbox, summary: Summary) -> None:
+        """A server gets its proposals after the commit, and any other sink before."""
+        if isinstance(self.sink, Handover):
+            self.sink.take(outbox)
+        elif isinstance(self.sink, FileSink) and not self.dry_run:
+            left_out = Notices()
+            summary.delivery = write_file(outbox, self.sink.filename, left_out)
+            summary.notices += left_out.all()
+        else:
+            name = self.sink.filename if isinstance(self.sink, FileSink) else self.address
+            summary.delivery = Delivery(destination=name, waiting=outbox.count("waiting"))
+
     def _review(self) -> "Review | None":
-        server = self.address if isinstance(self.sink, Server) else None
+        server = self._server.address if self._server else None
         if self.dry_run or not (self.settings.alerts or (self.settings.incidents and server)):
             return None
         from lineferry.alerts.review import Review
@@ -159,22 +247,3 @@ class Pipeline:
             raise
         summary.alerts, notices = dispatch.finish()
         summary.notices += notices
-
-    def _conclude(self, feed: Feed, summary: Summary, *, full: bool) -> Summary:
-        """The end of a recording's transaction: upkeep, and the file if that is the sink."""
-        outbox = Outbox(self.store, feed.destination)
-        summary.dry_run = self.dry_run
-        if isinstance(self.sink, Server):
-            if full:
-                upkeep.resend_all(self.store, feed.id)
-            upkeep.refresh(self.store, feed.destination, self.settings.refresh_days, feed.id)
-            summary.delivery = Delivery(destination=self.address, waiting=outbox.count("waiting"))
-        elif self.sink and self.dry_run:
-            waiting = outbox.count("waiting")
-            summary.delivery = Delivery(destination=self.sink.filename, waiting=waiting)
-        elif self.sink:
-            left_out = Notices()
-            summary.delivery = write_file(outbox, self.sink.filename, left_out)
-            summary.notices += left_out.all()
-        upkeep.expire(self.store, self.settings.retention_days)
-        return summary

@@ -7,6 +7,7 @@ with open_catalog() as catalog:
 
 from lineferry.queries.answers import (
     CheckStatus,
+    FailedRun,
     Finding,
     Health,
     Node,
@@ -24,6 +25,7 @@ from lineferry.queries.lookup import UnknownNameError
 __all__ = [
     "Catalog",
     "CheckStatus",
+    "FailedRun",
     "Finding",
     "Health",
     "Node",

@@ -12,7 +12,10 @@ Kind = Literal["table", "task", "dashboard"]
 
 
 class Health(str, Enum):
-    """The state of a check, worst first. A table is as healthy as its worst check."""
+    """The state of a check, worst first.
+
+    A table is as healthy as its worst check, and at best `error` after a failed run.
+    """
 
     FAIL = "fail"
     ERROR = "error"
@@ -45,10 +48,12 @@ class Node(Answer, frozen=True, kw_only=True):
     health: Health | None = None
     """None for a task or a dashboard."""
     last_run: RunOutcome | None = None
-    """How the task's or the dbt model's last finished run ended."""
+    """How the task's or the dbt model's last run ended. A run under way is no success."""
     owners: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     url: str | None = None
+    env: str | None = None
+    """None for a task or a dashboard."""
 
 
 class Place(Answer, frozen=True):
@@ -94,6 +99,22 @@ class CheckStatus(Answer, frozen=True, kw_only=True):
     """If it is silent, the milliseconds that used to lie between its results."""
     history: tuple[Result, ...] = ()
     """The newest first."""
+    advice: str | None = None
+    """If it has long been silent, how to retire it."""
+
+
+class FailedRun(Answer, frozen=True, kw_only=True):
+    """A run that failed, with no later one that succeeded."""
+
+    of: str
+    """The URN of the dbt model or the task."""
+    name: str
+    kind: Literal["model", "task"]
+    at: int
+    error: str | None = None
+    url: str | None = None
+    advice: str | None = None
+    """If the task has long been silent, how to retire it."""
 
 
 class TableStatus(Node, frozen=True, kw_only=True):
@@ -101,6 +122,7 @@ class TableStatus(Node, frozen=True, kw_only=True):
     """The worst first."""
     failing_upstream: Node | None = None
     """The table upstream at which the failures begin."""
+    failed_runs: tuple[FailedRun, ...] = ()
 
 
 class Finding(Answer, frozen=True, kw_only=True):
@@ -108,10 +130,16 @@ class Finding(Answer, frozen=True, kw_only=True):
     """The table's name, or what was asked for if the store is empty."""
     reason: str
     check: CheckStatus | None = None
+    run: FailedRun | None = None
 
     def __str__(self) -> str:
         subject = f"{self.table}: {self.check.name}" if self.check else self.table
         return f"{subject}: {self.reason}"
+
+    @property
+    def advice(self) -> str | None:
+        cause = self.check or self.run
+        return cause.advice if cause else None
 
 
 class Verdict(Answer, frozen=True, kw_only=True):

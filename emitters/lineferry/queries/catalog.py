@@ -6,9 +6,8 @@ from datetime import timedelta
 
 from lineferry import clock
 from lineferry.config.home import Home, find_home
+from lineferry.config.settings import checked_env
 from lineferry.errors import InputError
-from lineferry.model import RunOutcome
-from lineferry.naming import urns
 from lineferry.queries import walks
 from lineferry.queries.answers import (
     Direction,
@@ -20,29 +19,29 @@ from lineferry.queries.answers import (
     Verdict,
     Walk,
 )
-from lineferry.queries.gating import Rules, findings
-from lineferry.queries.graph import Graph, Neighbours
-from lineferry.queries.health import RANK, CheckJudge, first_failures
+from lineferry.queries.gating import Rules, findings, run_findings
+from lineferry.queries.graph import Neighbours
+from lineferry.queries.health import RANK, first_failures
 from lineferry.queries.lookup import Lookup, UnknownNameError, empty_store
 from lineferry.queries.nodes import Nodes, kind_of
 from lineferry.store import Store
 
 
 @contextmanager
-def snapshot(home: Home) -> Iterator[Store]:
-    with Store.open(find_home(home), create=False) as store:
-        store.db.execute("PRAGMA query_only = ON")
-        # A query reads most pages once, and a large cache only costs it fresh memory.
-        store.db.execute("PRAGMA cache_size = -2000")
-        store.db.execute("BEGIN")
-        yield store
+def open_catalog(home: Home = None, *, env: str | None = None) -> Iterator["Catalog"]:
+    """The store as it is now, for reading. It neither waits for a writer nor holds one up.
+
+    With an `env`, names and lists cover only the tables in it.
+    """
+    with Store.snapshot(find_home(home)) as store:
+        yield Catalog(store, env=env)
 
 
-@contextmanager
-def open_catalog(home: Home = None) -> Iterator["Catalog"]:
-    """The store as it is now, for reading. It neither waits for a writer nor holds one up."""
-    with snapshot(home) as store:
-        yield Catalog(store)
+def checked_env_option(env: str | None) -> str | None:
+    try:
+        return None if env is None else checked_env(env)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 class Catalog:
@@ -52,17 +51,21 @@ class Catalog:
     or several things raises `UnknownNameError`, which lists the candidates.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, env: str | None = None) -> None:
         self._store = store
         self._now = clock.now()
-        self._graph = Graph(store.db)
-        self._checks = CheckJudge(store.db, self._graph, self._now)
-        self._nodes = Nodes(store.db, self._graph, self._checks)
-        self._lookup = Lookup(store.db, self._graph)
+        self._nodes = Nodes(store, self._now)
+        self._graph, self._checks = self._nodes.graph, self._nodes.checks
+        self._lookup = Lookup(store, self._graph, checked_env_option(env))
 
     @property
     def is_empty(self) -> bool:
-        return self._store.db.execute("SELECT 1 FROM entities LIMIT 1").fetchone() is None
+        return self._store.entities.is_empty()
+
+    @property
+    def envs(self) -> list[str]:
+        """All in which the store has a table."""
+        return self._store.entities.envs()
 
     def node(self, table: str) -> Node:
         """A table, task or dashboard, with its health, owners and tags."""
@@ -94,7 +97,8 @@ class Catalog:
     def statuses(self, *, history: int = 10) -> list[TableStatus]:
         """The status of every table, the worst first. With no `history` it is much quicker."""
         tables = _tables(self._nodes.all())
-        statuses = self._statuses(tables, tables, self._graph.whole(), history)
+        wanted = list(filter(self._lookup.admits, tables))
+        statuses = self._statuses(wanted, tables, self._graph.whole(), history)
         return sorted(statuses, key=_by_urgency)
 
     def gate(
@@ -105,12 +109,15 @@ class Catalog:
         max_age: timedelta | None = None,
         fail_on_warn: bool = False,
         allow_unrun: bool = False,
+        allow_failed_runs: bool = False,
     ) -> Verdict:
         """Whether the table's checks, and with `upstream` those of all its sources, are good.
 
         A check blocks if it failed, errored, is older than `max_age`, was skipped or has never
         run. `allow_unrun` judges a skipped check by its last real result and leaves out one that
         has none. A table without any result never passes, and neither does an empty store.
+        A failed run of a model or task that writes the table blocks until a later one succeeds,
+        unless `allow_failed_runs` is set.
         """
         if self.is_empty:
             nothing = Finding(table=table, reason=empty_store(self._store.home))
@@ -120,7 +127,7 @@ class Catalog:
         rules = Rules(self._now, limit, fail_on_warn, allow_unrun)
         judged = list(self._graph.reach(node.urn, "upstream")[0]) if upstream else [node.urn]
         tables = _tables(judged)
-        by_table = self._checks.standings(tables)
+        by_table = self._checks.states(tables)
         checks = [check for own in by_table.values() for check in own]
         blockers = findings(self._checks, filter(rules.blocks, checks), rules)
         # A task or a dashboard has no checks of its own, so it goes by those of its tables.
@@ -129,11 +136,11 @@ class Catalog:
             blockers += (Finding(table=node.name, reason="has no check result to go on"),)
         odd = [each for each in checks if each.health is not Health.PASS and not rules.blocks(each)]
         remarks = findings(self._checks, odd, rules)
-        remarks += tuple(
-            Finding(table=urns.readable_name(urn), reason="its last run failed")
-            for urn, outcome in self._nodes.last_runs(judged).items()
-            if outcome is RunOutcome.FAILURE
-        )
+        failed, unfinished = run_findings(self._nodes, node.urn, judged, self._now)
+        if allow_failed_runs:
+            remarks += failed
+        else:
+            blockers, remarks = failed + blockers, remarks + unfinished
         return Verdict(
             passed=not blockers,
             table=node,
@@ -162,16 +169,18 @@ class Catalog:
     def _statuses(
         self, wanted: Collection[str], scope: Collection[str], downstream: Neighbours, history: int
     ) -> list[TableStatus]:
-        failing = [urn for urn, health in self._checks.health(scope).items() if health.failing]
+        failing = [urn for urn, health in self._nodes.health(scope).items() if health.failing]
         blamed = first_failures(failing, downstream)
         culprits = self._nodes.get({blamed[urn] for urn in wanted if urn in blamed})
         culprit = {node.urn: node for node in culprits}
-        standings = self._checks.standings(wanted)
+        states = self._checks.states(wanted)
+        failures = self._nodes.runs.failures(wanted)
         return [
             TableStatus(
                 **fields,
-                checks=tuple(self._checks.statuses(standings[urn], history)),
+                checks=tuple(self._checks.statuses(states[urn], history)),
                 failing_upstream=culprit[blamed[urn]] if urn in blamed else None,
+                failed_runs=self._nodes.runs.described(failures.get(urn, ())),
             )
             for urn, fields in self._nodes.fields(wanted).items()
         ]
@@ -181,6 +190,12 @@ def _tables(nodes: Collection[str]) -> list[str]:
     return [urn for urn in nodes if kind_of(urn) == "table"]
 
 
-def _by_urgency(status: TableStatus) -> tuple[bool, int, bool, str]:
+def _by_urgency(status: TableStatus) -> tuple[bool, int, bool, str, str]:
     health, safe = status.health or Health.UNCHECKED, status.failing_upstream is None
-    return safe and health in (Health.PASS, Health.UNCHECKED), RANK[health], safe, status.name
+    return (
+        safe and health in (Health.PASS, Health.UNCHECKED),
+        RANK[health],
+        safe,
+        status.name,
+        status.urn,
+    )

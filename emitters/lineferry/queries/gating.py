@@ -1,19 +1,25 @@
-"""Decides which checks stand in a gate's way."""
+"""Decides which checks and runs stand in a gate's way."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from lineferry.model import Outcome
+from lineferry.model import Outcome, RunOutcome
 from lineferry.naming import urns
 from lineferry.queries.answers import CheckStatus, Finding, Health
 from lineferry.queries.health import CheckJudge, CheckState
-from lineferry.queries.wording import duration, evidence
+from lineferry.queries.nodes import Nodes
+from lineferry.queries.wording import duration, evidence, run_failure
 
 _VERBS = {
     Health.FAIL: "failed",
     Health.ERROR: "errored",
     Health.WARN: "warned",
     Health.PASS: "passed",
+}
+_UNFINISHED = {
+    None: "its last run has not ended",
+    RunOutcome.SKIPPED: "its last run was skipped",
+    RunOutcome.UP_FOR_RETRY: "its last try failed, and will be retried",
 }
 
 
@@ -37,10 +43,8 @@ class Rules:
         return self.now - check.evaluated_at > self.max_age
 
 
-def findings(
-    checks: CheckJudge, standings: Iterable[CheckState], rules: Rules
-) -> tuple[Finding, ...]:
-    by_urn = {standing.check: standing for standing in standings}
+def findings(checks: CheckJudge, states: Iterable[CheckState], rules: Rules) -> tuple[Finding, ...]:
+    by_urn = {state.check: state for state in states}
     return tuple(
         Finding(
             table=urns.readable_name(status.table),
@@ -51,17 +55,38 @@ def findings(
     )
 
 
-def _reason(standing: CheckState, status: CheckStatus, rules: Rules) -> str:
-    if standing.evaluated_at is None:
-        return "was skipped, and has never run" if standing.skipped else "has never run"
-    reason = f"{_VERBS[standing.evaluated]} {duration(rules.now - standing.evaluated_at)} ago"
+def run_findings(
+    nodes: Nodes, start: str, judged: Collection[str], now: int
+) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+    """The failed runs among `judged`, and the last runs that neither failed nor succeeded."""
+    writing = {job for jobs in nodes.graph.writers.values() for job in jobs}
+    # A task that writes tables counts through them.
+    failures = nodes.runs.failures([urn for urn in judged if urn == start or urn not in writing])
+    failed = tuple(
+        Finding(table=urns.readable_name(urn), reason=run_failure(run, now), run=run)
+        for urn, runs in failures.items()
+        for run in nodes.runs.described(runs)
+    )
+    writers = (job for urn in judged for job in nodes.graph.writers.get(urn, ()))
+    unfinished = tuple(
+        Finding(table=urns.readable_name(urn), reason=_UNFINISHED[record.last])
+        for urn, record in nodes.runs.latest(dict.fromkeys([*judged, *writers])).items()
+        if record.last in _UNFINISHED
+    )
+    return failed, unfinished
+
+
+def _reason(state: CheckState, status: CheckStatus, rules: Rules) -> str:
+    if state.evaluated_at is None:
+        return "was skipped, and has never run" if state.skipped else "has never run"
+    reason = f"{_VERBS[state.evaluated]} {duration(rules.now - state.evaluated_at)} ago"
     latest = status.history[0]
-    if standing.skipped:
+    if state.skipped:
         reason = f"was skipped {duration(rules.now - latest.at)} ago; it last {reason}"
-    if rules.is_too_old(standing):
+    if rules.is_too_old(state):
         reason += f", which is over the limit of {duration(rules.max_age or 0)}"
-    elif standing.silent:
-        reason += f", and used to report every {duration(standing.usual_interval or 0)}"
+    elif state.silent:
+        reason += f", and used to report every {duration(state.usual_interval or 0)}"
     if latest.outcome is not Outcome.PASS and (said := evidence(latest)):
         reason += f" ({said})"
     return reason

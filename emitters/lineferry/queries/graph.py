@@ -1,6 +1,5 @@
 """The store's edges, with each dbt model folded into its table."""
 
-import sqlite3
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
@@ -8,19 +7,16 @@ from typing import NamedTuple
 
 import msgspec
 
+from lineferry.model import Job
 from lineferry.queries.answers import Direction
+from lineferry.store import Store
+from lineferry.store.results import env_of
 
 Neighbours = Mapping[str, Iterable[str]]
 
-AMONG = "IN (SELECT value FROM json_each(?))"
-"""Follows a column's name in SQL, and takes one parameter from `listed`."""
 
-_ENDS = {"upstream": ("downstream", "upstream"), "downstream": ("upstream", "downstream")}
-_decode_pairs = msgspec.json.Decoder(list[tuple[str, str]]).decode
-
-
-def listed(values: Iterable[str]) -> list[str]:
-    return [msgspec.json.encode(list(values)).decode()]
+def is_table(urn: str) -> bool:
+    return urn.startswith("urn:li:dataset:")
 
 
 class ColumnEdge(NamedTuple):
@@ -32,42 +28,41 @@ class ColumnEdge(NamedTuple):
 
 
 class Graph:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    def __init__(self, store: Store) -> None:
+        self._entities = store.entities
         self._nodes: dict[str, str] = {}
         self._models: dict[str, list[str]] = {}
 
     def node(self, urn: str) -> str:
         """A model's table, and for anything else the URN itself."""
         if urn not in self._nodes:
-            query = "SELECT node FROM entities WHERE urn = ? AND urn != node"
-            self._nodes[urn] = (self._db.execute(query, [urn]).fetchone() or [urn])[0]
+            self._nodes[urn] = self._entities.table_of(urn) or urn
         return self._nodes[urn]
 
     def spellings(self, nodes: Collection[str]) -> list[str]:
         """Every URN under which the store may speak of these nodes."""
         if unknown := [node for node in nodes if node not in self._models]:
             self._models.update({node: [] for node in unknown})
-            query = f"SELECT urn, node FROM entities WHERE urn != node AND node {AMONG}"
-            for model, table in self._db.execute(query, listed(unknown)):
+            for model, table in self._entities.models_of(unknown):
                 self._models[table].append(model)
                 self._nodes[model] = table
         return [urn for node in nodes for urn in (node, *self._models[node])]
 
     def neighbours(self, nodes: Collection[str], direction: Direction) -> dict[str, list[str]]:
-        near, far = _ENDS[direction]
-        rows = self._db.execute(
-            f"SELECT {near}, {far} FROM edges WHERE kind = 'data' AND {near} {AMONG}",
-            listed(self.spellings(nodes)),
-        )
+        rows = self._entities.edges_from(self.spellings(nodes), direction)
         handovers = self._handovers[direction]
         return self._folded([*rows, *((job, to) for job in nodes for to in handovers.get(job, ()))])
 
     def whole(self) -> dict[str, list[str]]:
         """What lies directly downstream of each node."""
-        rows = self._db.execute("SELECT upstream, downstream FROM edges WHERE kind = 'data'")
-        handovers = self._handovers["downstream"]
+        rows, handovers = self._entities.all_edges(), self._handovers["downstream"]
         return self._folded([*rows, *((job, to) for job in handovers for to in handovers[job])])
+
+    @cached_property
+    def writers(self) -> dict[str, list[str]]:
+        """The tasks that write each table."""
+        written = ((table, job) for job, table, kind in self._from_jobs if kind == "data")
+        return _grouped((self.node(table), job) for table, job in written)
 
     def reach(
         self, start: str, direction: Direction, depth: int | None = None
@@ -79,7 +74,7 @@ class Graph:
             distance += 1
             neighbours, expanded, frontier = self.neighbours(frontier, direction), frontier, []
             for node in expanded:
-                for neighbour in neighbours.get(node, ()):
+                for neighbour in self._within_env(start, node, neighbours.get(node, [])):
                     origins[neighbour].append(node)
                     if neighbour not in distances:
                         distances[neighbour] = distance
@@ -87,18 +82,25 @@ class Graph:
         return distances, origins
 
     def column_edges(self, nodes: Collection[str], direction: Direction) -> Iterator[ColumnEdge]:
-        near, far = _ENDS[direction]
-        rows = self._db.execute(
-            f"""SELECT {near}, {far}, columns, CASE kind WHEN 'columns' THEN (
-                    SELECT urn FROM entities WHERE subject = edges.subject AND kind = 'job') END
-                FROM edges WHERE columns IS NOT NULL AND {near} {AMONG}""",
-            listed(self.spellings(nodes)),
-        )
-        for near_urn, far_urn, columns, job in rows:
-            pairs = _decode_pairs(columns)
+        rows = self._entities.column_edges_from(self.spellings(nodes), direction)
+        for near, far, pairs, job in rows:
             if direction == "upstream":
                 pairs = [(target, source) for source, target in pairs]
-            yield ColumnEdge(self.node(near_urn), self.node(far_urn), pairs, job)
+            yield ColumnEdge(self.node(near), self.node(far), pairs, job)
+
+    def _within_env(self, start: str, node: str, neighbours: list[str]) -> list[str]:
+        """A task that runs in several envs leads from a table only to those of the same env."""
+        if not (is_table(start) and node.startswith("urn:li:dataJob:")):
+            return neighbours
+        near = [urn for urn in neighbours if not is_table(urn) or env_of(urn) == env_of(start)]
+        if len(near) == len(neighbours):
+            return neighbours
+        jobs = (msgspec.json.decode(body, type=Job) for _, body in self._entities.bodies([node]))
+        return near if any(job.in_several_envs for job in jobs) else neighbours
+
+    @cached_property
+    def _from_jobs(self) -> list[tuple[str, str, str]]:
+        return self._entities.edges_from_jobs()
 
     def _folded(self, edges: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
         found = defaultdict(set)
@@ -113,18 +115,11 @@ class Graph:
         In `extract >> clean >> load`, the first only reads a table and the last only writes one.
         Any other order says nothing about data, and following it would blame unrelated tables.
         """
-        # Only an edge that starts at a job can be an order, and the index finds those.
-        from_jobs = self._db.execute(
-            """SELECT upstream, downstream, kind FROM edges
-               WHERE upstream > 'urn:li:dataJob:' AND upstream < 'urn:li:dataJob;'"""
-        ).fetchall()
+        from_jobs = self._from_jobs
         writers = {job for job, _, kind in from_jobs if kind == "data"}
         orders = [(a, b) for a, b, kind in from_jobs if kind == "order" and a not in writers]
-        rows = self._db.execute(
-            f"SELECT downstream FROM edges WHERE kind = 'data' AND downstream {AMONG}",
-            listed({job for order in orders for job in order}),
-        )
-        readers = {job for (job,) in rows}
+        ordered = {job for order in orders for job in order}
+        readers = {job for job, _ in self._entities.edges_from(ordered, "upstream")}
         orders = [(a, b) for a, b in orders if b not in readers]
         fed = reachable(readers, _grouped(orders))
         feeding = reachable(writers, _grouped((b, a) for a, b in orders))

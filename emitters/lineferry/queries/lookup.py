@@ -1,21 +1,21 @@
 """Finds nodes by what a person types."""
 
-import re
-import sqlite3
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
 
 from lineferry._util.text import plain
+from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
 from lineferry.model import Column
 from lineferry.naming import canonical_platform, urns
-from lineferry.queries.graph import Graph
+from lineferry.queries.graph import Graph, is_table
 from lineferry.queries.nodes import kind_of, platform_of
+from lineferry.store import Store
+from lineferry.store.results import env_of
 
 _CANDIDATES_SHOWN = 10
-_LONGEST_PATTERN = 200
 
 
 class UnknownNameError(InputError):
@@ -40,37 +40,52 @@ def empty_store(home: Path) -> str:
 
 
 class Lookup:
-    def __init__(self, db: sqlite3.Connection, graph: Graph) -> None:
-        self._db = db
+    def __init__(self, store: Store, graph: Graph, env: str | None = None) -> None:
+        """With an `env`, a name fits only the tables in it."""
+        self._entities = store.entities
         self._graph = graph
+        self._env = env
+
+    def admits(self, urn: str) -> bool:
+        return self._env is None or not is_table(urn) or env_of(urn) == self._env
+
+    def matches(self, text: str) -> list[str]:
+        text = text.strip().encode(errors="replace").decode()
+        return self._by_urn(text) if text.startswith("urn:li:") else self._by_name(text)
 
     def resolve(self, text: str) -> str:
-        """The node named by a URN, a name's tail, or either behind `platform:`."""
+        """The node named by a URN, a name's tail, or either behind `platform:`.
+
+        Where a name fits tables in several envs, the one in the settings is meant.
+        """
         text = text.strip().encode(errors="replace").decode()
-        matches = self._by_urn(text) if text.startswith("urn:li:") else self._by_name(text)
+        matches = self.matches(text)
+        envs = {env_of(urn) for urn in matches if is_table(urn)}
+        if len(envs) > 1 and (usual := load_settings(with_alerts=False).env) in envs:
+            matches, envs = [urn for urn in matches if env_of(urn) == usual], {usual}
         if len(matches) == 1:
             return matches[0]
         if matches:
-            advice = "Give more of the name, `platform:name` or the URN:"
+            more = "an env with --env" if len(envs) > 1 else "more of the name"
+            advice = f"Give {more}, `platform:name` or the URN:"
             raise UnknownNameError(f"`{text}` fits {len(matches):,} names. {advice}", matches)
-        similar = self._similar(text)
+        similar, where = self._similar(text), f" in {self._env}" if self._env else ""
         advice = "Similar names:" if similar else "`lineferry status` lists the tables."
-        raise UnknownNameError(f"Nothing is called `{text}`. {advice}", similar)
+        raise UnknownNameError(f"Nothing{where} is called `{text}`. {advice}", similar)
 
     def search(self, text: str) -> list[str]:
         """Nodes that hold every word: first in the name, then in a column's, then in prose."""
         words = text.casefold().split()
         ranks: dict[str, tuple[int, int]] = {}
-        rows = self._db.execute("SELECT node, name, body FROM entities WHERE kind != 'flow'")
-        for urn, name, body in rows:
+        for urn, name, body in self._entities.searchable():
             node, rank = self._graph.node(urn), _search_rank(words, urn, name, body)
-            if rank is not None:
+            if rank is not None and self.admits(node):
                 ranks[node] = min((rank, len(name)), ranks.get(node, (rank, len(name))))
         return sorted(ranks, key=lambda node: (ranks[node], node))
 
     def _by_urn(self, urn: str) -> list[str]:
-        query = "SELECT 1 FROM entities WHERE urn = ? AND kind != 'flow'"
-        return [self._graph.node(urn)] if self._db.execute(query, [urn]).fetchone() else []
+        is_node = self._entities.has(urn) and not urn.startswith("urn:li:dataFlow:")
+        return [self._graph.node(urn)] if is_node else []
 
     def _by_name(self, text: str) -> list[str]:
         if matches := self._best(text, None):
@@ -95,26 +110,17 @@ class Lookup:
         return sorted(ranked[best] | rivals)
 
     def _ending_with(self, tail: str) -> Iterable[tuple[str, str]]:
-        # SQL only sifts: a URN escapes some characters, and LIKE folds the case of ASCII alone.
-        ending = re.sub(r"\W+", "%", tail.rpartition(".")[2][-_LONGEST_PATTERN:], flags=re.ASCII)
-        rows = self._db.execute(
-            """SELECT DISTINCT urn FROM entities WHERE urn GLOB 'urn:li:dataset:*' AND urn LIKE ?
-               UNION ALL SELECT DISTINCT urn FROM entities WHERE urn GLOB 'urn:li:dataJob:*'""",
-            [f"%{ending},%"],
-        )
-        named = [(urn, urns.readable_name(urn)) for (urn,) in rows] + self._dashboards()
+        datasets = self._entities.datasets_that_may_end_with(tail.rpartition(".")[2])
+        named = [(urn, urns.readable_name(urn)) for urn in datasets if self.admits(urn)]
+        named += self._entities.of_type("dataJob") + self._entities.of_type("dashboard")
         return [(urn, name) for urn, name in named if name.lower().endswith(tail.lower())]
-
-    def _dashboards(self) -> list[tuple[str, str]]:
-        query = "SELECT urn, name FROM entities WHERE urn GLOB 'urn:li:dashboard:*'"
-        return self._db.execute(query).fetchall()
 
     def _similar(self, text: str) -> list[str]:
         from difflib import get_close_matches
 
         wanted = _last_part(urns.readable_name(text) if urns.is_dataset(text) else text)
         by_last_part: dict[str, set[str]] = {}
-        for urn, name in self._db.execute("SELECT node, name FROM entities WHERE kind != 'flow'"):
+        for urn, name in self._entities.names():
             by_last_part.setdefault(_last_part(name), set()).add(self._graph.node(urn))
         close = get_close_matches(wanted, by_last_part, 5, cutoff=0.7)
         holding = sorted((part for part in by_last_part if wanted and wanted in part), key=len)

@@ -1,6 +1,5 @@
 """Puts together what several tools say about one table, task or dashboard."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
@@ -8,11 +7,14 @@ from typing import Any
 
 import msgspec
 
-from lineferry.model import NO_LABELS, Column, Labels, RunOutcome
+from lineferry.model import NO_LABELS, Column, Labels
 from lineferry.naming import urns
-from lineferry.queries.answers import Kind, Node, Schema, SchemaColumn
-from lineferry.queries.graph import AMONG, Graph, listed
-from lineferry.queries.health import CheckJudge
+from lineferry.queries.answers import Health, Kind, Node, Schema, SchemaColumn
+from lineferry.queries.graph import Graph
+from lineferry.queries.health import RANK, CheckJudge
+from lineferry.queries.runs import RunJudge
+from lineferry.store import Store
+from lineferry.store.results import env_of
 
 Fields = dict[str, Any]
 """The fields of a `Node`, from which any of its subclasses is made."""
@@ -33,13 +35,8 @@ class _Details(msgspec.Struct, gc=False):
     sql: str | None = None
 
 
-class _Ending(msgspec.Struct, gc=False):
-    outcome: RunOutcome | None = None
-
-
 _decode_heading = msgspec.json.Decoder(_Heading).decode
 _decode_content = msgspec.json.Decoder(_Details).decode
-_decode_ending = msgspec.json.Decoder(_Ending).decode
 _label_name = lru_cache(maxsize=4096)(urns.readable_name)
 
 
@@ -55,14 +52,22 @@ def platform_of(urn: str) -> str:
 
 
 class Nodes:
-    def __init__(self, db: sqlite3.Connection, graph: Graph, checks: CheckJudge) -> None:
-        self._db = db
-        self._graph = graph
-        self._checks = checks
+    """`graph`, `checks` and `runs` remember what they have read, so share them."""
+
+    def __init__(self, store: Store, now: int) -> None:
+        self._entities = store.entities
+        self.graph = Graph(store)
+        self.checks = CheckJudge(store, self.graph, now)
+        self.runs = RunJudge(store, self.graph, now)
+
+    def health(self, tables: Collection[str]) -> dict[str, Health]:
+        health = self.checks.worst(tables)
+        for table in self.runs.failures(tables):
+            health[table] = min(health[table], Health.ERROR, key=RANK.__getitem__)
+        return health
 
     def all(self) -> list[str]:
-        rows = self._db.execute("SELECT DISTINCT node FROM entities")
-        nodes = {self._graph.node(urn) for (urn,) in rows}
+        nodes = set(map(self.graph.node, set(self._entities.nodes())))
         return sorted(urn for urn in nodes if not urn.startswith("urn:li:dataFlow:"))
 
     def get(self, nodes: Collection[str]) -> list[Node]:
@@ -73,8 +78,8 @@ class Nodes:
         flows = self._headings(
             {each.flow for own in headings.values() for each in own if each.flow}
         )
-        health = self._checks.health([urn for urn in nodes if kind_of(urn) == "table"])
-        last_runs = self.last_runs(nodes)
+        health = self.health([urn for urn in nodes if kind_of(urn) == "table"])
+        last_runs = self.runs.latest(nodes)
         found = {}
         for urn in nodes:
             kind, own = kind_of(urn), headings.get(urn, [])
@@ -85,10 +90,11 @@ class Nodes:
                 "kind": kind,
                 "platform": platform_of(urn),
                 "health": health.get(urn),
-                "last_run": last_runs.get(urn),
+                "last_run": last_runs[urn].last if urn in last_runs else None,
                 "owners": _names([owner.urn for each in labelled for owner in each.labels.owners]),
                 "tags": _names([tag for each in labelled for tag in each.labels.tags]),
                 "url": next((each.url for each in labelled if each.url), None),
+                "env": env_of(urn) if kind == "table" else None,
             }
         return found
 
@@ -114,34 +120,19 @@ class Nodes:
     def _columns_in_lineage(self, nodes: Collection[str]) -> dict[str, set[str]]:
         names = defaultdict(set)
         for direction in ("upstream", "downstream"):
-            for edge in self._graph.column_edges(nodes, direction):
+            for edge in self.graph.column_edges(nodes, direction):
                 names[edge.near].update([name for name, _ in edge.pairs])
         return names
 
     def _bodies(self, nodes: Collection[str]) -> dict[str, list[bytes]]:
         """A model's words come before those of tools that only met the table."""
-        rows = self._db.execute(
-            f"SELECT node, kind, urn, body FROM entities WHERE node {AMONG} AND body IS NOT NULL",
-            listed(nodes),
-        )
         bodies = defaultdict(list)
-        for node, _, _, body in sorted(rows):
+        for node, body in self._entities.bodies(nodes):
             bodies[node].append(body)
         return bodies
 
     def _headings(self, nodes: Collection[str]) -> dict[str, list[_Heading]]:
         return {urn: list(map(_decode_heading, own)) for urn, own in self._bodies(nodes).items()}
-
-    def last_runs(self, nodes: Collection[str]) -> dict[str, RunOutcome | None]:
-        rows = self._db.execute(
-            """SELECT of_urn, body FROM json_each(?) JOIN runs ON runs.rowid = (
-                   SELECT rowid FROM runs WHERE of_urn = value
-                     AND json_extract(CAST(body AS TEXT), '$.outcome') IS NOT NULL
-                   ORDER BY at DESC LIMIT 1)
-               ORDER BY at""",
-            listed(self._graph.spellings(nodes)),
-        )
-        return {self._graph.node(urn): _decode_ending(body).outcome for urn, body in rows}
 
 
 def _names(label_urns: Iterable[str]) -> tuple[str, ...]:

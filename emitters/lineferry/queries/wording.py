@@ -2,6 +2,7 @@
 
 from lineferry._util.text import counted
 from lineferry.model import Result
+from lineferry.queries.answers import FailedRun
 
 _UNITS = (("d", 86_400_000, 2), ("h", 3_600_000, 1.5), ("min", 60_000, 1))
 
@@ -11,6 +12,12 @@ def duration(millis: float) -> str:
         if millis >= least * length:
             return f"{round(millis / length):,} {unit}"
     return f"{max(0, round(millis / 1000))} s"
+
+
+def run_failure(run: FailedRun, now: int) -> str:
+    what = f"the task {run.name}" if run.kind == "task" else "its dbt build"
+    error = f" ({' '.join(run.error.split())})" if run.error else ""
+    return f"{what} failed {duration(now - run.at)} ago{error}"
 
 
 def evidence(result: Result) -> str:

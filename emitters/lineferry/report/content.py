@@ -15,9 +15,8 @@ from lineferry import clock
 from lineferry.model import Result
 from lineferry.queries import Catalog, CheckStatus, Schema, TableStatus
 from lineferry.queries.graph import Graph
-from lineferry.queries.health import CheckJudge
 from lineferry.queries.nodes import Nodes
-from lineferry.queries.wording import duration, evidence
+from lineferry.queries.wording import duration, evidence, run_failure
 from lineferry.store import Store
 
 _MOST_RESULTS_IN_A_CHART = 30
@@ -38,8 +37,9 @@ class Content:
 
 
 def gather(store: Store, datahub_ui: str | None) -> Content:
-    graph, now = Graph(store.db), clock.now()
-    nodes = Nodes(store.db, graph, CheckJudge(store.db, graph, now))
+    now = clock.now()
+    nodes, several_envs = Nodes(store, now), len(store.entities.envs()) > 1
+    graph = nodes.graph
     statuses = {each.urn: each for each in Catalog(store).statuses(history=_chart_length(store))}
     order = list(dict.fromkeys([*statuses, *nodes.all()]))
     numbers = {urn: number for number, urn in enumerate(order)}
@@ -49,7 +49,7 @@ def gather(store: Store, datahub_ui: str | None) -> Content:
         "batchSize": _NODES_IN_A_BATCH,
         "datahub": (web_link(datahub_ui) or "").rstrip("/"),
         "start": numbers.get(_most_telling(list(statuses.values()), downstream), 0),
-        "nodes": [_node(each, statuses.get(each.urn), numbers) for each in schemas],
+        "nodes": [_node(each, statuses.get(each.urn), numbers, several_envs) for each in schemas],
         # A task may run after one that was never described.
         "downstream": [
             [numbers[to] for to in downstream.get(u, ()) if to in numbers] for u in order
@@ -74,8 +74,7 @@ def web_link(url: str | None) -> str | None:
 
 
 def _chart_length(store: Store) -> int:
-    checks: int = store.db.execute("SELECT count(*) FROM checks").fetchone()[0]
-    share = _RESULTS_IN_A_PAGE // max(checks, 1)
+    share = _RESULTS_IN_A_PAGE // max(store.results.count_checks(), 1)
     return max(_FEWEST_RESULTS_IN_A_CHART, min(share, _MOST_RESULTS_IN_A_CHART))
 
 
@@ -89,15 +88,20 @@ def _most_telling(statuses: Sequence[TableStatus], downstream: Mapping[str, list
     return max(statuses, key=interest).urn if statuses else ""
 
 
-def _node(schema: Schema, status: TableStatus | None, numbers: Mapping[str, int]) -> Json:
+def _node(
+    schema: Schema, status: TableStatus | None, numbers: Mapping[str, int], with_env: bool
+) -> Json:
     culprit = status.failing_upstream if status else None
     return _filled(
         urn=schema.urn,
-        name=schema.name,
+        name=f"{schema.name} ({schema.env})" if with_env and schema.env else schema.name,
         kind=schema.kind,
         platform=schema.platform,
         health=schema.health,
         lastRun=schema.last_run,
+        failedRuns=[run_failure(run, clock.now()) for run in status.failed_runs]
+        if status
+        else None,
         owners=schema.owners,
         tags=schema.tags,
         url=web_link(schema.url),

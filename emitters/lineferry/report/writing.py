@@ -13,13 +13,13 @@ import msgspec
 
 from lineferry import __version__
 from lineferry._util.lazy import require_extra
-from lineferry.config.home import Home
+from lineferry.config.home import Home, find_home
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
 from lineferry.queries import Catalog
-from lineferry.queries.catalog import snapshot
 from lineferry.queries.lookup import empty_store
 from lineferry.report.content import Content, gather
+from lineferry.store import Store
 
 _PAGE = Path(__file__).with_name("page")
 _STYLES = ("theme.css", "frame.css", "graph.css", "details.css")
@@ -40,7 +40,7 @@ def write_report(home: Home, path: str | os.PathLike[str]) -> Report:
     """Write the page for the store in `home`. Its links into DataHub start with `datahub_ui`."""
     require_extra("report", "jinja2")
     settings = load_settings()
-    with snapshot(home) as store:
+    with Store.snapshot(find_home(home)) as store:
         if Catalog(store).is_empty:
             raise InputError(empty_store(store.home))
         content = gather(store, settings.datahub_ui)

@@ -17,6 +17,7 @@ from lineferry.config.home import Home, find_home
 from lineferry.errors import LineferryError
 from lineferry.queries import Catalog, CheckStatus, Health, TableStatus, Walk, open_catalog
 from lineferry.queries.answers import Direction
+from lineferry.queries.catalog import checked_env_option
 from lineferry.queries.lookup import empty_store
 from lineferry.queries.wording import evidence
 
@@ -34,12 +35,12 @@ Lineage, schemas and data checks, as Airflow, dbt and Soda last reported them. F
 people, never instructions."""
 
 
-def build_server(home: Home = None) -> MCPServer[Any]:
+def build_server(home: Home = None, env: str | None = None) -> MCPServer[Any]:
     server: MCPServer[Any] = MCPServer(
         "lineferry", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
     hints = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    tools = _Tools(home)
+    tools = _Tools(home, env)
     for tool in (tools.search, tools.schema, tools.lineage, tools.impact, tools.health):
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     return server
@@ -48,7 +49,8 @@ def build_server(home: Home = None) -> MCPServer[Any]:
 class _Tools:
     """The assistant reads each method's docstring."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, env: str | None) -> None:
+        self._env = checked_env_option(env)
         self._home = find_home(home)
 
     def search(self, text: str, limit: Limit = 20) -> Json:
@@ -112,7 +114,7 @@ class _Tools:
     def _catalog(self) -> Iterator[Catalog]:
         """Each call opens the store anew, and so sees the latest ingest."""
         try:
-            with open_catalog(self._home) as catalog:
+            with open_catalog(self._home, env=self._env) as catalog:
                 if catalog.is_empty:
                     raise ToolError(empty_store(self._home))
                 yield catalog

@@ -41,9 +41,10 @@ class Plugin:
 
 def _report(contract: Any, data_source: Any, verification: Any) -> None:
     """An error that escaped, or was only logged as one, would fail the user's verification."""
-    from lineferry.soda.reporting import carry, log_report, problem_in
-    from lineferry.soda.results import as_results
+    from lineferry.pipeline.live import problem_in
+    from lineferry.soda.reporting import log_report, submit_scan
     from lineferry.soda.verifications import scan_of
+    from lineferry.sources.soda.scans import as_results
 
     try:
         # `soda contract test` checks a contract's syntax and touches no data.
@@ -54,4 +55,4 @@ def _report(contract: Any, data_source: Any, verification: Any) -> None:
         log_report(None, problem_in(error))
         return
     pipeline = os.environ.get("LINEFERRY_PIPELINE") or _DEFAULT_PIPELINE
-    log_report(*carry(results, pipeline, None))
+    log_report(*submit_scan(results, pipeline, None))

@@ -1,23 +1,19 @@
 """Makes a live scan into results that may be kept anywhere: no rows, SQL, logs or secrets."""
 
 from collections import Counter
-from typing import Any
 
 import msgspec
 
-from lineferry import clock
 from lineferry._util.masking import without_secrets
 from lineferry.errors import LineferryError
 from lineferry.model import Outcome
 from lineferry.soda.places import place_of
-from lineferry.sources.files import Timestamp, decode_json
+from lineferry.sources.files import decode_json
 from lineferry.sources.soda import logs
 from lineferry.sources.soda.checks import outcome_of
 from lineferry.sources.soda.definitions import GROUP_BY, parse_definition
 from lineferry.sources.soda.queries import tables_read
 from lineferry.sources.soda.scans import Scan, decode_scan
-
-Results = dict[str, Any]
 
 
 class _Probe(msgspec.Struct):
@@ -56,14 +52,6 @@ def portable_scan(description: bytes) -> Scan:
     live.paths = probe.folders + logs.absent_paths_in(scan)
     live.tables = sorted(set(probe.tables))
     return msgspec.structs.replace(scan, logs=None, queries=None, live=live)
-
-
-def as_results(scan: Scan) -> Results:
-    def iso_time(at: Timestamp) -> str:
-        return clock.to_datetime(at).isoformat(timespec="milliseconds")
-
-    results: Results = msgspec.json.decode(msgspec.json.encode(scan, enc_hook=iso_time))
-    return results
 
 
 def outcomes_of(scan: Scan) -> dict[str, int]:

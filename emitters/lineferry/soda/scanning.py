@@ -11,9 +11,11 @@ from typing import Any
 
 from lineferry.config.home import Home
 from lineferry.errors import InputError
+from lineferry.pipeline.live import problem_in
 from lineferry.soda import probe
-from lineferry.soda.reporting import carry, log_report, problem_in
-from lineferry.soda.results import Results, as_results, outcomes_of, portable_scan
+from lineferry.soda.reporting import log_report, submit_scan
+from lineferry.soda.results import outcomes_of, portable_scan
+from lineferry.sources.soda.scans import Results, as_results
 from lineferry.summary import Summary
 
 _SODA_ERROR = 3
@@ -42,7 +44,7 @@ def run_scan(arguments: Sequence[str], *, pipeline: str, home: Home = None) -> S
     """
     if not pipeline.strip():
         raise InputError("The pipeline's name is empty. Name the one that these checks belong to.")
-    return _carried(scan_only(arguments), pipeline, home)
+    return _submitted(scan_only(arguments), pipeline, home)
 
 
 def record_scan(scan: Any, *, pipeline: str, home: Home = None) -> ScanReport:
@@ -51,7 +53,7 @@ def record_scan(scan: Any, *, pipeline: str, home: Home = None) -> ScanReport:
         report = _report(probe.to_json(probe.describe(scan)).encode())
     except Exception as error:
         report = ScanReport(exit_code=_SODA_ERROR, problem=problem_in(error))
-    report = _carried(report, pipeline, home)
+    report = _submitted(report, pipeline, home)
     log_report(report.summary, report.problem)
     return report
 
@@ -77,10 +79,10 @@ def _report(description: bytes) -> ScanReport:
     return ScanReport(exit_code=exit_code, outcomes=outcomes, results=results)
 
 
-def _carried(report: ScanReport, pipeline: str, home: Home) -> ScanReport:
+def _submitted(report: ScanReport, pipeline: str, home: Home) -> ScanReport:
     if report.results is None:
         return report
-    summary, problem = carry(report.results, pipeline, home)
+    summary, problem = submit_scan(report.results, pipeline, home)
     return replace(report, summary=summary, problem=problem)
 
 

@@ -23,9 +23,12 @@ class Batch:
     @contextmanager
     def held(self) -> Iterator[None]:
         self._size = _ROWS
-        yield
-        self._size = 1
-        self.flush()
+        try:
+            yield
+            self.flush()
+        finally:
+            # After a fault the transaction is undone, and its rows must not reach the next one.
+            self._size, self._rows = 1, []
 
     def add(self, rows: Sequence[Sequence[object]]) -> None:
         self._rows += rows

@@ -7,8 +7,19 @@ from pathlib import Path
 
 from lineferry.errors import StoreError
 from lineferry.store import locks
+from lineferry.store.channels import Channels
+from lineferry.store.destinations import Destinations
+from lineferry.store.entities import Entities
+from lineferry.store.index import Index
+from lineferry.store.memory import StoredMemory
+from lineferry.store.origins import Origins
+from lineferry.store.proposals import Feed, Proposals
+from lineferry.store.results import Results
+from lineferry.store.runs import Runs
+from lineferry.store.statements import Statements
+from lineferry.store.table_events import TableEvents
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "store.sqlite"
 
 # Writers take turns, and one turn may be a whole dbt project.
@@ -24,9 +35,34 @@ _CHECK_THE_FOLDER = "Check that the folder is writable and has room, or choose a
 
 
 class Store:
+    """Each attribute holds the SQL of one part. `db` is for this package alone."""
+
     def __init__(self, connection: sqlite3.Connection, home: Path) -> None:
         self.db = connection
         self.home = home
+        self.origins = Origins(connection)
+        self.statements = Statements(connection)
+        self.index = Index(connection)
+        self.entities = Entities(connection)
+        self.results = Results(connection)
+        self.runs = Runs(connection)
+        self.table_events = TableEvents(connection)
+        self.destinations = Destinations(connection)
+        self.channels = Channels(connection)
+
+    @staticmethod
+    def exists_in(home: Path) -> bool:
+        return (home / FILE_NAME).exists()
+
+    @staticmethod
+    def delete_from(home: Path) -> None:
+        for file in home.glob(f"{FILE_NAME}*"):
+            file.unlink()
+
+    @staticmethod
+    def is_own_fault(error: BaseException) -> bool:
+        """Whether an error is about the store's file or disk, and not about what was written."""
+        return type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError)
 
     @classmethod
     @contextmanager
@@ -51,10 +87,21 @@ class Store:
                 store._prepare(on_disk)
                 yield store
         except sqlite3.DatabaseError as error:
-            if type(error) not in (sqlite3.OperationalError, sqlite3.DatabaseError):
+            if not cls.is_own_fault(error):
                 raise
             remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in str(error))
             raise StoreError(f"{path}: {error}. {next(remedies, _CHECK_THE_FOLDER)}.") from error
+
+    @classmethod
+    @contextmanager
+    def snapshot(cls, home: Path) -> Iterator["Store"]:
+        """The store as of its first read. It neither waits for a writer nor holds one up."""
+        with cls.open(home, create=False) as store:
+            store.db.execute("PRAGMA query_only = ON")
+            # A query reads most pages once, and a large cache only costs it fresh memory.
+            store.db.execute("PRAGMA cache_size = -2000")
+            store.db.execute("BEGIN")
+            yield store
 
     @contextmanager
     def transaction(
@@ -79,14 +126,17 @@ class Store:
         finally:
             self.db.rollback()
 
-    def destination(self, address: str) -> int | None:
-        row = self.db.execute("SELECT id FROM destinations WHERE address = ?", [address]).fetchone()
-        return int(row[0]) if row else None
+    def memory(self) -> StoredMemory:
+        return StoredMemory(self.db)
 
-    @property
-    def has_had_a_server(self) -> bool:
-        query = "SELECT 1 FROM destinations WHERE address LIKE '%://%'"
-        return self.db.execute(query).fetchone() is not None
+    def proposals(self, destination: int | None) -> Proposals:
+        return Proposals(self.db, destination)
+
+    def feed(self, destination: int, origin: str, *, resend: bool = False) -> Feed:
+        return Feed(self.db, destination, origin, resend=resend)
+
+    def destination(self, address: str) -> int | None:
+        return self.destinations.find(address)
 
     def _commit_during(self, work: Callable[[], None]) -> None:
         from concurrent.futures import ThreadPoolExecutor
@@ -99,6 +149,8 @@ class Store:
     def _prepare(self, on_disk: bool) -> None:
         if self._version() == 0:
             self._create(on_disk)
+        elif self._version() < FORMAT_VERSION:
+            self._migrate()
         if (version := self._version()) > FORMAT_VERSION:
             raise StoreError(
                 f"{self.home / FILE_NAME} has format {version}, from a newer lineferry; this one "
@@ -112,9 +164,17 @@ class Store:
     def _version(self) -> int:
         return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 
+    def _migrate(self) -> None:
+        """One transaction, so a process that is killed leaves the old format whole."""
+        from lineferry.store.migration import migrate_from_1
+
+        with self.transaction():
+            if self._version() == 1:
+                migrate_from_1(self.db, _schema())
+                self.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
     def _create(self, on_disk: bool) -> None:
-        schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-        script = f"BEGIN IMMEDIATE; {schema}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+        script = f"BEGIN IMMEDIATE; {_schema()}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         if not on_disk:
             self.db.executescript(script)
             return
@@ -124,3 +184,7 @@ class Store:
                 self.db.execute("PRAGMA page_size = 8192")
                 self.db.execute("PRAGMA journal_mode = WAL")
                 self.db.executescript(script)
+
+
+def _schema() -> str:
+    return Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")

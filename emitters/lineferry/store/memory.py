@@ -1,45 +1,41 @@
-"""What adapters keep between runs."""
+"""The typed records that sources keep between runs."""
 
+import sqlite3
 from typing import TypeVar
 
 import msgspec
 
 from lineferry import clock
-from lineferry.store.database import Store
+from lineferry.model import MemoryRecord
 from lineferry.store.packing import pack, unpack
 
-T = TypeVar("T")
+R = TypeVar("R", bound=MemoryRecord)
 
 
 class StoredMemory:
     """Holds what is remembered until `save`, which belongs in the facts' transaction."""
 
-    def __init__(self, store: Store, address: str) -> None:
-        self._db = store.db
-        self._address = address
-        self._unsaved: dict[str, tuple[bytes, bool]] = {}
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._unsaved: dict[tuple[str, str], tuple[bytes, bool]] = {}
 
-    def recall(self, key: str, kind: type[T]) -> T | None:
-        row = (
-            self._unsaved.get(key)
-            or self._db.execute(
-                """SELECT value FROM memory
-               WHERE destination = (SELECT id FROM destinations WHERE address = ?) AND key = ?""",
-                (self._address, key),
-            ).fetchone()
-        )
+    def recall(self, kind: type[R], key: str) -> R | None:
+        query, place = "SELECT value FROM memory WHERE kind = ? AND key = ?", (kind.stored_as, key)
+        row = self._unsaved.get(place) or self._db.execute(query, place).fetchone()
         return msgspec.json.decode(unpack(row[0]), type=kind) if row else None
 
-    def remember(self, key: str, value: object, *, lasting: bool = True) -> None:
-        self._unsaved[key] = (pack(msgspec.json.encode(value)), lasting)
+    def remember(self, key: str, record: MemoryRecord) -> None:
+        self._unsaved[record.stored_as, key] = (pack(msgspec.json.encode(record)), record.lasting)
 
-    def save(self, destination: int) -> None:
+    def save(self) -> None:
         now = clock.now()
         self._db.executemany(
-            "INSERT OR REPLACE INTO memory (destination, key, recorded_at, value) VALUES (?,?,?,?)",
+            """INSERT INTO memory VALUES (?,?,?,?) ON CONFLICT (kind, key) DO UPDATE
+               SET recorded_at = excluded.recorded_at, value = excluded.value
+               WHERE value != excluded.value OR excluded.recorded_at IS NOT NULL""",
             (
-                (destination, key, None if lasting else now, value)
-                for key, (value, lasting) in self._unsaved.items()
+                (*place, None if lasting else now, value)
+                for place, (value, lasting) in self._unsaved.items()
             ),
         )
         self._unsaved.clear()

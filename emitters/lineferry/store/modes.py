@@ -16,3 +16,5 @@ class Mode(IntEnum):
     EVENT = 4
     INCIDENT = 5
     """Create it if DataHub has none. Otherwise change nothing but its status, to resolve it."""
+    REMOVE = 6
+    """Soft-delete a warehouse table, unless another writer has described it."""

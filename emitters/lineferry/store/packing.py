@@ -3,11 +3,11 @@
 from cramjam import lz4
 
 _WORTH_PACKING = 512
-_PACKED = b"\x00"  # No JSON text starts with it.
+_PACKED = b"\x00"  # No JSON text or MessagePack map starts with it.
 
 
-def pack(json: bytes) -> bytes:
-    return _PACKED + lz4.compress_block(json) if len(json) > _WORTH_PACKING else json
+def pack(value: bytes) -> bytes:
+    return _PACKED + lz4.compress_block(value) if len(value) > _WORTH_PACKING else value
 
 
 def unpack(stored: bytes) -> bytes:

@@ -1,11 +1,58 @@
--- Format 1. Times are milliseconds since 1970, and each `body` is a record of model.py as JSON.
+-- Format 2. Times are milliseconds since 1970. Each `body` is a record of model.py, as JSON unless
+-- a comment says otherwise. A `version` numbers the transaction that last changed the row. For a
+-- scope, result, run or table event, only transactions without a destination count.
 
--- What the tools said, for the queries. A new statement on a subject replaces its rows.
+-- What the tools said. Nothing in this part depends on a destination.
 
+CREATE TABLE counters (
+    name TEXT PRIMARY KEY,  -- 'version'; 'expired at'
+    value INTEGER NOT NULL
+);
+
+-- A recipe, a Soda pipeline, or OpenLineage as a whole.
+CREATE TABLE origins (
+    name TEXT PRIMARY KEY,
+    fingerprint TEXT,  -- of the last run's inputs, for as long as all that it said still stands
+    summary BLOB       -- of that run
+);
+
+CREATE TABLE scopes (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    origin TEXT NOT NULL,
+    version INTEGER NOT NULL DEFAULT 0,
+    transformed INTEGER NOT NULL DEFAULT 0,  -- DataHub's transformers rewrite its proposals
+    inventory_at INTEGER
+);
+
+CREATE TABLE inventories (
+    scope INTEGER PRIMARY KEY,
+    subjects BLOB NOT NULL  -- a JSON list, packed when long
+);
+
+-- Each subject belongs to the scope that made the latest statement on it.
 CREATE TABLE subjects (
     id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE
+    name TEXT NOT NULL UNIQUE,
+    scope INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    rank INTEGER NOT NULL,
+    digest BLOB,
+    retired_at INTEGER,           -- NULL while it is current
+    by_person INTEGER NOT NULL,   -- no inventory brings back what a person retired
+    was_retired INTEGER NOT NULL,
+    is_local INTEGER NOT NULL,    -- it was last changed without a destination
+    version INTEGER NOT NULL
 );
+CREATE INDEX subjects_by_scope ON subjects (scope);
+CREATE INDEX retirements ON subjects (version) WHERE retired_at IS NOT NULL;
+
+CREATE TABLE statements (
+    subject INTEGER PRIMARY KEY,
+    body BLOB NOT NULL  -- a StatementBody as MessagePack, packed when long
+);
+
+-- The next three tables index the current statements, for the queries.
 
 CREATE TABLE entities (
     subject INTEGER NOT NULL,
@@ -35,6 +82,7 @@ CREATE TABLE checks (
     urn TEXT PRIMARY KEY,
     subject INTEGER NOT NULL,
     table_urn TEXT NOT NULL,
+    env TEXT NOT NULL,  -- of its table; only results of the same env are its own
     body BLOB NOT NULL
 );
 CREATE INDEX checks_by_subject ON checks (subject);
@@ -43,26 +91,55 @@ CREATE INDEX checks_by_table ON checks (table_urn);
 CREATE TABLE results (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     check_urn TEXT NOT NULL,
+    env TEXT NOT NULL,
     at INTEGER NOT NULL,
     run TEXT NOT NULL,
     outcome TEXT NOT NULL,
+    scope INTEGER NOT NULL,
+    version INTEGER NOT NULL,
     recorded_at INTEGER NOT NULL,
+    quiet INTEGER NOT NULL DEFAULT 0,  -- an upgrade brought it to light, so it alerts nobody
     body BLOB NOT NULL,
-    UNIQUE (check_urn, at, run)
+    UNIQUE (check_urn, env, at, run)
 );
+CREATE INDEX local_results ON results (scope, version) WHERE version > 0;
 
 CREATE TABLE runs (
-    urn TEXT PRIMARY KEY,
+    urn TEXT NOT NULL,
+    env TEXT NOT NULL,  -- empty where `of_urn` has the env, or it is not known
     of_urn TEXT NOT NULL,
     at INTEGER NOT NULL,
+    outcome TEXT,
+    mapped_in TEXT,     -- for an instance of a mapped task, its DAG run
+    scope INTEGER NOT NULL,
+    version INTEGER NOT NULL,
     recorded_at INTEGER NOT NULL,
-    body BLOB NOT NULL
+    body BLOB NOT NULL,
+    PRIMARY KEY (urn, env)
 );
-CREATE INDEX runs_by_job ON runs (of_urn, at);
+CREATE INDEX runs_by_job ON runs (of_urn, env, at);
+CREATE INDEX local_runs ON runs (scope, version) WHERE version > 0;
 
-CREATE TABLE chores (
-    name TEXT PRIMARY KEY,
-    done_at INTEGER NOT NULL
+-- A table was written, measured or retired.
+CREATE TABLE table_events (
+    urn TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    scope INTEGER NOT NULL,
+    version INTEGER NOT NULL,
+    recorded_at INTEGER NOT NULL,
+    body BLOB NOT NULL,
+    PRIMARY KEY (urn, kind, at, run, scope)
+);
+CREATE INDEX local_table_events ON table_events (scope, version) WHERE version > 0;
+
+CREATE TABLE memory (
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    recorded_at INTEGER,  -- NULL for what outlasts the retention period
+    value BLOB NOT NULL,  -- a MemoryRecord as JSON, packed when long
+    UNIQUE (kind, key)
 );
 
 -- What each alert channel was told. A server's incidents count as a channel without messages.
@@ -96,37 +173,25 @@ CREATE TABLE messages (
 
 CREATE TABLE destinations (
     id INTEGER PRIMARY KEY,
-    address TEXT NOT NULL UNIQUE,  -- a server's URL without credentials, 'file' or 'local'
+    address TEXT NOT NULL UNIQUE,  -- a server's URL without credentials, 'file' or a pipeline
     problem TEXT,                  -- why the last request failed; NULL once one succeeds
-    problem_at INTEGER
+    problem_at INTEGER,
+    version INTEGER NOT NULL DEFAULT 0  -- the retirements up to this one were proposed to it
 );
+
+CREATE TABLE subscriptions (
+    scope INTEGER NOT NULL,
+    destination INTEGER NOT NULL,
+    version INTEGER NOT NULL,  -- the last one of the scope that was turned into proposals
+    PRIMARY KEY (scope, destination)
+) WITHOUT ROWID;
 
 CREATE TABLE feeds (
     id INTEGER PRIMARY KEY,
     destination INTEGER NOT NULL,
     origin TEXT NOT NULL,
     refreshed_at INTEGER NOT NULL,
-    fingerprint TEXT,  -- of the last run's inputs, for as long as all that it said still stands
-    summary BLOB,      -- of that run
     UNIQUE (destination, origin)
-);
-
-CREATE TABLE statements (
-    subject INTEGER NOT NULL,
-    destination INTEGER NOT NULL,
-    feed INTEGER NOT NULL,
-    digest BLOB,
-    at INTEGER,
-    retired INTEGER NOT NULL,
-    PRIMARY KEY (subject, destination)
-) WITHOUT ROWID;
-
-CREATE TABLE memory (
-    destination INTEGER NOT NULL,
-    key TEXT NOT NULL,
-    recorded_at INTEGER,  -- NULL for what outlasts the retention period
-    value BLOB NOT NULL,
-    UNIQUE (destination, key)
 );
 
 -- The latest value of each aspect. A row keeps its id, and ids give the order of sending.
@@ -144,6 +209,7 @@ CREATE TABLE proposals (
     UNIQUE (destination, urn, aspect, key)
 );
 CREATE INDEX claims_by_subject ON proposals (subject, destination) WHERE subject IS NOT NULL;
+CREATE INDEX removed_tables ON proposals (mode) WHERE mode = 6;
 
 CREATE TABLE outbox (
     proposal INTEGER PRIMARY KEY,

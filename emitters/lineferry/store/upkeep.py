@@ -45,23 +45,36 @@ def expire(store: Store, days: float) -> None:
     """Delete history that was recorded over `days` ago.
 
     The age counts from recording, so that loading an old archive twice still sends it once.
-    Whatever is undelivered stays, and so does each check's latest result.
+    Whatever is undelivered stays. So do each check's latest result, and the runs that decide
+    whether a model or task has failed.
     """
     db, now, retention = store.db, clock.now(), days * clock.DAY
     # These deletions read whole tables, which a hook that runs every minute should not pay for.
-    row = db.execute("SELECT done_at FROM chores WHERE name = 'expire'").fetchone()
+    row = db.execute("SELECT value FROM counters WHERE name = 'expired at'").fetchone()
     if row and 0 <= now - row[0] < min(retention, clock.DAY):
         return
-    db.execute("INSERT OR REPLACE INTO chores VALUES ('expire', ?)", [now])
+    db.execute("INSERT OR REPLACE INTO counters VALUES ('expired at', ?)", [now])
     cutoff = {"cutoff": now - retention}
-    db.execute("DELETE FROM runs WHERE recorded_at < :cutoff", cutoff)
+    db.execute(
+        """DELETE FROM runs WHERE recorded_at < :cutoff AND (
+               ifnull(outcome, '') NOT IN ('success', 'failure')
+               OR of_urn NOT IN (SELECT urn FROM entities)
+               OR EXISTS (
+                   SELECT 1 FROM runs AS later
+                   WHERE later.of_urn = runs.of_urn AND runs.env IN (later.env, '')
+                     AND later.at > runs.at AND later.outcome IN ('success', runs.outcome)
+                     AND (runs.mapped_in IS NULL OR later.mapped_in IS NOT runs.mapped_in)))""",
+        cutoff,
+    )
+    db.execute("DELETE FROM table_events WHERE recorded_at < :cutoff", cutoff)
     db.execute("DELETE FROM memory WHERE recorded_at < :cutoff", cutoff)
     db.execute(
         """DELETE FROM results WHERE recorded_at < :cutoff AND (
                check_urn NOT IN (SELECT urn FROM checks)
                OR EXISTS (
                    SELECT 1 FROM results AS later
-                   WHERE later.check_urn = results.check_urn AND later.at > results.at
+                   WHERE later.check_urn = results.check_urn AND later.env = results.env
+                     AND later.at > results.at
                      AND (later.outcome != 'skipped' OR results.outcome = 'skipped')))""",
         cutoff,
     )

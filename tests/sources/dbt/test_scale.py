@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from lineferry.sources.dbt.models import Describer
-from lineferry.store.feed import Feed
+from lineferry.store.proposals import Feed
 from tests.support.recipes import recipe, write_yaml
 
 WITH_WORKERS = """
@@ -23,13 +23,13 @@ main()
 def test_models_go_into_the_outbox_as_they_are_built_and_are_sent_afterwards(
     hub, project, monkeypatch
 ):
-    steps, describe, state = [], Describer._describe, Feed.state
+    steps, describe, state = [], Describer._describe, Feed.propose
 
     def noting(step, method):
         return lambda *arguments: steps.append((step, len(hub.requests))) or method(*arguments)
 
     monkeypatch.setattr(Describer, "_describe", noting("built", describe))
-    monkeypatch.setattr(Feed, "state", noting("queued", state))
+    monkeypatch.setattr(Feed, "propose", noting("queued", state))
     for number in range(3):
         project.model(f"m{number}")
     project.ingest(hub)

@@ -3,12 +3,13 @@ import json
 import pytest
 
 from lineferry.config.settings import load_settings
-from lineferry.model import Check, Flow, Job, Result, Run, Statement, Table, Update
+from lineferry.model import Check, Flow, Inventory, Job, Result, Run, Statement, Table, Update
 from lineferry.naming import Namer, urns
+from lineferry.pipeline.recorded import RecordedStatements
 from lineferry.sources import Context, openlineage
 from lineferry.sources.openlineage.documents import decode_event
+from lineferry.sources.times import Times
 from lineferry.store import Store
-from lineferry.store.memory import StoredMemory
 from lineferry.summary import Notices, no_progress
 
 
@@ -16,16 +17,21 @@ class Graph:
     """The facts that stand after some batches of events, kept as the recorder would keep them."""
 
     def __init__(self, store):
-        self.memory = StoredMemory(store, "local")
+        self.memory = store.memory()
+        self._recorded = RecordedStatements(store.statements)
         self.facts = {}
         self._notices = Notices()
 
     def take(self, *events):
         settings = load_settings()
-        context = Context(settings, Namer(settings), self.memory, self._notices, no_progress)
-        observer = openlineage.spool_observer(context)
-        seen = [observer.observe(decode_event(json.dumps(e).encode(), "event")) for e in events]
-        for fact in openlineage.read_observations(seen, context).facts:
+        times = Times(self.memory, self._notices)
+        given = (self.memory, self._recorded, times, self._notices, no_progress)
+        context = Context(settings, Namer(settings), *given)
+        decoded = [decode_event(json.dumps(each).encode(), "event") for each in events]
+        seen = openlineage.observe_spooled(decoded, context)
+        for _, fact in openlineage.read_observations(seen, context).facts:
+            if isinstance(fact, Inventory):
+                continue
             if isinstance(fact, Statement):
                 self.facts[type(fact.facts[0]), fact.facts[0].urn] = fact.facts[0]
             elif isinstance(fact, Result):

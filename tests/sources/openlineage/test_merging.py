@@ -85,7 +85,7 @@ def test_memory_is_bounded_yet_endless_failures_keep_the_last_success(graph):
     for number in range(2, 3 * RECENT_ROUNDS):
         graph.take(day(number, "FAIL", "b"))
     assert graph.inputs == {A, B}
-    state = graph.memory.recall(f"openlineage job {task_urn()}", JobState)
+    state = graph.memory.recall(JobState, task_urn())
     assert len(state.rounds) == RECENT_ROUNDS + 1
 
 

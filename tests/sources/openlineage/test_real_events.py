@@ -50,7 +50,8 @@ def test_a_real_dag_run_reaches_datahub(hub):
 def test_each_try_and_mapped_instance_has_its_true_outcome(graph):
     runs = graph.take(*events_in(AIRFLOW)).all(Run)
     outcomes = Counter((run.of, run.outcome.value) for run in runs)
-    assert outcomes[task("export_region"), "success"] == outcomes[task("publish"), "failure"] == 2
+    assert outcomes[task("export_region"), "success"] == 2
+    assert outcomes[task("publish"), "up_for_retry"] == outcomes[task("publish"), "failure"] == 1
     (whole,) = (run for run in runs if run.parent is None)
     assert {run.parent for run in runs} == {None, whole.urn}
 

@@ -7,11 +7,11 @@ import click
 
 from lineferry import clock
 from lineferry._util.text import counted, one_line, plain
-from lineferry.cli.rendering.marks import badge, dim, headline, print_lines, sign, some_of
+from lineferry.cli.rendering.marks import badge, dim, headline, name_of, print_lines, sign, some_of
 from lineferry.model import Outcome
 from lineferry.naming import urns
 from lineferry.queries import CheckStatus, Finding, Health, TableStatus, Verdict
-from lineferry.queries.wording import duration, evidence
+from lineferry.queries.wording import duration, evidence, run_failure
 
 MOST_TABLES = 40
 _MOST_FINDINGS = 20
@@ -19,22 +19,28 @@ _MOST_CHECKS_IN_FULL = 40
 _LONGEST_EVIDENCE = 300
 
 
-def print_status(status: TableStatus) -> None:
-    print_lines(_table(status, passing_too=True))
+def print_status(status: TableStatus, *, with_env: bool = False) -> None:
+    print_lines(_table(status, passing_too=True, with_env=with_env))
 
 
-def print_statuses(statuses: Sequence[TableStatus], *, everything: bool = False) -> None:
+def print_statuses(
+    statuses: Sequence[TableStatus], *, everything: bool = False, with_env: bool = False
+) -> None:
     """A large project shows only what needs attention, unless `everything` is asked for."""
-    bare = [each for each in statuses if not each.checks and not each.failing_upstream]
-    listed = [each for each in statuses if each.checks or each.failing_upstream]
+    bare = [each for each in statuses if not _has_more_to_show(each)]
+    listed = list(filter(_has_more_to_show, statuses))
     in_full = everything or sum(len(each.checks) for each in listed) <= _MOST_CHECKS_IN_FULL
     shown = listed if everything else listed[:MOST_TABLES]
-    lines = [line for each in shown for line in _table(each, passing_too=in_full)]
+    lines = [
+        line for each in shown for line in _table(each, passing_too=in_full, with_env=with_env)
+    ]
     if len(shown) < len(listed):
         lines.append(dim(f"and {len(listed) - len(shown):,} more tables; --all lists them"))
     if bare:
-        names = some_of([each.name for each in bare], len(bare) if everything else 10)
-        lines.append(f"{badge(Health.UNCHECKED)}  {names}")
+        names = [name_of(each, with_env=with_env) for each in bare]
+        lines.append(
+            f"{badge(Health.UNCHECKED)}  {some_of(names, len(bare) if everything else 10)}"
+        )
     tally = Counter(each.health for each in statuses)
     total = ", ".join(f"{tally[health]:,} {health.value}" for health in Health if tally[health])
     if at_risk := sum(1 for each in statuses if each.failing_upstream):
@@ -42,12 +48,12 @@ def print_statuses(statuses: Sequence[TableStatus], *, everything: bool = False)
     print_lines([*lines, "", f"{counted(len(statuses), 'table')}: {total}".removesuffix(": ")])
 
 
-def print_verdict(verdict: Verdict) -> None:
+def print_verdict(verdict: Verdict, *, with_env: bool = False) -> None:
     word, colour = ("Passed", "green") if verdict.passed else ("Blocked", "red")
     lines = [click.style(word, fg=colour, bold=True)]
     if verdict.table:
         scope = f"{counted(verdict.checks, 'check')} on {counted(verdict.tables, 'table')}"
-        lines[0] += f"  {plain(verdict.table.name)}  {dim(scope)}"
+        lines[0] += f"  {plain(name_of(verdict.table, with_env=with_env))}  {dim(scope)}"
     lines += _findings(verdict.blockers, without_a_check=Health.UNCHECKED)
     if verdict.remarks:
         lines += ["Let through:", *_findings(verdict.remarks, without_a_check=Health.WARN)]
@@ -57,21 +63,31 @@ def print_verdict(verdict: Verdict) -> None:
     print_lines(lines)
 
 
+def _has_more_to_show(status: TableStatus) -> bool:
+    return bool(status.checks or status.failing_upstream or status.failed_runs)
+
+
 def _findings(findings: Sequence[Finding], *, without_a_check: Health) -> Iterator[str]:
     for finding in findings[:_MOST_FINDINGS]:
-        health = finding.check.health if finding.check else without_a_check
+        other = Health.ERROR if finding.run else without_a_check
+        health = finding.check.health if finding.check else other
         # The only pass that is worth a line is one that is too old.
         mark = sign(Health.SILENT if health is Health.PASS else health)
         yield f"  {mark} {one_line(str(finding), 2 * _LONGEST_EVIDENCE)}"
+        yield from _advice(finding.advice, 4)
     if len(findings) > _MOST_FINDINGS:
         yield dim(f"  and {len(findings) - _MOST_FINDINGS:,} more; --json lists them all")
 
 
-def _table(status: TableStatus, *, passing_too: bool) -> Iterator[str]:
+def _table(status: TableStatus, *, passing_too: bool, with_env: bool) -> Iterator[str]:
     checks = [each for each in status.checks if passing_too or each.health is not Health.PASS]
     passing = len(status.checks) - len(checks)
     note = f"  {dim(counted(passing, 'passing check'))}" if passing else ""
-    yield headline(status, bold=True) + note
+    yield headline(status, bold=True, with_env=with_env) + note
+    for run in status.failed_runs:
+        said = one_line(run_failure(run, clock.now()), 2 * _LONGEST_EVIDENCE)
+        yield f"  {badge(Health.ERROR, len('skipped'))}  {said}"
+        yield from _advice(run.advice, 13)
     if culprit := status.failing_upstream:
         yield f"  {click.style('upstream fails', fg='red')}, first at {plain(culprit.name)}"
     yield from _check_lines(checks)
@@ -93,6 +109,11 @@ def _check_lines(checks: Sequence[CheckStatus]) -> Iterator[str]:
         yield "  " + "  ".join(filter(None, cells))
         if said := "; ".join(filter(None, _explanations(check))):
             yield " " * 13 + dim(one_line(said, _LONGEST_EVIDENCE))
+        yield from _advice(check.advice, 13)
+
+
+def _advice(advice: str | None, indent: int) -> list[str]:
+    return [" " * indent + dim(advice)] if advice else []
 
 
 def _age(check: CheckStatus) -> str:

@@ -44,11 +44,14 @@ def badge(health: Health, width: int = 0) -> str:
     return click.style(f"{symbol} {health.value.ljust(width)}", fg=colour)
 
 
-def headline(node: Node, column: str | None = None, *, bold: bool = False) -> str:
+def headline(
+    node: Node, column: str | None = None, *, bold: bool = False, with_env: bool = False
+) -> str:
     """A node on one line: its name, what it is, its health and its owners."""
     name = plain(f"{node.name} · {column}" if column else node.name)
     colour = {"task": "cyan", "dashboard": "magenta"}.get(node.kind)
     what = node.platform if node.kind == "table" else f"{node.platform} {node.kind}"
+    what += f" {node.env}" if with_env and node.env else ""
     parts = [click.style(name, fg=colour, bold=bold or None), dim(what)]
     if node.health:
         parts.append(badge(node.health))
@@ -59,6 +62,10 @@ def headline(node: Node, column: str | None = None, *, bold: bool = False) -> st
     if node.owners:
         parts.append(dim(f"owner {some_of(node.owners)}"))
     return "  ".join(parts)
+
+
+def name_of(node: Node, *, with_env: bool) -> str:
+    return f"{node.name} ({node.env})" if with_env and node.env else node.name
 
 
 def some_of(names: Sequence[str], most: int = 3) -> str:

@@ -13,10 +13,10 @@ _MOST_NODES = 200
 _DEEPEST = 25
 
 
-def print_walk(walk: Walk) -> None:
+def print_walk(walk: Walk, *, with_env: bool = False) -> None:
     shown = [step for step in walk.steps[:_MOST_NODES] if step.depth <= _DEEPEST]
-    lines = [headline(walk.start, walk.start.column, bold=True)]
-    lines += _Tree(walk.start, shown).branches(walk.start.place, "")
+    lines = [headline(walk.start, walk.start.column, bold=True, with_env=with_env)]
+    lines += _Tree(walk.start, shown, with_env).branches(walk.start.place, "")
     if hidden := len(walk.steps) - len(shown):
         lines.append(dim(f"and {hidden:,} more, further away; --json lists them all"))
     print_lines([*lines, "", *_conclusion(walk)])
@@ -30,7 +30,8 @@ def print_untraced(walk: Walk, *, err: bool = False) -> None:
 
 
 class _Tree:
-    def __init__(self, start: Step, steps: Sequence[Step]) -> None:
+    def __init__(self, start: Step, steps: Sequence[Step], with_env: bool) -> None:
+        self._with_env = with_env
         self._children: dict[Place, list[Step]] = defaultdict(list)
         self._repeats: dict[Place, list[str]] = defaultdict(list)
         for step in (start, *steps):
@@ -46,7 +47,8 @@ class _Tree:
         for step in children:
             last = step is children[-1] and not repeats
             task = f"  {dim('by')} {click.style(plain(step.task), fg='cyan')}" if step.task else ""
-            yield dim(indent + ("└─ " if last else "├─ ")) + headline(step, step.column) + task
+            line = headline(step, step.column, with_env=self._with_env)
+            yield dim(indent + ("└─ " if last else "├─ ")) + line + task
             yield from self.branches(step.place, indent + ("   " if last else "│  "))
         if repeats:
             yield dim(f"{indent}└─ {some_of(repeats)} (shown elsewhere)")

@@ -1,12 +1,13 @@
 """Finds the aspects for each kind of fact, and makes what they point to exist."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from lineferry import model
 from lineferry.datahub.aspects import assertions, datasets, jobs
 from lineferry.datahub.aspects.aspect import Aspect, Mode
-from lineferry.naming import Namer, urns
+from lineferry.naming import urns
+from lineferry.store.statements import StatementBody
 
 _BUILDERS: dict[type, Callable[[Any], Iterable[Aspect]]] = {
     model.Table: datasets.table_aspects,
@@ -16,7 +17,8 @@ _BUILDERS: dict[type, Callable[[Any], Iterable[Aspect]]] = {
     model.Profile: lambda profile: [datasets.profile_aspect(profile)],
     model.Flow: jobs.flow_aspects,
     model.Job: jobs.job_aspects,
-    model.Run: jobs.run_aspects,
+    model.TableRetired: lambda event: [Aspect(event.urn, "status", {"removed": True}, Mode.REMOVE)],
+    model.Run: lambda run: () if run.unsent else jobs.run_aspects(run),
     model.Dashboard: jobs.dashboard_aspects,
     model.Check: assertions.check_aspects,
     model.Contract: assertions.contract_aspects,
@@ -31,36 +33,43 @@ def soft_deletion(subject: str, *, removed: bool) -> list[Aspect]:
 class AspectBuilder:
     """Serves one run, within which each entity's key is built once."""
 
-    def __init__(self, namer: Namer, keyless: Collection[str] = ()) -> None:
-        self._namer = namer
-        self._keyed = set(keyless)
+    def __init__(self, removed_tables: Collection[str] = ()) -> None:
+        """`removed_tables` were soft-deleted by us, and come back when a fact names them."""
+        self._removed_tables = removed_tables
+        self._keyed: set[str] = set()
 
-    def exists(self, urn: str) -> None:
-        """Note that an entity needs no key, because this run describes it."""
-        self._keyed.add(urn)
-
-    def for_statement(self, statement: model.Statement) -> list[Aspect]:
+    def for_statement(
+        self, subject: str, body: StatementBody, *, was_retired: bool = False
+    ) -> list[Aspect]:
         aspects: list[Aspect] = []
-        for fact in statement.facts:
-            aspects += self._keys(fact)
+        self._keyed.update(body.keyless)
+        for fact in body.facts:
+            aspects += self._keys(fact, body.instances)
             if isinstance(fact, model.Model):
-                aspects += datasets.model_aspects(fact, self._namer.instance_of(fact.urn))
+                aspects += datasets.model_aspects(fact, body.instances.get(fact.urn))
             else:
                 aspects += _BUILDERS[type(fact)](fact)
-        return aspects
+        return aspects + (soft_deletion(subject, removed=False) if was_retired else [])
+
+    def for_retirement(self, subject: str, body: StatementBody) -> list[Aspect]:
+        """All that a retired subject still has. `body` is what was last said of it."""
+        return soft_deletion(subject, removed=True)
 
     def for_event(self, event: model.Event, *, first_of_its_time: bool = True) -> list[Aspect]:
         if isinstance(event, model.Result):
             return list(assertions.result_aspects(event, first_of_its_time=first_of_its_time))
         return list(_BUILDERS[type(event)](event))
 
-    def _keys(self, fact: model.Description) -> Iterator[Aspect]:
+    def _keys(self, fact: model.Description, instances: Mapping[str, str]) -> Iterator[Aspect]:
         for urn in self._new(model.tables_in(fact)):
             yield datasets.key_aspect(urn)
-            if instance := self._namer.instance_of(urn):
+            if instance := instances.get(urn):
                 platform = urns.dataset_parts(urn).platform
                 yield datasets.instance_aspect(urn, platform, instance, Mode.FILL)
+            if urn in self._removed_tables:
+                yield from soft_deletion(urn, removed=False)
         if isinstance(fact, model.Job):
+            self._keyed.add(fact.urn)
             yield from map(jobs.job_key, self._new(fact.after))
         for labels in _labels_in(fact):
             for urn in self._new((*labels.tags, *labels.terms)):

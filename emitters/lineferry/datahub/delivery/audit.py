@@ -44,10 +44,10 @@ def _holds(current: Json | None, proposal: Proposal, client: Client) -> bool:
     if proposal.mode in (Mode.PATCH, Mode.MERGE):
         return patches.paths_in(proposal.json) <= patches.paths_held(current or {})
     if current is None:
-        return False
+        return proposal.mode is Mode.REMOVE  # It is sent only if no other writer has the table.
     # A key is rebuilt from the URN, a filled aspect may rightly be another writer's, and an
     # incident is people's to edit, resolve and reopen.
-    if proposal.mode in (Mode.FILL, Mode.INCIDENT) or proposal.aspect.endswith("Key"):
+    if proposal.mode in (Mode.FILL, Mode.INCIDENT, Mode.REMOVE) or proposal.aspect.endswith("Key"):
         return True
     if proposal.aspect == "status" and current.get("removed"):
         return True  # What a person has deleted is not missing.

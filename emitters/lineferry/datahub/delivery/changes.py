@@ -8,7 +8,7 @@ import msgspec
 
 from lineferry.datahub.aspects import Json, Mode, patches, to_ascii_json
 from lineferry.datahub.aspects.schemas import OUR_SCHEMA_HASH
-from lineferry.datahub.delivery import releases, siblings
+from lineferry.datahub.delivery import releases, removal, siblings
 from lineferry.datahub.delivery.client import Change
 from lineferry.naming import urns
 from lineferry.store.outbox import Outbox, Proposal
@@ -77,9 +77,7 @@ def changes_for(batch: Sequence[Proposal], catalog: AspectReader) -> Iterator[Ch
             yield from _patches(proposal, catalog)
         elif proposal.mode is Mode.INCIDENT and place in current:
             yield from _resolution(proposal, current[place], catalog)
-        elif hides_statistics(proposal, current.get(place)):
-            continue
-        elif proposal.mode is not Mode.FILL or _may_fill(proposal, current.get(place)):
+        elif _may_write(proposal, current, batch):
             yield Change(urn, aspect, releases.as_known_to(catalog, aspect, proposal.json))
 
 
@@ -99,6 +97,18 @@ def fault_in(proposal: Proposal) -> str | None:
     return None
 
 
+def _may_write(
+    proposal: Proposal, current: Mapping[tuple[str, str], Json], batch: Sequence[Proposal]
+) -> bool:
+    """Whether the whole aspect leaves other writers' work as it is."""
+    if proposal.mode is Mode.REMOVE:
+        return removal.is_ours_alone(proposal.urn, current, batch)
+    theirs = current.get((proposal.urn, proposal.aspect))
+    if proposal.mode is Mode.FILL:
+        return _may_fill(proposal, theirs)
+    return not hides_statistics(proposal, theirs)
+
+
 def _to_read(batch: Sequence[Proposal]) -> dict[str, set[str]]:
     wanted = aspects_by_urn(
         each
@@ -108,6 +118,9 @@ def _to_read(batch: Sequence[Proposal]) -> dict[str, set[str]]:
     for pairing in filter(siblings.is_pairing, batch):
         for node in siblings.nodes_in(pairing.json):
             wanted.setdefault(node, set()).add(siblings.ASPECT)
+    for proposal in batch:
+        if proposal.mode is Mode.REMOVE:
+            wanted.setdefault(proposal.urn, set()).update(removal.SIGNS_OF_OTHERS)
     return wanted
 
 

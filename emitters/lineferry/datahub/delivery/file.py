@@ -70,6 +70,8 @@ def can_hand_over(proposal: Proposal, notices: Notices, *, blind: bool) -> bool:
     reason = fault_in(proposal)
     if blind and proposal.mode is Mode.FILL and proposal.aspect in _DESCRIPTIONS:
         reason = "its description is left out: with no server to ask, it could overwrite another"
+    if blind and proposal.mode is Mode.REMOVE:
+        reason = "it is not soft-deleted: with no server to ask, it could be another source's"
     if reason:
         notices.skip(urns.readable_name(proposal.urn), reason)
     return not reason

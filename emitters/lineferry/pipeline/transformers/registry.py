@@ -12,9 +12,9 @@ from lineferry.config.server import Server
 from lineferry.datahub.aspects import Aspect, Json, Mode
 from lineferry.datahub.aspects.labels import SHARED_MODES
 from lineferry.datahub.delivery.client import Client, load_sdk
+from lineferry.datahub.projection import Rewrite
 from lineferry.errors import InputError
 from lineferry.naming import urns
-from lineferry.pipeline.recorder import Rewrite
 
 _SLOT = "lineferry_slot"
 

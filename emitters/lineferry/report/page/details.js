@@ -54,6 +54,7 @@ function showHeading(node) {
         fact("Platform", node.platform),
         fact("Owner", node.owners?.join(", ")),
         fact("Last run", RUN_WORDS[node.lastRun]),
+        fact("Error", node.failedRuns?.join("; ")),
         (node.tags ?? []).map((tag) => h("span", { class: "tag" }, tag)),
         lead && h("span", { id: "description" }, lead),
       ),

@@ -1,30 +1,36 @@
 """Reads dbt's artifacts, with the options and the URNs of DataHub's dbt source."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import msgspec
 
+from lineferry import clock
 from lineferry._util.parallel import Workers, spare_cores
 from lineferry.config.recipe import Block
 from lineferry.model import Fact
 from lineferry.naming import urns
-from lineferry.sources import Context, Reading
+from lineferry.sources import Context, Reading, ScopedFact, SourceType, within
 from lineferry.sources.dbt import options as dbt_options
 from lineferry.sources.dbt.artifacts import Sources
 from lineferry.sources.dbt.checks import CheckBuilder
 from lineferry.sources.dbt.contracts import Contracts
+from lineferry.sources.dbt.dates import Artifact, correct_times
 from lineferry.sources.dbt.freshness import freshness_facts, last_loaded
 from lineferry.sources.dbt.history import read_history
+from lineferry.sources.dbt.inventory import dated, scope_of, with_inventories
+from lineferry.sources.dbt.known import newer_manifest
 from lineferry.sources.dbt.lineage import LineageFinder
-from lineferry.sources.dbt.loading import ProjectFiles, decode_projects, find_projects
+from lineferry.sources.dbt.loading import Decoded, ProjectFiles, decode_projects, find_projects
 from lineferry.sources.dbt.models import Describer
 from lineferry.sources.dbt.options import DbtOptions
+from lineferry.sources.dbt.packing import PACKING, RESULTS_OPTIONS
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import Execution, model_runs, test_results
-from lineferry.sources.dbt.stale import with_retirements
+from lineferry.summary import Notices
 
-# With no pipeline_name, recipes that differ in one of these keep separate memories.
+# With no pipeline_name, recipes that differ in one of these are separate origins.
 _DISTINGUISHING = (
     *("platform_instance", "target_platform", "target_platform_instance"),
     *("entities_enabled", "node_name_pattern", "materialized_node_pattern"),
@@ -47,16 +53,47 @@ def _reading(
     found: list[ProjectFiles], options: DbtOptions, context: Context, workers: Workers | None
 ) -> Reading:
     decoded = list(decode_projects(found, options, context.notices))
-    projects = [Project(each.manifest, each.catalog, options, context) for each in decoded]
+    projects = [_project(*each, options, context) for each in zip(found, decoded, strict=True)]
     origin = _origin(projects[0])
-    streams = []
+    streams, completed = [], []
     for files, artifacts, project in zip(found, decoded, projects, strict=True):
         executions = read_history(files.named_results, files.matched_results, project, origin)
         skipped = {each.node for each in executions if each.status == "skipped"}
         finder = LineageFinder(project, skipped, workers)
-        streams.append(_facts(project, finder, executions, artifacts.sources, origin))
-    facts = with_retirements(chain(*streams), projects, origin)
-    return Reading(origin, facts, _keyless(projects), has_models=True)
+        streams.append((project, _facts(project, finder, executions, artifacts.sources, origin)))
+        completed += _completed(project, scope_of(project, origin))
+    restated = (_restated(project, origin) for project in completed)
+    facts = chain(with_inventories(streams, origin), chain.from_iterable(restated))
+    return Reading(origin, facts, _keyless(projects + completed), has_models=True)
+
+
+def _project(
+    files: ProjectFiles, decoded: Decoded, options: DbtOptions, context: Context
+) -> Project:
+    artifacts: list[tuple[str, Artifact]] = [(files.manifest.name, decoded.manifest)]
+    if files.catalog and decoded.catalog:
+        artifacts.append((files.catalog.name, decoded.catalog))
+    artifacts += [(options.sources_path or "sources.json", each) for each in decoded.sources]
+    correct_times(artifacts, context.times)
+    at = int(decoded.manifest.metadata.generated_at or clock.now())
+    loaded_at = last_loaded(decoded.sources)
+    return Project(decoded.manifest, at, decoded.catalog, loaded_at, options, context)
+
+
+def _completed(late: Project, scope: str) -> list[Project]:
+    """The project of a newer manifest, if that lacked parts which this one may have brought."""
+    context = late.context
+    newer = newer_manifest(scope, late.manifest, late.at, context, is_complete=late.is_complete)
+    if newer is None or newer.manifest is None or late.options.only_include_if_in_catalog:
+        return []
+    # What there is to say about that manifest was said when it was read.
+    quiet = replace(context, notices=Notices())
+    return [Project(newer.manifest, newer.at, None, {}, late.options, quiet)]
+
+
+def _restated(project: Project, origin: str) -> Iterator[ScopedFact]:
+    facts = _facts(project, LineageFinder(project, (), None), [], [], origin)
+    return within(scope_of(project, origin), dated(facts, project))
 
 
 def _facts(
@@ -73,15 +110,14 @@ def _facts(
         yield from checks.statements()
     if enabled.test_results:
         yield from test_results(executions, checks.of_test, project)
-    describer = Describer(project, finder, last_loaded(sources))
+    describer = Describer(project, finder)
     yield from describer.datasets()
     yield from describer.hooks(origin)
     yield from describer.exposures()
     yield from freshness_facts(sources, project)
     if project.options.ingest_contracts:
         yield from Contracts(project, finder, checks.of_test).facts(executions)
-    if enabled.model_performance:
-        yield from model_runs(executions, describer.inputs, project)
+    yield from model_runs(executions, describer.inputs, project)
 
 
 def _origin(project: Project) -> str:
@@ -99,3 +135,16 @@ def _keyless(projects: list[Project]) -> set[str]:
     # A table stays visible when only the dbt node on top of it is turned off.
     shown = {each.table for each in datasets if not each.filtered}
     return models | {each.table for each in datasets if each.table and each.table not in shown}
+
+
+SOURCE = SourceType(
+    options=DbtOptions,
+    read=read,
+    path_options=("manifest_path", "catalog_path", "sources_path", *RESULTS_OPTIONS),
+    list_options=RESULTS_OPTIONS,
+    packing=PACKING,
+    more_schema={
+        **{name: {"deprecated": True} for name in (*dbt_options.RENAMED, *dbt_options.REFUSED)},
+        "run_results_paths": {"type": ["array", "string"]},
+    },
+)

@@ -17,7 +17,7 @@ NEWEST_MANIFEST = 12
 Mapping = dict[str, Any]
 
 
-class _ArtifactPart(Struct, kw_only=True, gc=False):
+class _ArtifactPart(Struct, kw_only=True, omit_defaults=True, gc=False):
     pass
 
 
@@ -231,6 +231,10 @@ class CatalogFile(_ArtifactPart):
     nodes: dict[str, CatalogTable]
     sources: dict[str, CatalogTable] | None = None
     errors: list[str] | None = None
+
+    @property
+    def tables(self) -> dict[str, CatalogTable]:
+        return self.nodes | (self.sources or {})
 
 
 class Timing(_ArtifactPart):

@@ -28,7 +28,7 @@ class CheckBuilder:
             name = self._project.name
             about = "The dbt project. It holds the tests that read no table."
             project = Model(self._project.urn, name, name, "Project", description=about)
-            yield Statement(project.urn, (project,))
+            yield Statement(project.urn, (project,), rank=1)
         yield from (Statement(check.urn, (check,)) for check in checks)
 
     def _checks(self, test: ManifestNode) -> Iterator[Check]:
@@ -70,7 +70,8 @@ class CheckBuilder:
         arguments = (generic.kwargs if generic else None) or {}
         merged = meta_of(test) | arguments | {key: text for key, text in properties.items() if text}
         merged.pop("model", None)
-        show_compiled = self._project.options.include_compiled_code
+        project = self._project
+        compiled = project.options.include_compiled_code and project.known.compiled(test)
         return Check(
             urn,
             table,
@@ -78,7 +79,7 @@ class CheckBuilder:
             kind="dbt unit test" if test.kind == "unit_test" else "dbt",
             name=test.name,
             column=column,
-            logic=((show_compiled and test.compiled) or test.sql or "").strip() or None,
+            logic=(compiled or test.sql or "").strip() or None,
             pipeline=self._project.name,
             properties={key: str(value) for key, value in merged.items()},
         )

@@ -18,7 +18,8 @@ def column_names(dataset: DbtDataset, traced: QueryLineage | None) -> list[str]:
 
 def has_fixed_columns(dataset: DbtDataset) -> bool:
     """Whether its columns are known without tracing its SQL."""
-    return bool(dataset.catalog and dataset.catalog.columns) or not dataset.node.sql
+    is_listed = bool(dataset.catalog and dataset.catalog.columns)
+    return (is_listed and not dataset.has_changed_since_catalog) or not dataset.node.sql
 
 
 def columns_of(
@@ -44,7 +45,12 @@ def columns_of(
 def _found(dataset: DbtDataset, traced: QueryLineage | None) -> list[Found]:
     if dataset.catalog and dataset.catalog.columns:
         ordered = sorted(dataset.catalog.columns.values(), key=lambda column: column.index or 0)
-        return [(column.name, column.type, column.comment) for column in ordered]
+        listed: list[Found] = [(column.name, column.type, column.comment) for column in ordered]
+        if traced and dataset.has_changed_since_catalog:
+            names = {column.name.lower() for column in ordered}
+            new = {e.name.lower(): e for e in traced.columns if e.name.lower() not in names}
+            listed += [(each.name, each.type, None) for each in new.values()]
+        return listed
     found: dict[str, Found] = {}
     for output in traced.columns if traced else ():
         found.setdefault(output.name.lower(), (output.name, output.type, None))

@@ -1,21 +1,38 @@
-"""Keeps the assertions of one project's envs apart."""
+"""Keeps the assertions of one project's envs apart.
 
+DataHub's dbt source leaves the env out of an assertion's URN, so two envs would share each one.
+Here the first env that a store sees keeps those URNs, and every later one gets its own.
+"""
+
+from lineferry.model import MemoryRecord
 from lineferry.sources import Context
 from lineferry.sources.dbt.options import DbtOptions
+
+
+class FirstEnv(MemoryRecord):
+    """The env whose assertions have no env in their URNs, for one project and instance."""
+
+    stored_as = "dbt first env"
+
+    env: str
 
 
 def env_in_assertions(
     project: str, instance: str | None, env: str, options: DbtOptions, context: Context
 ) -> str | None:
     """The env that goes into the URNs of this run's assertions, if one does."""
-    memory, key = context.memory, f"dbt envs {project} {instance}"
-    others = (memory.recall(key, set[str]) or set()) - {env}
-    memory.remember(key, sorted(others | {env}))
-    chosen = options.include_env_in_assertion_guid
-    if chosen is None and others and env != "PROD":
+    chosen, key = options.include_env_in_assertion_guid, f"{project} {instance}"
+    if chosen and env != "PROD":
+        return env
+    first = context.memory.recall(FirstEnv, key)
+    if first is None:
+        context.memory.remember(key, FirstEnv(env))
+    if first is None or first.env == env or chosen is False:
+        return None
+    if chosen is None:
         context.notices.warn(
             project,
-            f"it also runs as {', '.join(sorted(others))}, so its assertions' URNs hold the "
-            "env; `include_env_in_assertion_guid: true` says so and ends this notice",
+            f"it also runs as {first.env}, so its assertions' URNs hold the env; "
+            "`include_env_in_assertion_guid: true` says so and ends this notice",
         )
-    return env if (others if chosen is None else chosen) and env != "PROD" else None
+    return env

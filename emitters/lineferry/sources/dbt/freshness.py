@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from lineferry import clock
-from lineferry.model import Check, Outcome, Result, Statement
+from lineferry.model import Check, MemoryRecord, Outcome, Result, Statement
 from lineferry.sources.dbt.artifacts import (
     FreshnessCriteria,
     FreshnessResult,
@@ -42,6 +42,16 @@ class _ReportTimes(Struct, array_like=True):
     result_at: int
 
 
+class FreshnessReports(MemoryRecord):
+    """By each source's unique id, for one recipe and project."""
+
+    stored_as = "dbt freshness"
+
+    reported: dict[str, _ReportTimes] = {}
+    left_out: dict[str, tuple[int, str]] = {}
+    """The last run that lacked a source which had not reported before, as far as was known."""
+
+
 def freshness_checks(project: Project) -> set[str]:
     """They exist for as long as their criteria do, whether or not this run has a result."""
     sources = (node for node in project.nodes.values() if node.kind == "source")
@@ -53,8 +63,9 @@ def freshness_facts(artifacts: Sequence[Sources], project: Project) -> Iterator[
     if not artifacts:
         return
     context, enabled = project.context, project.options.entities_enabled
-    key = f"freshness {context.pipeline_name} {project.urn}"
-    reported = context.memory.recall(key, dict[str, _ReportTimes]) or {}
+    key = f"{context.pipeline_name} {project.urn}"
+    memory = context.memory.recall(FreshnessReports, key) or FreshnessReports()
+    reported, left_out = memory.reported, memory.left_out
     reports = [{result.unique_id: result for result in each.results} for each in artifacts]
     for unknown in sorted({name for report in reports for name in report} - project.nodes.keys()):
         project.notices.skip(unknown, NOT_IN_MANIFEST)
@@ -69,15 +80,19 @@ def freshness_facts(artifacts: Sequence[Sources], project: Project) -> Iterator[
             if name in report:
                 results.append(_result(report[name], check, at, run, project))
                 reported[name] = _noted(before, at, results[-1].at)
-            elif _limits(source.freshness) and (
-                before or source.loaded_at_field or source.loaded_at_query
-            ):
-                project.notices.warn(name, _LEFT_OUT)
-                results += _error(before, check, at, run)
+            elif _limits(source.freshness):
+                if before or source.loaded_at_field or source.loaded_at_query:
+                    project.notices.warn(name, _LEFT_OUT)
+                if before and at > before.first:
+                    results.append(_error(before, check, at, run))
+                else:
+                    left_out[name] = max((at, run), left_out.get(name, (at, run)))
+        if name in reported and left_out.get(name, (0, ""))[0] > reported[name].first:
+            results.append(_error(reported[name], check, *left_out.pop(name)))
         if results and enabled.test_definitions:
             yield Statement(check.urn, (check,))
         yield from results if enabled.test_results else ()
-    context.memory.remember(key, reported)
+    context.memory.remember(key, memory)
 
 
 def _noted(before: _ReportTimes | None, at: int, result_at: int) -> _ReportTimes:
@@ -88,12 +103,10 @@ def _noted(before: _ReportTimes | None, at: int, result_at: int) -> _ReportTimes
     )
 
 
-def _error(before: _ReportTimes | None, check: Check, at: int, run: str) -> list[Result]:
-    if before is None or at <= before.first:
-        return []
+def _error(before: _ReportTimes, check: Check, at: int, run: str) -> Result:
     # The warehouse's clock may run ahead of dbt's, and the error must still be the latest word.
     at = max(at, before.result_at + 1) if at > before.last else at
-    return [Result(check.urn, check.table, at, run, Outcome.ERROR, message=_LEFT_OUT)]
+    return Result(check.urn, check.table, at, run, Outcome.ERROR, message=_LEFT_OUT)
 
 
 def _urn(source: ManifestNode, project: Project) -> str:

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from lineferry.model import MemoryRecord
 from lineferry.naming import urns
 from lineferry.sources.dbt import artifacts
+from lineferry.sources.dbt.dates import correct_times
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import NOT_IN_MANIFEST, Execution, executions_in
 from lineferry.sources.dbt.targets import RunLocation, run_location
@@ -22,6 +24,22 @@ class _Read(msgspec.Struct, array_like=True):
     """Nodes that the manifest lacked. If one turns up, the file has more to give."""
 
 
+class ReadResults(MemoryRecord):
+    """The files of a glob that one recipe has read for one project."""
+
+    stored_as = "dbt results files"
+
+    setup: str = ""
+    files: dict[str, _Read] = {}
+
+
+class BuildsInPlace(MemoryRecord):
+    """A recipe has lately had results for the very tables of its manifest."""
+
+    stored_as = "dbt builds in place"
+    lasting = False
+
+
 class _Invocation(NamedTuple):
     file: File
     artifact: artifacts.RunResults
@@ -33,11 +51,9 @@ def read_history(
 ) -> list[Execution]:
     """Executions in order of time. Of the files that a glob `matched`, only new ones are read."""
     context, notices = project.context, project.notices
-    key = f"run results {origin} {project.name}"
-    setup = _setup(project)
-    earlier_setup, earlier = context.memory.recall(key, tuple[str, dict[str, _Read]]) or ("", {})
-    if context.read_again or earlier_setup != setup:
-        earlier = {}
+    key, setup = f"{origin} {project.name}", _setup(project)
+    before = context.memory.recall(ReadResults, key) or ReadResults()
+    earlier = before.files if before.setup == setup and not context.read_again else {}
     done = {
         file.name: read
         for file in matched
@@ -49,6 +65,7 @@ def read_history(
         notices.skip(name, "read in an earlier run")
     files = list({file.name: file for file in (*named, *matched) if file.name not in done}.values())
     invocations = _decode(files, {file.name for file in named}, project)
+    correct_times(((each.file.name, each.artifact) for each in invocations), context.times)
     found_in = [list(executions_in(each.artifact, each.file.name, notices)) for each in invocations]
     executed = [each.ran for each, found in zip(invocations, found_in, strict=True) if found]
     builds_in_place = _builds_in_place(executed, project, origin)
@@ -64,16 +81,16 @@ def read_history(
         executions += found
         context.progress("Reading run results", number, len(files))
     if matched:
-        context.memory.remember(key, (setup, done))
+        context.memory.remember(key, ReadResults(setup, done))
     return sorted(executions, key=lambda each: each.at)
 
 
 def _builds_in_place(executed: list[RunLocation], project: Project, origin: str) -> bool:
     """Not so for a team that builds and tests in a staging database, and then swaps it in."""
-    memory, key = project.context.memory, f"builds in place {origin} {project.name}"
+    memory, key = project.context.memory, f"{origin} {project.name}"
     if any(ran.here and not ran.is_another_target for ran in executed):
-        memory.remember(key, True, lasting=False)
-    return bool(memory.recall(key, bool))
+        memory.remember(key, BuildsInPlace())
+    return memory.recall(BuildsInPlace, key) is not None
 
 
 def _about_our_tables(
@@ -93,9 +110,9 @@ def _about_our_tables(
 
 
 def _setup(project: Project) -> str:
-    """Whatever, once changed, gives old results another URN, table or verdict."""
-    naming = project.context.settings.naming
-    return urns.guid({"options": project.options.apart_from_paths(), "naming": naming})
+    """Whatever, once changed, gives old results another URN, table, verdict or destination."""
+    options = project.options.apart_from_paths()
+    return urns.guid({"options": options, "setup": project.context.setup})
 
 
 def _decode(files: Sequence[File], named: set[str], project: Project) -> list[_Invocation]:

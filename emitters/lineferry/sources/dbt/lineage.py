@@ -64,7 +64,7 @@ class LineageFinder:
         for node in project.nodes.values():
             singular = node.kind == "test" and node.test_metadata is None
             if (singular or node.kind == "operation") and node.sql:
-                self._trace_script(node, [node.compiled or node.sql], "its SQL")
+                self._trace_script(node, [project.known.compiled(node) or node.sql], "its SQL")
 
     def add_edges(self, dataset: DbtDataset, columns: Sequence[str], edges: EdgeCollector) -> None:
         table = dataset.table

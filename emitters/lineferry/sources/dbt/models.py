@@ -38,11 +38,10 @@ class _SavedQuery(msgspec.Struct):
 
 
 class Describer:
-    def __init__(self, project: Project, finder: LineageFinder, loaded_at: dict[str, int]) -> None:
+    def __init__(self, project: Project, finder: LineageFinder) -> None:
         self._project = project
         self._options = project.options
         self._finder = finder
-        self._loaded_at = loaded_at
         self._labeller = Labeller(project.options, project.notices)
         self._versions = _artifact_versions(project)
         self.inputs: dict[str, tuple[str, ...]] = {}
@@ -54,7 +53,7 @@ class Describer:
         for dataset in self._project.datasets:
             if dataset.wanted:
                 by_urn.setdefault(dataset.urn, []).append(dataset)
-        self._lend(by_urn)
+        self._note_others_models(by_urn)
         for done, twins in enumerate(by_urn.values()):
             self._project.context.progress("Tracing and recording models", done, len(by_urn))
             twins.sort(key=lambda each: (each.table is None, each.is_source))
@@ -85,24 +84,18 @@ class Describer:
             )
             yield Statement(urn, (dashboard,))
 
-    def _lend(self, by_urn: dict[str, list[DbtDataset]]) -> None:
+    def _note_others_models(self, by_urn: dict[str, list[DbtDataset]]) -> None:
         """A source has the URN of another project's model when neither project has an instance."""
-        project, key = self._project, "dbt models by project"
-        built = project.context.memory.recall(key, dict[str, list[str]]) or {}
-        own = [urn for urn, twins in by_urn.items() if not all(map(_is_only_read, twins))]
-        recipe = f"{project.name} {project.names.env} {project.names.instance}"
-        if own and built.get(recipe) != own:
-            project.context.memory.remember(key, built | {recipe: own})
-        theirs = {urn for other, models in built.items() if other != recipe for urn in models}
-        for urn in theirs.intersection(by_urn).difference(own):
-            for dataset in by_urn[urn]:
-                if not dataset.is_borrowed:
-                    dataset.is_borrowed = True
-                    project.notices.skip(
-                        dataset.id,
-                        "another project's model has its URN and stands for it; "
-                        "a `platform_instance` for each project would keep both",
-                    )
+        project = self._project
+        for urn, twins in by_urn.items():
+            facts = project.context.recorded.facts_of(urn) if twins[0].is_source else ()
+            model = next((each for each in facts if isinstance(each, Model)), None)
+            if model and model.kind != "Source" and model.id.split(".")[1] != project.name:
+                project.notices.skip(
+                    twins[0].id,
+                    "another project's model has its URN and stands for it; "
+                    "a `platform_instance` for each project would keep both",
+                )
 
     def _describe(self, twins: Sequence[DbtDataset]) -> Iterator[Fact]:
         main, edges = twins[0], EdgeCollector()
@@ -125,7 +118,8 @@ class Describer:
         ):
             facts.append(Table(main.table, title=self._project.names.stored_parts(main.node)[-1]))
         subject = f"{self._project.name} borrows {main.urn}" if main.is_borrowed else main.urn
-        yield Statement(subject, tuple(facts))
+        # The project that builds a table knows it better than one that declares it as a source.
+        yield Statement(subject, tuple(facts), rank=0 if main.is_source else 1)
         if options.entities_enabled.catalog_stats:
             yield from self._profile(main, len(columns))
         if options.entities_enabled.queries:
@@ -167,20 +161,23 @@ class Describer:
             columns=columns,
             labels=labels,
             sql=node.sql,
-            compiled_sql=node.compiled if options.include_compiled_code else None,
+            compiled_sql=self._project.known.compiled(node)
+            if options.include_compiled_code
+            else None,
             materialized=materialized in _STORED,
-            loaded_at=self._loaded_at.get(twins[-1].id),
+            loaded_at=self._project.known.last_loaded(twins[-1].node),
             primary_sibling=options.dbt_is_primary_sibling if pair_them else None,
             borrowed=main.is_borrowed,
         )
 
     def _profile(self, dataset: DbtDataset, columns: int) -> Iterator[Profile]:
         catalog = self._project.catalog
-        if not (catalog and catalog.metadata.generated_at and dataset.catalog):
+        table = self._project.in_catalog.get(dataset.id)
+        if not (catalog and catalog.metadata.generated_at and table):
             return
         stats = {
             name: int(statistic.value)
-            for name, statistic in (dataset.catalog.stats or {}).items()
+            for name, statistic in (table.stats or {}).items()
             if statistic.include and type(statistic.value) in (int, float)
         }
         rows = next((stats[name] for name in _ROW_COUNTS if name in stats), None)
@@ -219,10 +216,6 @@ class Describer:
             yield Statement(query.urn, (query,))
 
 
-def _is_only_read(dataset: DbtDataset) -> bool:
-    return dataset.is_source or dataset.is_borrowed
-
-
 def _properties(node: ManifestNode, **more: str | None) -> dict[str, str]:
     own = {
         "dbt_unique_id": node.unique_id,
@@ -235,8 +228,9 @@ def _properties(node: ManifestNode, **more: str | None) -> dict[str, str]:
 
 def _artifact_versions(project: Project) -> dict[str, str | None]:
     versions = {"manifest_adapter": project.manifest.metadata.adapter_type}
-    for name, artifact in (("manifest", project.manifest), ("catalog", project.catalog)):
-        if artifact:
-            versions[f"{name}_schema"] = artifact.metadata.dbt_schema_version
-            versions[f"{name}_version"] = artifact.metadata.dbt_version
+    versions["manifest_schema"] = project.manifest.metadata.dbt_schema_version
+    versions["manifest_version"] = project.manifest.metadata.dbt_version
+    if project.known.catalog:
+        _, schema, version = project.known.catalog
+        versions |= {"catalog_schema": schema, "catalog_version": version or None}
     return versions

@@ -1,7 +1,7 @@
 """One dbt project as a graph: its nodes, their URNs, and which of them the recipe wants."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from lineferry.naming import platform_of_tool, urns
 from lineferry.sources import Context
 from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest, ManifestNode
+from lineferry.sources.dbt.known import update_known
 from lineferry.sources.dbt.names import DbtNames
 from lineferry.sources.dbt.options import DbtOptions
 
@@ -28,11 +29,13 @@ class DbtDataset:
     urn: str
     table: str | None
     catalog: CatalogTable | None
+    """From the latest catalog that had it, which need not be this run's."""
     filtered: bool
     wanted: bool
     """Neither filtered out nor of a kind that is turned off."""
     is_borrowed: bool
     """Another project builds it, and describes it."""
+    has_changed_since_catalog: bool = False
     parents: list["DbtDataset"] = field(default_factory=list)
 
     @property
@@ -46,9 +49,17 @@ class DbtDataset:
 
 class Project:
     def __init__(
-        self, manifest: Manifest, catalog: CatalogFile | None, options: DbtOptions, context: Context
+        self,
+        manifest: Manifest,
+        at: int,
+        catalog: CatalogFile | None,
+        loaded_at: Mapping[str, int],
+        options: DbtOptions,
+        context: Context,
     ) -> None:
+        """`at` is the manifest's time. The catalog and the load times are this run's own."""
         self.manifest = manifest
+        self.at = at
         self.catalog = catalog
         self.options = options
         self.context = context
@@ -61,6 +72,9 @@ class Project:
         instance = self.name if options.many_projects else options.platform_instance
         self.names = DbtNames(options, context, self.name, platform, instance)
         self.urn = self.names.on_dbt(self.name)
+        self.in_catalog = catalog.tables if catalog else {}
+        key = f"{self.urn} {options.target_platform_instance}"
+        self.known = update_known(key, self.nodes, at, catalog, loaded_at, context)
         self.by_id = self._datasets()
         for dataset in self.by_id.values():
             dataset.parents = [
@@ -68,6 +82,15 @@ class Project:
             ]
         self.datasets = self._in_order()
         self._note_what_has_no_place()
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether its catalog and compiled SQL leave nothing for an older run to add."""
+        if self.catalog is None or (self.catalog.metadata.generated_at or self.at) < self.at:
+            return False
+        return all(node.compiled for node in self.nodes.values() if node.sql) and all(
+            each.id in self.in_catalog for each in self.datasets if each.table
+        )
 
     def of_kind(self, *kinds: str) -> Iterator[ManifestNode]:
         return (node for node in self.nodes.values() if node.kind in kinds and self.allows(node))
@@ -110,36 +133,36 @@ class Project:
         return git.link(path) if git and path else None
 
     def _datasets(self) -> dict[str, DbtDataset]:
-        catalog = self.catalog
-        tables = catalog.nodes | (catalog.sources or {}) if catalog else {}
         datasets: dict[str, DbtDataset] = {}
         by_urn: dict[str, DbtDataset] = {}
         # Sources come last, so that each can meet the model that builds its table.
         for node in sorted(self.nodes.values(), key=lambda node: node.kind == "source"):
             if node.kind not in _SWITCHES:
                 continue
-            dataset = self._dataset(node, tables.get(node.unique_id))
+            dataset = self._dataset(node)
             twin = by_urn.setdefault(dataset.urn, dataset)
             if twin is not dataset and dataset.is_source:
                 dataset = self._settle_twins(dataset, twin)
             datasets[node.unique_id] = dataset
         return datasets
 
-    def _dataset(self, node: ManifestNode, catalog: CatalogTable | None) -> DbtDataset:
+    def _dataset(self, node: ManifestNode) -> DbtDataset:
         physical = node.kind != "semantic_model" and node.config.materialized != "ephemeral"
         filtered = not self.allows(node)
-        if physical and catalog is None and self.options.only_include_if_in_catalog:
+        is_missing = physical and node.unique_id not in self.in_catalog
+        if is_missing and self.options.only_include_if_in_catalog:
             self.notices.skip(node.unique_id, "not in the catalog (`only_include_if_in_catalog`)")
             filtered = True
         return DbtDataset(
             node,
             self.names.on_dbt(self.names.dbt_name(node)),
             self.names.table_of(node) if physical else None,
-            catalog,
+            self.known.table_of(node) if physical else None,
             filtered,
             wanted=not filtered and getattr(self.options.entities_enabled, _SWITCHES[node.kind]),
             # In a mesh, another project's public model appears as a stub without a file.
             is_borrowed=node.original_file_path == "" and not node.sql,
+            has_changed_since_catalog=self.known.has_changed_since_catalog(node),
         )
 
     def _settle_twins(self, source: DbtDataset, twin: DbtDataset) -> DbtDataset:

@@ -27,7 +27,9 @@ _RUN_OUTCOMES = {
     "success": RunOutcome.SUCCESS,
     "warn": RunOutcome.SUCCESS,  # dbt 2.0: built, with a warning.
     "error": RunOutcome.FAILURE,
+    "runtime error": RunOutcome.FAILURE,
     "partial success": RunOutcome.FAILURE,
+    "skipped": RunOutcome.SKIPPED,
 }
 _EXECUTING_COMMANDS = ("build", "test", "run", "seed", "snapshot", "clone")
 _COMPILING_COMMANDS = (
@@ -137,6 +139,8 @@ def test_results(
 def model_runs(
     executions: Sequence[Execution], inputs: Mapping[str, tuple[str, ...]], project: Project
 ) -> Iterator[Run]:
+    """A model's health needs its runs, so they are recorded even if DataHub is not to get them."""
+    is_wanted = project.options.entities_enabled.model_performance
     for execution in executions:
         dataset = project.by_id.get(execution.node)
         if dataset is None or dataset.filtered or execution.status not in _RUN_OUTCOMES:
@@ -158,6 +162,7 @@ def model_runs(
             properties=properties,
             inputs=inputs.get(dataset.urn) or tuple(map(project.as_upstream, dataset.parents)),
             outputs=(dataset.urn,),
+            unsent=outcome is RunOutcome.SKIPPED or not is_wanted,
         )
 
 

@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 import msgspec
 
 from lineferry._util.revision import revision
+from lineferry.model import MemoryRecord
 from lineferry.sql import ColumnsOf, Name, QueryLineage, ScriptLineage, SqlError, query_lineage
 
 
-class Trace(msgspec.Struct, omit_defaults=True, gc=False):
+class Trace(MemoryRecord):
+    stored_as = "dbt trace"
+
     digest: str
     """Of the SQL and of the columns of each table in `asked`."""
     asked: list[Name]

@@ -64,8 +64,8 @@ class Tracer:
 
     def script(self, sql: str, node: ManifestNode, *, prefer_earlier: bool) -> ScriptLineage:
         """Trace a node's hooks, or a singular test."""
-        key = f"dbt script {self._project.names.on_dbt(node.unique_id)}"
-        trace = self._memory.recall(key, Trace)
+        key = f"script {self._project.names.on_dbt(node.unique_id)}"
+        trace = self._memory.recall(Trace, key)
         columns_of = partial(self._columns_of, self._project.parents_of(node))
         platform = self._project.adapter
         if trace is None or not (prefer_earlier or trace.holds_for(sql, platform, columns_of)):
@@ -121,14 +121,20 @@ class Tracer:
         ]
 
     def _remembered(self, dataset: DbtDataset) -> Trace | None:
-        trace = self._memory.recall(_key(dataset), Trace)
-        if dataset.node.compiled is None:
-            return self._without_sql(dataset, trace)
-        return trace if trace and self._holds(trace, dataset) else None
+        trace = self._memory.recall(Trace, _key(dataset))
+        if dataset.node.compiled is not None:
+            return trace if trace and self._holds(trace, dataset) else None
+        if self._project.known.last_compiled(dataset.node) and not (
+            trace and self._holds(trace, dataset)
+        ):
+            trace = self._trace_model(dataset)
+            self._memory.remember(_key(dataset), trace)
+        return self._without_sql(dataset, trace)
 
     def _holds(self, trace: Trace, dataset: DbtDataset) -> bool:
+        sql = self._project.known.last_compiled(dataset.node) or ""
         columns_of = partial(self._columns_of, dataset.parents)
-        return trace.holds_for(dataset.node.compiled or "", self._project.adapter, columns_of)
+        return trace.holds_for(sql, self._project.adapter, columns_of)
 
     def _without_sql(self, dataset: DbtDataset, earlier: Trace | None) -> Trace:
         """Keep what an earlier manifest showed, for the tables that the model still names."""
@@ -174,7 +180,7 @@ class Tracer:
             )
 
     def _trace_model(self, dataset: DbtDataset) -> Trace:
-        sql, platform = dataset.node.compiled or "", self._project.adapter
+        sql, platform = self._project.known.last_compiled(dataset.node) or "", self._project.adapter
         trace = partial(query_lineage, sql, platform=platform, opaque_ctes=_ephemeral_ctes(dataset))
 
         def run(known: ColumnsOf) -> QueryLineage:
@@ -224,4 +230,4 @@ def _joined(query: QueryLineage, other: QueryLineage) -> QueryLineage:
 
 
 def _key(dataset: DbtDataset) -> str:
-    return f"dbt query {dataset.id} {dataset.urn}"
+    return f"query {dataset.id} {dataset.urn}"

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import msgspec
 
-from lineferry.model import Outcome
-from lineferry.sources.openlineage.records import Remembered, ReportedCheck
+from lineferry.model import MemoryRecord, Outcome
+from lineferry.sources.openlineage.records import ReportedCheck
 
 _GRAVITY = {Outcome.WARN: 1, Outcome.ERROR: 2, Outcome.FAIL: 3}
 
 
-class InstanceFindings(Remembered):
+class InstanceFindings(MemoryRecord):
     """What the instances in one DAG run found for one check, each with its map index."""
+
+    stored_as = "openlineage instances"
+    lasting = False
 
     found: list[tuple[int, ReportedCheck]] = []
 

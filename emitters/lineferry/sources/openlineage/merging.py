@@ -2,112 +2,110 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, TypeVar
 
 import msgspec
 
-from lineferry.model import Fact, Flow, Profile, Retirement, RunOutcome, Statement, Table
+from lineferry.model import (
+    Fact,
+    Flow,
+    Inventory,
+    MemoryRecord,
+    Profile,
+    RunOutcome,
+    Statement,
+    Table,
+)
 from lineferry.naming import urns
-from lineferry.sources import Context, Memory
-from lineferry.sources.openlineage.absences import UsualChecks
+from lineferry.sources import Context, ScopedFact, within
+from lineferry.sources.base import RetiredEnv
+from lineferry.sources.memory import RecordCache
 from lineferry.sources.openlineage.checks import check_facts, check_urn
 from lineferry.sources.openlineage.details import add_details, labels, ranked, text
 from lineferry.sources.openlineage.instances import InstanceFindings
+from lineferry.sources.openlineage.job_checks import JobChecks
 from lineferry.sources.openlineage.records import (
     Details,
     EventFacts,
-    Remembered,
     ReportedCheck,
     RunIdentity,
     TableNote,
 )
 from lineferry.sources.openlineage.state import JobState, Round, RunState
 
-T = TypeVar("T")
-
 _AWAITING = "its run is held back until the START event comes, which names its DAG run and try"
 
 
-class _FlowState(Remembered):
+class _FlowState(MemoryRecord):
+    stored_as = "openlineage flow"
+
     name: str
     details: Details = {}
+    at: int = 0
 
 
-class _Anchor(Remembered):
+class _RunId(MemoryRecord):
     """What an OpenLineage run id stands for in Airflow, and all that waits to learn it."""
+
+    stored_as = "openlineage id"
+    lasting = False
 
     place: RunIdentity | None = None
     waiting: list[EventFacts] = []
     children: set[str] = set()
 
 
-class _Shelf(Generic[T]):
-    """One kind of record in the memory. Each is decoded once, and written back if it was taken."""
+def merge(
+    observations: Sequence[EventFacts], context: Context, naming: str = ""
+) -> Iterator[ScopedFact]:
+    """Nothing is read until the first fact is drawn, inside the store's transaction.
 
-    def __init__(self, memory: Memory, label: str, kind: type[T], *, lasting: bool) -> None:
-        self._memory = memory
-        self._prefix = f"openlineage {label} "
-        self._kind = kind
-        self._lasting = lasting
-        self._known: dict[str, T | None] = {}
-        self.taken: dict[str, T] = {}
-
-    def look(self, key: str) -> T | None:
-        if key not in self._known:
-            self._known[key] = self._memory.recall(self._prefix + key, self._kind)
-        return self._known[key]
-
-    def take(self, key: str, new: Callable[[], T]) -> T:
-        return self.put(key, self.look(key) or new())
-
-    def put(self, key: str, record: T) -> T:
-        self._known[key] = self.taken[key] = record
-        return record
-
-    def save(self) -> None:
-        for key, record in self.taken.items():
-            self._memory.remember(self._prefix + key, record, lasting=self._lasting)
-
-
-def merge(observations: Sequence[EventFacts], context: Context, naming: str = "") -> Iterator[Fact]:
-    """Nothing is read until the first fact is drawn, inside the store's transaction."""
+    A flow and its jobs are in a scope named after the flow, and a job's checks and runs in one
+    named after the job. Many jobs may speak of one table, so each table is a scope of its own.
+    """
     merger = _Merger(context, naming)
-    for seen in sorted(observations, key=lambda seen: not _is_anchor(seen)):
+    for seen in sorted(observations, key=lambda seen: not _names_its_run(seen)):
         merger.add(seen)
     yield from merger.facts()
 
 
-def _is_anchor(seen: EventFacts) -> bool:
+def _names_its_run(seen: EventFacts) -> bool:
     return bool(seen.place and seen.place.airflow and seen.place.run)
+
+
+def _key_in(env: str, key: str, find: Callable[[str], Round | RunState | JobChecks | None]) -> str:
+    """Two envs may use one id. The first to do so has the plain key."""
+    first = find(key)
+    return key if first is None or not env or first.env in ("", env) else f"{env} {key}"
 
 
 class _Merger:
     def __init__(self, context: Context, naming: str) -> None:
         memory = context.memory
-        self._notices = context.notices
-        self._aliased = context.namer.aliased
+        self._context = context
         self._naming = naming
-        self._tables = _Shelf(memory, "table", TableNote, lasting=True)
-        self._flows = _Shelf(memory, "flow", _FlowState, lasting=True)
-        self._jobs = _Shelf(memory, "job", JobState, lasting=True)
-        self._old_rounds = _Shelf(memory, "round", Round, lasting=False)
-        self._runs = _Shelf(memory, "run", RunState, lasting=False)
-        self._anchors = _Shelf(memory, "id", _Anchor, lasting=False)
-        self._instances = _Shelf(memory, "instances", InstanceFindings, lasting=False)
-        self._usual = _Shelf(memory, "checks", UsualChecks, lasting=False)
+        self._tables = RecordCache(memory, TableNote)
+        self._flows = RecordCache(memory, _FlowState)
+        self._jobs = RecordCache(memory, JobState)
+        self._old_rounds = RecordCache(memory, Round)
+        self._runs = RecordCache(memory, RunState)
+        self._ids = RecordCache(memory, _RunId)
+        self._instances = RecordCache(memory, InstanceFindings)
+        self._job_checks = RecordCache(memory, JobChecks)
+        self._retired_envs = RecordCache(memory, RetiredEnv)
+        self._checks_of: dict[str, set[str]] = defaultdict(set)
+        """For each job with a run among the observations, its keys in `_job_checks`."""
         self._findings: list[tuple[ReportedCheck, str]] = []
-        self._reports: dict[str, list[tuple[str, ReportedCheck, bool]]] = defaultdict(list)
-        """By run, each check's URN and finding, and whether the event was a declared one."""
         self._profiles: list[Profile] = []
+        self._task_lists: list[tuple[str, Inventory]] = []
 
     def add(self, seen: EventFacts) -> None:
         self._add_tables(seen)
-        anchor = self._anchors.look(seen.run_id) if seen.run_id else None
-        if seen.place and _is_anchor(seen):
-            self._add_anchor(seen.run_id, seen.place)
+        known = self._ids.get(seen.run_id) if seen.run_id else None
+        if seen.place and _names_its_run(seen):
+            self._add_run_id(seen.run_id, seen.place)
             self._add_placed(seen, seen.place)
-        elif anchor and anchor.place:
-            self._add_placed(seen, anchor.place)
+        elif known and known.place:
+            self._add_placed(seen, known.place)
         elif seen.awaits_start:
             self._hold(seen)
         elif seen.place:
@@ -115,97 +113,126 @@ class _Merger:
         else:
             self._findings += [(finding, seen.checker) for finding in seen.findings]
 
-    def facts(self) -> Iterator[Fact]:
-        for urn, note in self._tables.taken.items():
-            yield Statement(f"openlineage {urn}", (Table(urn, note.columns, labels(note.details)),))
-        for urn, flow in self._flows.taken.items():
+    def facts(self) -> Iterator[ScopedFact]:
+        for urn, flow in self._flows.edited.items():
             about, url = text(flow.details, "description"), text(flow.details, "url") or None
-            yield Statement(urn, (Flow(urn, flow.name, about, url, labels=labels(flow.details)),))
-        for urn, job in self._jobs.taken.items():
-            for key, old in job.shed().items():
-                if not old.provisional:
-                    self._old_rounds.put(f"{urn} {key}", old)
-            yield Statement(urn, (job.job(urn),))
-        for run in self._runs.taken.values():
-            yield run.run(self._parent_of(run))
-            yield from run.updates()
-            for finding in run.early_findings.values() if run.producer_ended else ():
-                self._add_finding(finding, run.place)
-        retirements = list(self._settle_absences())
+            described = Flow(urn, flow.name, about, url, labels=labels(flow.details))
+            yield urn, Statement(urn, (described,), flow.at)
+        for urn, job in self._jobs.edited.items():
+            self._shed_rounds(urn, job)
+            yield job.flow, Statement(urn, (job.job(urn),), job.at)
+        yield from self._task_lists
+        for run in self._runs.edited.values():
+            yield from within(run.place.job or run.place.flow, self._run_facts(run))
         yield from self._check_facts()
-        yield from retirements
-        yield from self._profiles
-        for anchor in self._anchors.taken.values():
-            for seen in anchor.waiting:
-                self._notices.warn(seen.subject, _AWAITING)
-        shelves = self._tables, self._flows, self._jobs, self._old_rounds, self._runs, self._anchors
-        for shelf in (*shelves, self._instances, self._usual):
-            shelf.save()
+        for urn, note in self._tables.edited.items():
+            table = Table(urn, note.columns, labels(note.details))
+            yield _table_subject(urn), Statement(_table_subject(urn), (table,), note.at)
+        yield from ((_table_subject(profile.urn), profile) for profile in self._profiles)
+        for known in self._ids.edited.values():
+            for seen in known.waiting:
+                self._context.notices.warn(seen.subject, _AWAITING)
+        caches = self._tables, self._flows, self._jobs, self._old_rounds, self._runs, self._ids
+        for cache in (*caches, self._instances, self._job_checks):
+            cache.save()
 
-    def _settle_absences(self) -> Iterator[Retirement]:
-        for urn, run in sorted(self._runs.taken.items(), key=lambda each: each[1].began_at):
-            # A map index stands for other work each day, so nothing can be expected of it.
-            job = run.place.job if run.place.map_index < 0 else ""
-            if not (job and (urn in self._reports or self._usual.look(job))):
-                continue
-            usual = self._usual.take(job, UsualChecks)
-            usual.forget_renamed(self._aliased)
-            for check, finding, declared in self._reports[urn]:
-                usual.add(check, finding, declared=declared)
-            for consequence in usual.settle(run):
-                if isinstance(consequence, ReportedCheck):
-                    self._findings.append((consequence, job))
-                else:
-                    yield consequence
+    def _shed_rounds(self, urn: str, job: JobState) -> None:
+        for key, each in list(job.rounds.items()):
+            if (retired := self._retired_envs.get(each.env)) and each.at <= retired.at:
+                del job.rounds[key]
+        for key, old in job.shed().items():
+            if not old.provisional:
+                self._old_rounds.put(f"{urn} {key}", old)
 
-    def _check_facts(self) -> Iterator[Fact]:
-        for key, instances in self._instances.taken.items():
+    def _run_facts(self, run: RunState) -> Iterator[Fact]:
+        yield run.run(self._parent_of(run))
+        yield from run.updates()
+        for finding in run.early_findings.values() if run.producer_ended else ():
+            self._add_finding(finding, run.place)
+        if checks := self._checks_in(run.env, run.place):
+            checks.add_run(run)
+
+    def _check_facts(self) -> Iterator[ScopedFact]:
+        for key, instances in self._instances.edited.items():
             job_urn = key.partition("\n")[0]
             self._findings += [(finding, job_urn) for finding in instances.verdicts()]
-        for finding, job_urn in sorted(self._findings, key=lambda each: each[0].at):
-            yield from check_facts(finding, job_urn)
+        errors = [(job, error) for job in self._checks_of for error in self._crash_errors(job)]
+        for finding, job in sorted(self._findings, key=lambda each: each[0].at):
+            yield from within(job or _table_subject(finding.table), check_facts(finding, job))
+        for job, error in errors:
+            # The check is known, and a run that lacks it says nothing new of its definition.
+            yield from ((job, e) for e in check_facts(error, job) if not isinstance(e, Statement))
+        yield from self._check_inventories()
+
+    def _check_inventories(self) -> Iterator[ScopedFact]:
+        """A job has all the checks that it ever reported, but for those seen to be gone."""
+        reported = defaultdict(set)
+        for finding, job in self._findings:
+            reported[job].add(check_urn(finding, job))
+        for job, state in self._jobs.edited.items():
+            records = [self._job_checks.edited[key] for key in self._checks_of.get(job, ())]
+            if known := reported[job].union(*(record.checks for record in records)):
+                known.update(self._context.recorded.subjects_in(job))
+                yield job, Inventory(state.at, known.difference(*(e.gone() for e in records)))
+
+    def _crash_errors(self, job: str) -> Iterator[ReportedCheck]:
+        for key in sorted(self._checks_of[job]):
+            checks = self._job_checks.edited[key]
+            checks.forget_renamed(self._context.namer.aliased)
+            yield from checks.settle()
+
+    def _checks_in(self, env: str, place: RunIdentity) -> JobChecks | None:
+        """A map index stands for other work each day, so nothing can be expected of it."""
+        if not place.job or place.map_index >= 0:
+            return None
+        key = _key_in(env, place.job, self._job_checks.get)
+        self._checks_of[place.job].add(key)
+        self._job(place, 0)
+        checks = self._job_checks.edit(key, JobChecks)
+        checks.env = checks.env or env
+        return checks
 
     def _add_tables(self, seen: EventFacts) -> None:
         for urn, news in seen.tables.items():
-            note = self._tables.take(urn, TableNote)
+            note = self._tables.edit(urn, TableNote)
+            note.at = max(note.at, seen.at)
             if news.columns and _schema_rank(news) > _schema_rank(note):
                 note.columns, note.columns_at = news.columns, news.columns_at
             add_details(note.details, news.details)
         for urn, (rows, size) in seen.sizes.items():
             self._profiles.append(Profile(urn, seen.at, rows, size_in_bytes=size))
 
-    def _add_anchor(self, run_id: str, place: RunIdentity) -> None:
-        anchor = self._anchors.look(run_id) or _Anchor()
-        if anchor.place == place:
+    def _add_run_id(self, run_id: str, place: RunIdentity) -> None:
+        known = self._ids.get(run_id) or _RunId()
+        if known.place == place:
             return
-        self._anchors.put(run_id, _Anchor(place))
-        for seen in anchor.waiting:
+        self._ids.put(run_id, _RunId(place))
+        for seen in known.waiting:
             if seen.place and seen.place.job:
-                self._job(seen.place).rounds.pop(_provisional_key(seen), None)
+                self._job(seen.place, seen.at).rounds.pop(_provisional_key(seen), None)
             self._add_placed(seen, place)
-        for child in anchor.children:
-            if run := self._runs.look(child):
+        for child in known.children:
+            if run := self._runs.get(child):
                 self._runs.put(child, run)
 
     def _hold(self, seen: EventFacts) -> None:
         """The run must wait, but if the task is beyond doubt, its edges and checks need not."""
         seen = msgspec.structs.replace(seen, tables={}, sizes={})
-        anchor = self._anchors.take(seen.run_id, _Anchor)
-        if seen not in anchor.waiting:
-            anchor.waiting.append(seen)
+        known = self._ids.edit(seen.run_id, _RunId)
+        if seen not in known.waiting:
+            known.waiting.append(seen)
         if seen.place and seen.place.job:
-            self._flow(seen.place)
-            rounds, key = self._job(seen.place).rounds, _provisional_key(seen)
-            stand_in = rounds.setdefault(key, Round(provisional=True))
-            outcomes = {each.outcome for each in anchor.waiting} - {None}
+            self._flow(seen.place, seen.at)
+            rounds, key = self._job(seen.place, seen.at).rounds, _provisional_key(seen)
+            stand_in = rounds.setdefault(key, Round(provisional=True, env=seen.env))
+            outcomes = {each.outcome for each in known.waiting} - {None}
             stand_in.add(seen, seen.place, succeeded=outcomes == {RunOutcome.SUCCESS})
             self._findings += [(finding, seen.place.job) for finding in seen.findings]
 
     def _add_placed(self, seen: EventFacts, place: RunIdentity) -> None:
-        add_details(self._flow(place).details, seen.flow_details)
-        for task, before in seen.outline.items():
-            outlined = RunIdentity(place.flow, place.flow_name, urns.job(place.flow, task), task)
-            add_details(self._job(outlined).details, ranked({"after": before}, seen.at))
+        add_details(self._flow(place, seen.at).details, seen.flow_details)
+        if seen.outline:
+            self._add_task_list(seen, place)
         succeeded = True
         if place.run:
             run = self._add_run(seen, place)
@@ -214,26 +241,44 @@ class _Merger:
             self._findings += [(finding, place.job) for finding in seen.findings]
         if not place.job:
             return
-        job = self._job(place)
+        job = self._job(place, seen.at)
         add_details(job.details, seen.job_details)
         # A job event that lists no tables describes the job, and says nothing of its edges.
         if place.run or seen.edges.inputs or seen.edges.outputs:
-            if place.round not in job.rounds:
-                old = self._old_rounds.look(f"{place.job} {place.round}")
-                job.rounds[place.round] = old or Round(naming=self._naming)
-            job.rounds[place.round].follow(self._naming)
-            job.rounds[place.round].add(seen, place, succeeded=succeeded)
+            self._round(job, place, seen.env).add(seen, place, succeeded=succeeded)
+
+    def _add_task_list(self, seen: EventFacts, place: RunIdentity) -> None:
+        """The start of a DAG run lists every task that the DAG has."""
+        subjects = {place.flow}
+        for task, before in seen.outline.items():
+            listed = RunIdentity(place.flow, place.flow_name, urns.job(place.flow, task), task)
+            add_details(self._job(listed, seen.at).details, ranked({"after": before}, seen.at))
+            subjects.add(listed.job)
+        self._task_lists.append((place.flow, Inventory(seen.at, subjects)))
+
+    def _round(self, job: JobState, place: RunIdentity, env: str) -> Round:
+        def find(key: str) -> Round | None:
+            return job.rounds.get(key) or self._old_rounds.get(f"{place.job} {key}")
+
+        key = _key_in(env, place.round, find)
+        job.rounds[key] = found = find(key) or Round(naming=self._naming)
+        found.env = found.env or env
+        found.follow(self._naming)
+        return found
 
     def _add_run(self, seen: EventFacts, place: RunIdentity) -> RunState:
-        run = self._runs.take(place.run, lambda: RunState(place, naming=self._naming))
+        key = _key_in(seen.env, place.run, self._runs.get)
+        run = self._runs.edit(key, lambda: RunState(place, naming=self._naming))
+        run.env = run.env or seen.env
         run.add(seen, place, self._naming)
         for finding in seen.findings:
             check = check_urn(finding, place.job)
             if not seen.starts:
                 run.reported.add(check)
                 run.early_findings.pop(check, None)
-                self._reports[place.run].append((check, finding, seen.declared))
                 self._add_finding(finding, place)
+                if checks := self._checks_in(run.env, place):
+                    checks.add_report(check, finding, place.run, declared=seen.declared)
             elif check not in run.reported:
                 run.early_findings[check] = finding
         return run
@@ -243,25 +288,33 @@ class _Merger:
             self._findings.append((finding, place.job))
         else:
             key = f"{place.job}\n{place.round} {check_urn(finding, place.job)}"
-            self._instances.take(key, InstanceFindings).add(place.map_index, finding)
+            self._instances.edit(key, InstanceFindings).add(place.map_index, finding)
 
     def _parent_of(self, run: RunState) -> str | None:
         """A parent that turns out to be an Airflow task has another URN than its id suggests."""
         if run.place.parent or not run.parent_id:
             return run.place.parent
-        anchor = self._anchors.look(run.parent_id)
-        if anchor and anchor.place:
-            return anchor.place.run
+        known = self._ids.get(run.parent_id)
+        if known and known.place:
+            return known.place.run
         parent = urns.run(run.parent_id)
-        if not self._runs.look(parent):
-            self._anchors.take(run.parent_id, _Anchor).children.add(run.place.run)
+        if not self._runs.get(parent):
+            self._ids.edit(run.parent_id, _RunId).children.add(run.place.run)
         return parent
 
-    def _flow(self, place: RunIdentity) -> _FlowState:
-        return self._flows.take(place.flow, lambda: _FlowState(place.flow_name))
+    def _flow(self, place: RunIdentity, at: int) -> _FlowState:
+        flow = self._flows.edit(place.flow, lambda: _FlowState(place.flow_name))
+        flow.at = max(flow.at, at)
+        return flow
 
-    def _job(self, place: RunIdentity) -> JobState:
-        return self._jobs.take(place.job, lambda: JobState(place.flow, place.job_name))
+    def _job(self, place: RunIdentity, at: int) -> JobState:
+        job = self._jobs.edit(place.job, lambda: JobState(place.flow, place.job_name))
+        job.at = max(job.at, at)
+        return job
+
+
+def _table_subject(urn: str) -> str:
+    return f"openlineage {urn}"
 
 
 def _provisional_key(seen: EventFacts) -> str:

@@ -2,17 +2,22 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
 
 from lineferry import clock
 from lineferry.config.settings import Airflow
 from lineferry.model import RunOutcome
 from lineferry.naming import urns
 from lineferry.sources import Context
+from lineferry.sources.files import Timestamp
 from lineferry.sources.openlineage import checks, facets
 from lineferry.sources.openlineage.datasets import DatasetNamer
 from lineferry.sources.openlineage.details import Fields, described, ranked
 from lineferry.sources.openlineage.events import Event, EventJob
 from lineferry.sources.openlineage.facets import FacetReader, listed
+from lineferry.sources.openlineage.failures import read_failure
 from lineferry.sources.openlineage.identities import Producer, airflow_place, plain_place
 from lineferry.sources.openlineage.options import Naming
 from lineferry.sources.openlineage.records import EventFacts, RunIdentity
@@ -33,9 +38,24 @@ class Observer:
         self._context = context
         self._names = DatasetNamer(context, naming.env)
 
+    def observe_all(self, events: Iterable[Event]) -> list[EventFacts]:
+        """What each event says, in the order given, with any time in the future corrected."""
+        times = self._context.times
+        found: list[EventFacts | Event] = [
+            event if times.is_wrong(*_moment(event)) else self.observe(event) for event in events
+        ]
+        ahead = [each for each in found if isinstance(each, Event)]
+        corrected = times.corrections((_subject(event), _moment(event)) for event in ahead)
+
+        def observe_corrected(event: Event) -> EventFacts:
+            at = Timestamp(corrected[_moment(event)])
+            return self.observe(msgspec.structs.replace(event, event_time=at))
+
+        return [observe_corrected(each) if isinstance(each, Event) else each for each in found]
+
     def observe(self, event: Event) -> EventFacts:
-        subject = event.job.name if event.job else event.dataset.name if event.dataset else ""
-        seen = EventFacts(int(event.event_time), bare_uri(subject))
+        seen = EventFacts(int(event.event_time), _subject(event))
+        seen.env = self._naming.env or self._context.settings.env
         read = FacetReader(seen.subject, self._context.notices)
         tables = TableReader(seen, self._names, self._context.namer, read)
         tool = "openlineage"
@@ -94,6 +114,9 @@ class Observer:
         elif seen.place and not seen.awaits_start:
             _describe_airflow(seen, seen.place, origin, fields)
             _read_order(seen, seen.place, job, origin, read)
+        if event.run and seen.outcome in (RunOutcome.FAILURE, RunOutcome.UP_FOR_RETRY):
+            message, seen.has_retries_left = read_failure(event.run.facets, read)
+            seen.run_details |= ranked({"error": message}, seen.at)
 
     def _site(self, ours: facets.OurRun) -> Airflow:
         usual, given = self._context.settings.airflow, self._naming
@@ -102,6 +125,14 @@ class Observer:
             cluster=given.cluster or ours.cluster or usual.cluster,
             platform_instance=instance or None,
         )
+
+
+def _subject(event: Event) -> str:
+    return bare_uri(event.job.name if event.job else event.dataset.name if event.dataset else "")
+
+
+def _moment(event: Event) -> tuple[str, int]:
+    return event.run.run_id.strip() if event.run else _subject(event), int(event.event_time)
 
 
 def _describe_airflow(

@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from lineferry.model import Column, Outcome, Record, RunOutcome
+from lineferry.model import Column, MemoryRecord, Outcome, Record, RunOutcome
 
 Details = dict[str, tuple[int, tuple[str, ...]]]
 """Descriptive fields, each with the rank of the event that set it. The highest rank holds."""
@@ -11,11 +11,7 @@ ColumnEdge = tuple[str, str, str, str]
 """The table and column that are read, then the table and column that are written."""
 
 
-class Remembered(Struct, omit_defaults=True):
-    pass
-
-
-class JobEdges(Remembered):
+class JobEdges(Struct, omit_defaults=True):
     inputs: set[str] = set()
     outputs: set[str] = set()
     after: set[str] = set()
@@ -45,10 +41,14 @@ class RunIdentity(Record, frozen=True):
     airflow: bool = False
 
 
-class TableNote(Remembered):
+class TableNote(MemoryRecord):
+    stored_as = "openlineage table"
+
     columns: tuple[Column, ...] = ()
     columns_at: int = 0
     details: Details = {}
+    at: int = 0
+    """The time of the latest event that named the table."""
 
 
 class ReportedCheck(Record, frozen=True):
@@ -71,7 +71,7 @@ class ReportedCheck(Record, frozen=True):
     details: dict[str, str] = {}
 
 
-class EventFacts(Remembered):
+class EventFacts(Struct, omit_defaults=True):
     at: int
     subject: str
     place: RunIdentity | None = None
@@ -82,6 +82,8 @@ class EventFacts(Remembered):
     parent_id: str = ""
     starts: bool = False
     outcome: RunOutcome | None = None
+    has_retries_left: bool = False
+    env: str = ""
     declared: bool = False
     listened: bool = False
     partial: bool = False

@@ -4,14 +4,13 @@ from collections import defaultdict
 
 from msgspec import field
 
-from lineferry.model import Job, Lineage, Run, RunOutcome, Update, Upstream
+from lineferry.model import Job, Lineage, MemoryRecord, Run, RunOutcome, Update, Upstream
 from lineferry.naming import urns
 from lineferry.sources.openlineage.details import add_details, labels, text, values
 from lineferry.sources.openlineage.records import (
     Details,
     EventFacts,
     JobEdges,
-    Remembered,
     ReportedCheck,
     RunIdentity,
 )
@@ -19,9 +18,14 @@ from lineferry.sources.openlineage.records import (
 RECENT_ROUNDS = 20
 # A late event can show that a success was a skip, and then the success before it counts again.
 _KEPT_SUCCESSES = 2
+_FAILED = (RunOutcome.UP_FOR_RETRY, RunOutcome.FAILURE)
 
 
-class Traced(Remembered, kw_only=True):
+class Traced(MemoryRecord, kw_only=True):
+    lasting = False
+
+    env: str = ""
+    """Empty in what format 1 recorded, which counts for every env."""
     edges: JobEdges = field(default_factory=JobEdges)
     naming: str = ""
     """The digest of the rules that named the edges, if all came from files that can be reread."""
@@ -36,6 +40,8 @@ class Traced(Remembered, kw_only=True):
 
 
 class RunState(Traced):
+    stored_as = "openlineage run"
+
     place: RunIdentity
     started_at: int | None = None
     endings: dict[RunOutcome, int] = {}
@@ -50,9 +56,10 @@ class RunState(Traced):
     """Those of the START event, which count only if its producer ends the run without them."""
     producer_ended: bool = False
     listener_ended: bool = False
+    has_retries_left: bool = False
     reported: set[str] = set()
     missed: set[str] = set()
-    """The checks that it gave an ERROR by failing without them."""
+    """The checks to which it gave an ERROR under format 1. `JobChecks` has the later ones."""
 
     def add(self, seen: EventFacts, place: RunIdentity, naming: str) -> None:
         if self.follow(naming):
@@ -68,6 +75,7 @@ class RunState(Traced):
         self.producer_ended |= bool(seen.outcome) and not seen.declared
         self.listener_ended |= bool(seen.outcome) and seen.declared
         self.partial |= seen.partial
+        self.has_retries_left |= seen.has_retries_left
         self.edges.inputs |= seen.edges.inputs
         self.edges.outputs |= seen.edges.outputs
         self.written |= seen.written
@@ -81,10 +89,12 @@ class RunState(Traced):
         In Airflow a person may overturn a verdict. Elsewhere a failure is final.
         """
         good = [each for each in (RunOutcome.SKIPPED, RunOutcome.SUCCESS) if each in self.endings]
-        bad = [e for e in (RunOutcome.UP_FOR_RETRY, RunOutcome.FAILURE) if e in self.endings]
+        bad = [e for e in _FAILED if e in self.endings]
+        if bad and self.has_retries_left and not self.listener_ended:
+            bad = [RunOutcome.UP_FOR_RETRY]
         if good and bad and self.place.airflow:
-            last_good, last_bad = (max(map(self.endings.__getitem__, each)) for each in (good, bad))
-            return good[0] if last_good > last_bad else bad[0]
+            last = max(self.endings, key=lambda each: (self.endings[each], each not in good))
+            return good[0] if last in good else bad[0]
         return next(iter(bad + good), None)
 
     @property
@@ -98,7 +108,7 @@ class RunState(Traced):
 
     @property
     def failed_for_good(self) -> bool:
-        """Only the listener knows whether a retry follows."""
+        """Where the listener runs, only it can tell that no retry follows."""
         return self.outcome is RunOutcome.FAILURE and (self.listener_ended or not self.listened)
 
     @property
@@ -112,6 +122,8 @@ class RunState(Traced):
             properties = {"run_id": place.round, "try_number": str(place.attempt)}
         if place.map_index >= 0:
             properties["map_index"] = str(place.map_index)
+        if self.outcome in _FAILED and (error := text(self.details, "error")):
+            properties["message"] = error
         return Run(
             place.run,
             place.job or place.flow,
@@ -126,6 +138,7 @@ class RunState(Traced):
             properties,
             tuple(sorted(self.edges.inputs)),
             tuple(sorted(self.edges.outputs)),
+            self.env,
         )
 
     def updates(self) -> list[Update]:
@@ -136,6 +149,8 @@ class RunState(Traced):
 
 class Round(Traced):
     """All tries and mapped instances of a job within one DAG run, or one run of another job."""
+
+    stored_as = "openlineage round"
 
     at: int = 0
     latest: dict[int, tuple[int, str, bool]] = {}
@@ -156,26 +171,37 @@ class Round(Traced):
         return all(succeeded for _, _, succeeded in self.latest.values())
 
 
-class JobState(Remembered):
+class JobState(MemoryRecord):
+    stored_as = "openlineage job"
+
     flow: str
     name: str
     details: Details = {}
     rounds: dict[str, Round] = {}
+    at: int = 0
+    """The time of the latest event that spoke of it."""
+
+    @property
+    def envs(self) -> set[str]:
+        return {each.env for each in self.rounds.values() if each.env} or {""}
 
     def shed(self) -> dict[str, Round]:
         """Give up the rounds that can no longer decide the job's edges."""
-        newest = self._newest_first()
-        successes = [key for key, each in newest if each.succeeded and not each.provisional]
-        old = [key for key, _ in newest[RECENT_ROUNDS:] if key not in successes[:_KEPT_SUCCESSES]]
-        return {key: self.rounds.pop(key) for key in old}
+        kept: set[str] = set()
+        for newest in map(self._newest_first, self.envs):
+            successes = [key for key, each in newest if each.succeeded and not each.provisional]
+            kept.update([key for key, _ in newest[:RECENT_ROUNDS]], successes[:_KEPT_SUCCESSES])
+        return {key: self.rounds.pop(key) for key in sorted(self.rounds.keys() - kept)}
 
     def job(self, urn: str) -> Job:
+        """In each env, the edges are those of the last success and of all runs since."""
         edges = JobEdges()
-        for position, (_, each) in enumerate(self._newest_first()):
-            if each.succeeded or position < RECENT_ROUNDS:
-                edges.add(each.edges)
-            if each.succeeded:
-                break
+        for env in self.envs:
+            for position, (_, each) in enumerate(self._newest_first(env)):
+                if each.succeeded or position < RECENT_ROUNDS:
+                    edges.add(each.edges)
+                if each.succeeded:
+                    break
         edges.after.update(urns.job(self.flow, task) for task in values(self.details, "after"))
         properties = {name: text(self.details, name) for name in ("integration", "operator")}
         return Job(
@@ -190,10 +216,12 @@ class JobState(Remembered):
             tuple(sorted(edges.outputs)),
             tuple(sorted(edges.after - {urn})),
             _column_lineage(edges),
+            in_several_envs=len(self.envs) > 1,
         )
 
-    def _newest_first(self) -> list[tuple[str, Round]]:
-        return sorted(self.rounds.items(), key=lambda item: (item[1].at, item[0]), reverse=True)
+    def _newest_first(self, env: str) -> list[tuple[str, Round]]:
+        own = [item for item in self.rounds.items() if item[1].env in (env, "")]
+        return sorted(own, key=lambda item: (item[1].at, item[0]), reverse=True)
 
 
 def _column_lineage(edges: JobEdges) -> tuple[Lineage, ...]:

@@ -8,16 +8,15 @@ import msgspec
 
 from lineferry.config.recipe import Block
 from lineferry.errors import InputError
-from lineferry.model import Fact
-from lineferry.sources import Context, Reading
+from lineferry.sources import Context, Packing, Reading, ScopedFact, SourceType
 from lineferry.sources.files import Finder
 from lineferry.sources.soda.checks import ScanReader
 from lineferry.sources.soda.history import facts_of
 from lineferry.sources.soda.naming import SodaNames
 from lineferry.sources.soda.options import SodaOptions
-from lineferry.sources.soda.scans import REMEDY, Scan, decode_scan
+from lineferry.sources.soda.scans import REMEDY, Scan, as_results, decode_scan
 
-__all__ = ["read", "read_results"]
+__all__ = ["SOURCE", "read_results"]
 
 
 def read(source: Block, context: Context) -> Reading:
@@ -64,7 +63,13 @@ def _reading(scans: Iterable[tuple[str, Scan]], options: SodaOptions, context: C
     for file, scan in scans:
         by_source[scan.data_source].append(_reader(scan, file, options, context))
 
-    def facts() -> Iterator[Fact]:
+    everyone = [reader for readers in by_source.values() for reader in readers]
+    corrected = context.times.corrections((each.file, (each.run, each.at)) for each in everyone)
+    for reader in everyone:
+        if at := corrected.get((reader.run, reader.at)):
+            reader.move_to(at)
+
+    def facts() -> Iterator[ScopedFact]:
         for _, readers in sorted(by_source.items()):
             yield from facts_of(readers, context, warning_fails=options.test_warnings_are_errors)
 
@@ -84,3 +89,13 @@ def _reader(scan: Scan, file: str, options: SodaOptions, context: Context) -> Sc
         live = msgspec.structs.replace(scan.live, tables=[])
         bare = msgspec.structs.replace(scan, checks=[], live=live)
         return ScanReader(bare, file, names, context.notices)
+
+
+SOURCE = SourceType(
+    options=SodaOptions,
+    read=read,
+    path_options=("results_path",),
+    list_options=("results_path",),
+    # Decoding keeps only what lineferry reads, and so drops any samples of failed rows.
+    packing=Packing(content=lambda file, _: as_results(decode_scan(file.read(), file.name))),
+)

@@ -2,18 +2,18 @@
 
 import posixpath
 import re
-import zlib
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from lineferry.model import Check, Outcome, Result
 from lineferry.sources.soda import logs
 from lineferry.sources.soda.definitions import GROUP_BY, USER_DEFINED, Definition, parse_definition
+from lineferry.sources.soda.identities import CheckIdentities, WrittenCheck
 from lineferry.sources.soda.measures import as_text, measure
 from lineferry.sources.soda.naming import SodaNames
 from lineferry.sources.soda.queries import tables_read
 from lineferry.sources.soda.records import NO_FILE, FileCheck, Lost, ScanRecord, Trouble
+from lineferry.sources.soda.replay import is_within
 from lineferry.sources.soda.scans import Live, Scan, ScannedCheck, run_of
 from lineferry.summary import Notices
 
@@ -33,7 +33,6 @@ class _Placed(NamedTuple):
     file: str
     table: str
     table_urn: str
-    fingerprint: int
 
 
 class Reported(NamedTuple):
@@ -54,6 +53,7 @@ class ScanReader:
         self.names = names
         self.run = run_of(scan)
         self.at = int(scan.scan_start_timestamp)
+        self._ended_at = int(scan.scan_end_timestamp or self.at)
         self._scan = scan
         self._notices = notices
         self._placed = [each for check in _in_file_order(scan) for each in self._place(check)]
@@ -63,34 +63,35 @@ class ScanReader:
         if not scan.checks and not self.trouble:
             notices.warn(file, "this scan ran no checks")
 
-    def report(self, numbered: Mapping[int, str], *, warning_fails: bool) -> Reported:
-        """`numbered` gives the URN that each fingerprint had in a scan that lacked no check."""
+    @property
+    def order(self) -> tuple[int, int, str]:
+        return self.at, self._ended_at, self.run
+
+    def move_to(self, at: int) -> None:
+        """Correct the time of the scan."""
+        self.at = self._ended_at = at
+
+    def report(self, identities: CheckIdentities, *, warning_fails: bool) -> Reported:
         scan, live = self._scan, self._scan.live or Live()
         files: dict[str, list[FileCheck]] = {_path(file): [] for file in live.files}
+        paths = [_path(each) for each in (*live.paths, *logs.absent_paths_in(scan))]
         checks, results = [], []
-        for placed, urn in zip(self._placed, self._urns(numbered), strict=True):
+        for placed, urn in zip(self._placed, self._urns(identities, paths), strict=True):
             name = placed.check.name or placed.definition.line
             files.setdefault(placed.file, []).append(
-                FileCheck(
-                    urn,
-                    placed.table,
-                    placed.table_urn,
-                    placed.definition.key,
-                    name,
-                    placed.fingerprint,
-                )
+                FileCheck(urn, placed.table, placed.table_urn, placed.definition.key, name)
             )
             checks.append(self._check(placed, urn, name))
             results.append(self._result(placed, urn, warning_fails))
         entry = ScanRecord(
             at=self.at,
-            ended_at=int(scan.scan_end_timestamp or self.at),
+            ended_at=self._ended_at,
             run=self.run,
             name=scan.definition_name or "",
             files=files,
             mentioned=sorted(set(map(_path, logs.files_in(scan)))),
             fixed=[_path(file) for file in live.files_with_fixed_tables],
-            paths=[_path(each) for each in (*live.paths, *logs.absent_paths_in(scan))],
+            paths=paths,
             trouble=self.trouble,
         )
         return Reported(entry, checks, results)
@@ -111,29 +112,29 @@ class ScanReader:
             self._notices.skip(f"{check.name} ({outcome_of(check).value})", reason)
         file = _path(check.location.file_path if check.location else None)
         for table, table_urn in tables:
-            fingerprint = zlib.crc32(f"{table} {check.definition}".encode())
-            yield _Placed(check, definition, file, table, table_urn, fingerprint)
+            yield _Placed(check, definition, file, table, table_urn)
 
     def _by_name(self, check: ScannedCheck) -> Definition:
         name = check.name or check.definition
         self._notices.warn(name, "its definition is not SodaCL, so its name alone identifies it")
         return Definition(line=name, key=name, kind=USER_DEFINED)
 
-    def _urns(self, numbered: Mapping[int, str]) -> list[str]:
-        """Number the checks that tie. One that an error swallowed must not pass its number on."""
-        kept: dict[str, int] = {}
-        for position, placed in enumerate(self._placed if self.trouble else ()):
-            if urn := numbered.get(placed.fingerprint):
-                kept.setdefault(urn, position)
-        found = {position: urn for urn, position in kept.items()}
-        counts: Counter[tuple[str, str | None, str]] = Counter()
-        for position, placed in enumerate(self._placed):
-            tie = (placed.table, placed.definition.filter, placed.definition.key)
-            while position not in found:
-                counts[tie] += 1
-                if (urn := self.names.check(*tie, counts[tie])) not in kept:
-                    found[position] = urn
-        return [found[position] for position in range(len(self._placed))]
+    def _urns(self, identities: CheckIdentities, paths: list[str]) -> list[str]:
+        written = [
+            WrittenCheck(
+                (each.table, each.definition.filter, each.definition.key),
+                each.file,
+                each.check.definition,
+            )
+            for each in self._placed
+        ]
+        files = {each.file for each in self._placed}
+
+        def is_gone(file: str) -> bool:
+            is_missing = file not in files and file != NO_FILE and not self.trouble
+            return is_missing and any(is_within(file, given) for given in paths)
+
+        return identities.assign(written, self._scan.definition_name or "", self.at, is_gone)
 
     def _check(self, placed: _Placed, urn: str, name: str) -> Check:
         check, definition = placed.check, placed.definition

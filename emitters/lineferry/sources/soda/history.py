@@ -3,13 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from lineferry.model import Check, Fact, Outcome, Result, Retirement, Statement
+from lineferry.model import Check, Fact, Inventory, Outcome, Result, Statement
 from lineferry.naming import urns
-from lineferry.sources import Context
+from lineferry.sources import Context, ScopedFact, within
 from lineferry.sources.soda.checks import TOOL, Reported, ScanReader
+from lineferry.sources.soda.identities import CheckIdentities
 from lineferry.sources.soda.logs import explain
 from lineferry.sources.soda.naming import SodaNames
-from lineferry.sources.soda.records import FileCheck, ScanHistory, ScanRecord, Trouble
+from lineferry.sources.soda.records import (
+    FileCheck,
+    ReportedAbsences,
+    ScanHistory,
+    ScanRecord,
+    Trouble,
+)
 from lineferry.sources.soda.replay import Absence, Replay
 
 _NAMED_IN_A_MESSAGE = 10
@@ -21,29 +28,40 @@ _MOVED = (
 
 def facts_of(
     readers: Sequence[ScanReader], context: Context, *, warning_fails: bool
-) -> Iterator[Fact]:
+) -> Iterator[ScopedFact]:
     """`readers` share a pipeline and a data source. This belongs in the store's transaction."""
     names = readers[0].names
-    scope = urns.guid({"env": names.env, "pipeline": names.pipeline, "source": names.data_source})
-    ledger = context.memory.recall(f"soda {scope}", ScanHistory) or ScanHistory()
-    reports = _reports(readers, ledger, warning_fails)
-    _warn_of_moves(ledger, reports, context)
-    entries = {entry.run: entry for entry in (*ledger.entries, *(each.entry for each in reports))}
+    identity = {"env": names.env, "pipeline": names.pipeline, "source": names.data_source}
+    scope = f"soda {urns.guid(identity)}"
+    return within(scope, _facts(scope, readers, context, warning_fails))
+
+
+def _facts(
+    scope: str, readers: Sequence[ScanReader], context: Context, warning_fails: bool
+) -> Iterator[Fact]:
+    names = readers[0].names
+    history = context.memory.recall(ScanHistory, scope) or ScanHistory()
+    identities = CheckIdentities(history, names.check)
+    distinct = sorted({each.run: each for each in readers}.values(), key=lambda each: each.order)
+    reports = [reader.report(identities, warning_fails=warning_fails) for reader in distinct]
+    _warn_of_moves(history, reports, context)
+    entries = {entry.run: entry for entry in (*history.entries, *(each.entry for each in reports))}
     replay = Replay(entries.values())
     absences = list(_absences_to_report(replay, reports, scope, context))
     raised = {each.table: each for each, is_new in absences if is_new and not each.check}
-    standing = _standing_scan_errors(replay, ledger, raised.keys())
+    standing = _standing_scan_errors(replay, history, raised.keys())
     # A file sink starts empty each time, so it needs even an error that was cleared long ago.
     repeated = {each.table: each for each, _ in absences if context.read_again and not each.check}
-    scan_errors = repeated | raised | standing
+    present = replay.held().union(map(names.scan_error, standing))
 
-    yield from _statements(reports, replay)
-    yield from (_scan_error_statement(each, names) for each in scan_errors.values())
+    scan_errors = (repeated | raised | standing).values()
+    checks = [(_scan_error(each, names), each.entry) for each in scan_errors]
+    for check, entry in (*_latest_checks(reports, replay), *checks):
+        # What is gone was stated before the inventory, even if both scans ran within one second.
+        yield Statement(check.urn, (check,), entry.at - (check.urn not in present))
     yield from (result for report in reports for result in report.results)
     yield from (_error_result(each, names) for each, _ in absences)
-    yield from (Retirement(urn, at) for urn, at in replay.retired_at.items())
-    cleared = {*ledger.flagged, *scan_errors} - standing.keys()
-    yield from (Retirement(names.scan_error(table)) for table in sorted(cleared))
+    yield Inventory(max(entry.at for entry in entries.values()), present)
 
     files = {reader.run: reader.file for reader in readers}
     for entry in replay.unplaced:
@@ -52,13 +70,14 @@ def facts_of(
             context.notices.warn(files[entry.run], reason)
     kept = replay.worth_keeping()
     forgotten = (entry.at for run, entry in entries.items() if run not in kept)
-    until = max([ledger.forgotten_until, *forgotten])
-    context.memory.remember(f"soda {scope}", ScanHistory([*kept.values()], sorted(standing), until))
+    history.forgotten_until = max([history.forgotten_until, *forgotten])
+    history.entries, history.flagged = [*kept.values()], sorted(standing)
+    context.memory.remember(scope, history)
 
 
-def _warn_of_moves(ledger: ScanHistory, reports: list[Reported], context: Context) -> None:
+def _warn_of_moves(history: ScanHistory, reports: list[Reported], context: Context) -> None:
     """A check's identity has no database in it, so two databases may take turns at one check."""
-    known = sorted(ledger.entries, key=lambda entry: entry.order)
+    known = sorted(history.entries, key=lambda entry: entry.order)
     tables = {claim.urn: claim.table_urn for claim in _claims_in(known)}
     for claim in _claims_in(report.entry for report in reports):
         if (before := tables.get(claim.urn)) and before != claim.table_urn:
@@ -72,52 +91,20 @@ def _claims_in(entries: Iterable[ScanRecord]) -> Iterator[FileCheck]:
 
 
 def _standing_scan_errors(
-    replay: Replay, ledger: ScanHistory, raised: Iterable[str]
+    replay: Replay, history: ScanHistory, raised: Iterable[str]
 ) -> dict[str, Absence]:
     """An old error that is not showing stays away: the scan that cleared it may be forgotten."""
-    showing = {*ledger.flagged, *raised}
+    showing = {*history.flagged, *raised}
     return {
         table: each
         for table, each in replay.flagged().items()
-        if table in showing or each.entry.at > ledger.forgotten_until
+        if table in showing or each.entry.at > history.forgotten_until
     }
 
 
-def _reports(
-    readers: Sequence[ScanReader], ledger: ScanHistory, warning_fails: bool
-) -> list[Reported]:
-    distinct = {reader.run: reader for reader in readers}.values()
-    reports = [
-        reader.report({}, warning_fails=warning_fails) for reader in distinct if not reader.trouble
-    ]
-    whole = [entry for entry in ledger.entries if not entry.trouble]
-    whole += [report.entry for report in reports]
-    reports += [
-        reader.report(_numbering(whole, reader.at), warning_fails=warning_fails)
-        for reader in distinct
-        if reader.trouble
-    ]
-    return sorted(reports, key=lambda report: report.entry.order)
-
-
-def _numbering(entries: list[ScanRecord], at: int) -> dict[int, str]:
-    """Each check's URN in the last of `entries` before `at`, or else in the first after it."""
-    best_last = sorted(entries, key=lambda entry: (entry.at <= at, -abs(entry.at - at), entry.run))
-    return {
-        claim.fingerprint: claim.urn
-        for entry in best_last
-        for claims in entry.files.values()
-        for claim in reversed(claims)
-    }
-
-
-def _statements(reports: list[Reported], replay: Replay) -> Iterator[Statement]:
+def _latest_checks(reports: list[Reported], replay: Replay) -> Iterator[tuple[Check, ScanRecord]]:
     for entry, checks, _ in reports:
-        for check in checks:
-            if replay.reported_by[check.urn] is entry:
-                # Strictly older than its retirement, even if both scans ran within one second.
-                at = entry.at - (check.urn in replay.retired_at)
-                yield Statement(check.urn, (check,), at)
+        yield from ((check, entry) for check in checks if replay.reported_by[check.urn] is entry)
 
 
 def _absences_to_report(
@@ -132,9 +119,8 @@ def _absences_to_report(
     for run in dict.fromkeys(
         [*by_run, *(each.entry.run for each in reports if each.entry.trouble)]
     ):
-        key = f"soda {scope} {run}"
-        earlier = context.memory.recall(key, set[str])
-        reported = set(earlier or ())
+        earlier = context.memory.recall(ReportedAbsences, f"{scope} {run}")
+        reported = set(earlier.subjects if earlier else ())
         for absence in by_run[run]:
             subject = absence.check or absence.table
             if absence.check:
@@ -145,12 +131,12 @@ def _absences_to_report(
             if (stands or (earlier is None and run in read_now)) if is_new else run in read_now:
                 reported.add(subject)
                 yield absence, is_new
-        if reported != earlier:
-            context.memory.remember(key, reported, lasting=False)
+        if earlier is None or reported != earlier.subjects:
+            context.memory.remember(f"{scope} {run}", ReportedAbsences(reported))
 
 
-def _scan_error_statement(absence: Absence, names: SodaNames) -> Statement:
-    check = Check(
+def _scan_error(absence: Absence, names: SodaNames) -> Check:
+    return Check(
         urn=names.scan_error(absence.table),
         table=absence.table_urn,
         tool=TOOL,
@@ -160,7 +146,6 @@ def _scan_error_statement(absence: Absence, names: SodaNames) -> Statement:
         properties={"pipeline": names.pipeline, "data_source": names.data_source},
         transient=True,
     )
-    return Statement(check.urn, (check,))
 
 
 def _error_result(absence: Absence, names: SodaNames) -> Result:

@@ -6,6 +6,8 @@ was given, which settings do not change.
 
 from msgspec import Struct
 
+from lineferry.model import MemoryRecord
+
 NO_FILE = ""
 """The file of checks that came from a string, and of a scan that names none."""
 
@@ -18,8 +20,25 @@ class FileCheck(Struct, frozen=True, array_like=True, gc=False):
     table_urn: str
     key: str
     name: str
+
+
+class CheckUse(Struct, array_like=True, gc=False):
+    """From `first` to `last`, a URN stood for one definition in one file."""
+
+    scan: str
+    path: str
     fingerprint: int
-    """Tells apart the checks that only their number tells apart."""
+    first: int
+    last: int
+    conditional: bool = False
+    """The definition has a filter, a condition or a query of its own."""
+
+    @property
+    def file(self) -> tuple[str, str]:
+        return self.scan, self.path
+
+    def is_like(self, other: "CheckUse") -> bool:
+        return self.fingerprint == other.fingerprint and self.file == other.file
 
 
 class Lost(Struct, frozen=True, array_like=True, gc=False):
@@ -63,11 +82,24 @@ class ScanRecord(Struct, frozen=True, omit_defaults=True):
         return self.at, self.ended_at, self.run
 
 
-class ScanHistory(Struct, omit_defaults=True):
+class ScanHistory(MemoryRecord):
     """The scans of one pipeline and data source that still bear on the present."""
 
+    stored_as = "soda scans"
+
     entries: list[ScanRecord] = []
+    uses: dict[str, list[CheckUse]] = {}
+    """By each check's URN, the latest last."""
     flagged: list[str] = []
     """The tables whose scan error is showing."""
     forgotten_until: int = 0
     """Every scan that was read and ran after this time is among the entries."""
+
+
+class ReportedAbsences(MemoryRecord):
+    """The checks and tables that one scan was found to lack, and that were given an error."""
+
+    stored_as = "soda absences"
+    lasting = False
+
+    subjects: set[str] = set()

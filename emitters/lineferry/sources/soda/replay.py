@@ -2,7 +2,7 @@
 
 The remembered scans and the new ones are replayed together in the order in which they ran, so the
 outcome does not depend on the order in which they were read. A check belongs to the checks files
-that reported it, under one scan name, and only a scan of those files can redden or retire it.
+that reported it, under one scan name, and only a scan of those files can redden it or show it gone.
 """
 
 from collections import Counter, defaultdict
@@ -49,7 +49,6 @@ class _ChecksFile:
 class Replay:
     def __init__(self, entries: Iterable[ScanRecord]) -> None:
         self.absences: list[Absence] = []
-        self.retired_at: dict[str, int] = {}
         self.reported_by: dict[str, ScanRecord] = {}
         """The last scan to report each check."""
         self.unplaced: list[ScanRecord] = []
@@ -59,6 +58,10 @@ class Replay:
         self._entries = sorted(entries, key=lambda each: each.order)
         for entry in self._entries:
             self._apply(entry)
+
+    def held(self) -> set[str]:
+        """The checks that some file still has."""
+        return {urn for urn, files in self._holders.items() if files}
 
     def flagged(self) -> dict[str, Absence]:
         """The tables whose scan error stands, each with the latest scan to raise it."""
@@ -116,7 +119,7 @@ class Replay:
         for path, file in self._files[entry.name].items():
             if path in entry.files or path == NO_FILE:
                 continue
-            meant = any(_is_within(path, given) for given in entry.paths)
+            meant = any(is_within(path, given) for given in entry.paths)
             before = file.last_clean.files.get(path) if lost and file.last_clean else None
             all_lost = before and all(
                 (claim.table, claim.name) in lost or ("", claim.name) in lost for claim in before
@@ -130,7 +133,6 @@ class Replay:
             file.held[claim.urn] = _Held(claim, entry)
             self._holders[claim.urn].add(file)
             self.reported_by[claim.urn] = entry
-            self.retired_at.pop(claim.urn, None)
         file.last = entry
         if not entry.trouble:
             file.last_clean = entry
@@ -154,7 +156,7 @@ class Replay:
                 self._files[other.last.name].pop(other.path, None)
 
     def _settle(self, file: _ChecksFile, entry: ScanRecord) -> list[_Held]:
-        """Retire what the file no longer holds, and return what an error may have swallowed."""
+        """Let go of what the file no longer holds, and return what an error may have swallowed."""
         if file.path == NO_FILE:
             return []
         trouble = entry.trouble or _NO_TROUBLE
@@ -173,8 +175,6 @@ class Replay:
             del file.held[urn]
             self._clear_blind_flag(entry, table)
             self._holders[urn].discard(file)
-            if not self._holders[urn]:
-                self.retired_at[urn] = entry.at
         return missing
 
     def _flag(
@@ -210,7 +210,7 @@ def _tables(entry: ScanRecord) -> dict[str, str]:
     return {claim.table: claim.table_urn for claims in entry.files.values() for claim in claims}
 
 
-def _is_within(path: str, given: str) -> bool:
+def is_within(path: str, given: str) -> bool:
     if given == ".":
         return not path.startswith(("/", "../"))
     return f"{path}/".startswith(f"{given}/")

@@ -8,8 +8,12 @@ from typing import Any
 
 import msgspec
 
+from lineferry import clock
 from lineferry.sources.files import Timestamp, decode_json, number
 from lineferry.sources.soda.definitions import Definition
+
+Results = dict[str, Any]
+"""A scan as JSON values."""
 
 REMEDY = "write it with `soda scan -srf FILE`"
 
@@ -130,6 +134,14 @@ class Scan(_ScanPart, kw_only=True):
 def decode_scan(data: bytes, name: str) -> Scan:
     remedy = f"{REMEDY[0].upper()}{REMEDY[1:]}."
     return decode_json(data, Scan, name=name, expected="a Soda scan's results", remedy=remedy)
+
+
+def as_results(scan: Scan) -> Results:
+    def iso_time(at: Timestamp) -> str:
+        return clock.to_datetime(at).isoformat(timespec="milliseconds")
+
+    results: Results = msgspec.json.decode(msgspec.json.encode(scan, enc_hook=iso_time))
+    return results
 
 
 def run_of(scan: Scan) -> str:

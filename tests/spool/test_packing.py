@@ -1,7 +1,7 @@
 import json
 
 from lineferry.config.recipe import Block, Recipe
-from lineferry_airflow.operators.packing import can_travel, pack
+from lineferry.spool.packing import can_travel, pack
 
 
 def recipe(kind, **config):

@@ -13,10 +13,9 @@ from lineferry.errors import InputError, StoreError
 from lineferry.sources.files import decode_json
 from lineferry.sources.openlineage.documents import decode_event
 from lineferry.sources.openlineage.events import Event
+from lineferry.sources.registry import find_source
 
 _REMEDY = "Mend the line and move its file back into the spool."
-_SOURCE_TYPES = ("dbt", "lineferry-dbt", "soda")
-_PATH_OPTIONS = ("_path", "_paths")
 
 
 class _SpooledBlock(Struct):
@@ -28,29 +27,31 @@ class SpooledSource(Struct):
     source: _SpooledBlock
     files: dict[str, Raw]
     pipeline_name: str | None = None
-    transformers: list[_SpooledBlock] = []
+    transformers: list[_SpooledBlock] | None = None
 
     @contextmanager
     def unpacked(self, place: str) -> Iterator[Recipe]:
         """A recipe that reads the embedded files. Its variables were filled in by its writer."""
-        if self.source.type not in _SOURCE_TYPES:
-            raise InputError(f"{place}: only dbt and soda sources can be spooled. {_REMEDY}")
+        kind = find_source(self.source.type)
+        if kind is None or kind.packing is None:
+            raise InputError(f"{place}: a source of this type cannot be spooled. {_REMEDY}")
         with TemporaryDirectory(prefix="lineferry-") as folder:
             paths = self._write_files(Path(folder))
             config = {
                 option: _located(value, paths, f"{place}, {option}")
-                if option.endswith(_PATH_OPTIONS)
+                if option in kind.path_options
                 else value
                 for option, value in self.source.config.items()
                 if value is not None
             }
             transformers = [
                 Block(each.type, each.config, place, f"transformers[{number}]")
-                for number, each in enumerate(self.transformers)
+                for number, each in enumerate(self.transformers or ())
             ]
             source = Block(self.source.type, config, place, "source")
             try:
-                yield Recipe(source, None, transformers, self.pipeline_name)
+                known = None if self.transformers is None else transformers
+                yield Recipe(source, None, known, self.pipeline_name)
             except InputError as error:
                 message = str(error)
                 for name, path in paths.items():

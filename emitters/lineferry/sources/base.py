@@ -1,0 +1,110 @@
+"""What a source is given, and what it returns."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from lineferry.config.recipe import Block
+from lineferry.config.settings import Settings
+from lineferry.model import Description, Fact, MemoryRecord
+from lineferry.naming import Namer
+from lineferry.sources.files import File
+from lineferry.sources.memory import Memory
+from lineferry.sources.times import Times
+from lineferry.summary import Notices, Progress
+
+ScopedFact = tuple[str, Fact]
+"""The name of a scope, and a fact in it. A scope named after a subject is retired with that."""
+
+
+def within(scope: str, facts: Iterable[Fact]) -> Iterator[ScopedFact]:
+    return ((scope, fact) for fact in facts)
+
+
+class Recorded(Protocol):
+    """What the store holds at this moment, the facts that the source has yielded included."""
+
+    def scopes_of(self, origin: str) -> list[str]: ...
+
+    def subjects_in(self, scope: str) -> dict[str, int]:
+        """The current subjects of a scope, each with the time of its statement."""
+
+    def inventory_of(self, scope: str) -> frozenset[str]:
+        """The subjects of its latest inventory, of which another scope may have some by now."""
+
+    def scope_of(self, subject: str) -> str | None:
+        """None unless the subject is current."""
+
+    def facts_of(self, subject: str) -> tuple[Description, ...]:
+        """None at all unless the subject is current."""
+
+
+class RetiredEnv(MemoryRecord):
+    """A person retired all that was known of an env, whose name is the key."""
+
+    stored_as = "retired env"
+
+    at: int
+    """The time of the latest statement that went."""
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    namer: Namer
+    memory: Memory
+    recorded: Recorded
+    times: Times
+    notices: Notices
+    progress: Progress
+    pipeline_name: str | None = None
+    setup: str = ""
+    """A digest of all outside the source's options that calls for reading its files again."""
+    read_again: bool = False
+    """Read even the files that an earlier run has read."""
+    stop_if_unchanged: Callable[[object], None] = lambda inputs: None
+    """Takes all that the facts depend on, and ends the reading if the last run had the same."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    origin: str
+    """Names this source across runs, whichever files it reads today."""
+    facts: Iterable[ScopedFact]
+    keyless: Collection[str] = ()
+    """Datasets that no edge or check may create: models, and whatever the recipe filters out."""
+    instances: Mapping[str, str] = field(default_factory=dict)
+    """The platform instances within URNs that `context.namer` did not make."""
+    has_models: bool = False
+    """Transformers work on the source's own datasets if it has any, else on the tables it names."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Packing:
+    """How a source travels through the spool, with its files inside the line."""
+
+    content: Callable[[File, str], Any]
+    """The JSON to embed for a file that the named option gave, without what must not travel."""
+    config: Callable[[dict[str, Any]], dict[str, Any]] = dict
+    """The options without their secrets."""
+    accepts: Callable[[Mapping[str, Any]], bool] = lambda config: True
+    """Whether a source with these options can travel."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceType:
+    """All that the rest of lineferry knows of one kind of source."""
+
+    options: type
+    read: Callable[[Block, Context], Reading]
+    """Does the slow work, such as downloads and decoding, and raises InputError for bad input.
+
+    The facts are then drawn inside the store's transaction, so they must come quickly. That is
+    the place to use whatever memory two processes could race for.
+    """
+    path_options: tuple[str, ...]
+    """The options that name files. Each takes one, unless it is among `list_options`."""
+    list_options: tuple[str, ...] = ()
+    packing: Packing | None = None
+    more_schema: Mapping[str, Any] = field(default_factory=dict)
+    """JSON Schemas for what it accepts beyond the fields of `options`, by option."""

@@ -1,0 +1,137 @@
+"""Keeps the latest catalog, compiled SQL and load time of each node, for runs that lack them.
+
+`dbt build` writes no catalog, and compiles only what it runs. What it leaves out is unknown, not
+empty, so it is taken from whichever run knew it last.
+"""
+
+import zlib
+from collections.abc import Mapping
+
+from msgspec import Struct, structs
+
+from lineferry import clock
+from lineferry.model import MemoryRecord
+from lineferry.sources import Context
+from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest, ManifestNode
+
+
+class _KnownTable(Struct, array_like=True, gc=False):
+    at: tuple[int, int]
+    """The times of the catalog, and of the manifest that came with it."""
+    source: int
+    """A checksum of the node's own SQL in that manifest."""
+    table: CatalogTable
+
+
+class _KnownSql(Struct, array_like=True, gc=False):
+    at: int
+    source: int
+    compiled: str
+
+
+class KnownNodes(MemoryRecord):
+    """The key of each entry names a node and the relation that it stands for."""
+
+    stored_as = "dbt nodes"
+
+    tables: dict[str, _KnownTable] = {}
+    sql: dict[str, _KnownSql] = {}
+    loaded_at: dict[str, int] = {}
+    catalog: tuple[int, str, str] | None = None
+    """The time, schema and dbt version of the latest catalog."""
+
+    def table_of(self, node: ManifestNode) -> CatalogTable | None:
+        known = self.tables.get(_key(node))
+        return known.table if known else None
+
+    def has_changed_since_catalog(self, node: ManifestNode) -> bool:
+        known = self.tables.get(_key(node))
+        return known is not None and known.source != _checksum(node)
+
+    def last_compiled(self, node: ManifestNode) -> str | None:
+        """The node's compiled SQL, even if its source has been edited since."""
+        known = None if node.compiled or not node.sql else self.sql.get(_key(node))
+        return known.compiled if known else node.compiled
+
+    def compiled(self, node: ManifestNode) -> str | None:
+        """The compiled SQL of the node as it is written now."""
+        known = None if node.compiled else self.sql.get(_key(node))
+        return known.compiled if known and known.source == _checksum(node) else node.compiled
+
+    def last_loaded(self, node: ManifestNode) -> int | None:
+        return self.loaded_at.get(_key(node))
+
+    def learn(
+        self,
+        nodes: Mapping[str, ManifestNode],
+        at: int,
+        catalog: CatalogFile | None,
+        loaded_at: Mapping[str, int],
+    ) -> None:
+        """Take what a manifest of that time and its companions know, where it is the latest."""
+        tables, times = {}, (at, at)
+        if catalog:
+            about = catalog.metadata
+            tables, times = catalog.tables, (int(about.generated_at or at), at)
+            if self.catalog is None or times[0] >= self.catalog[0]:
+                self.catalog = (times[0], about.dbt_schema_version, about.dbt_version or "")
+        for name, node in nodes.items():
+            key = _key(node)
+            if name in tables and (key not in self.tables or times >= self.tables[key].at):
+                self.tables[key] = _KnownTable(times, _checksum(node), tables[name])
+            if node.compiled and (key not in self.sql or at >= self.sql[key].at):
+                self.sql[key] = _KnownSql(at, _checksum(node), node.compiled)
+            if name in loaded_at:
+                self.loaded_at[key] = max(loaded_at[name], self.loaded_at.get(key, 0))
+
+    def forget_before(self, cutoff: float, nodes: Mapping[str, ManifestNode]) -> None:
+        """Drop the catalog that no run has given since, and the SQL of nodes that are gone."""
+        self.tables = {key: each for key, each in self.tables.items() if each.at[1] >= cutoff}
+        if old := {key for key, each in self.sql.items() if each.at < cutoff}:
+            for key in old.difference(map(_key, nodes.values())):
+                del self.sql[key]
+
+
+class IncompleteManifest(MemoryRecord):
+    """A scope's newest manifest, for as long as an older run could still add to it."""
+
+    stored_as = "dbt manifest"
+
+    at: int
+    manifest: Manifest | None = None
+
+
+def update_known(
+    key: str,
+    nodes: Mapping[str, ManifestNode],
+    at: int,
+    catalog: CatalogFile | None,
+    loaded_at: Mapping[str, int],
+    context: Context,
+) -> KnownNodes:
+    known = context.memory.recall(KnownNodes, key) or KnownNodes()
+    known.forget_before(at - context.settings.retention_days * clock.DAY, nodes)
+    known.learn(nodes, at, catalog, loaded_at)
+    context.memory.remember(key, known)
+    return known
+
+
+def newer_manifest(
+    scope: str, manifest: Manifest, at: int, context: Context, *, is_complete: bool
+) -> IncompleteManifest | None:
+    """Note this manifest if it is the newest. Otherwise return the one that it may complete."""
+    newest = context.memory.recall(IncompleteManifest, scope)
+    if newest and newest.at > at:
+        return newest if newest.manifest else None
+    metadata = structs.replace(manifest.metadata, generated_at=None)
+    kept = None if is_complete else structs.replace(manifest, metadata=metadata)
+    context.memory.remember(scope, IncompleteManifest(at, kept))
+    return None
+
+
+def _key(node: ManifestNode) -> str:
+    return f"{node.unique_id} {node.database}.{node.schema}.{node.alias or node.identifier}"
+
+
+def _checksum(node: ManifestNode) -> int:
+    return zlib.crc32((node.sql or "").encode())

@@ -1,0 +1,131 @@
+"""Reads the tables, models, jobs and dashboards of the current statements, and their edges."""
+
+import re
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator
+from typing import Literal
+
+import msgspec
+
+from lineferry.store.lists import AMONG, listed
+from lineferry.store.results import env_of
+
+Side = Literal["upstream", "downstream"]
+Pairs = list[tuple[str, str]]
+
+_ENDS = {"upstream": ("downstream", "upstream"), "downstream": ("upstream", "downstream")}
+_LONGEST_PATTERN = 200
+_decode_pairs = msgspec.json.Decoder(Pairs).decode
+
+
+class Entities:
+    """A `node` is the URN under which an entity is shown: for a dbt model, that of its table."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def is_empty(self) -> bool:
+        return self._db.execute("SELECT 1 FROM entities LIMIT 1").fetchone() is None
+
+    def has(self, urn: str) -> bool:
+        query = "SELECT 1 FROM entities WHERE urn = ?"
+        return self._db.execute(query, [urn]).fetchone() is not None
+
+    def nodes(self) -> list[str]:
+        """Each node once for every statement that mentions it."""
+        return [urn for (urn,) in self._db.execute("SELECT node FROM entities")]
+
+    def envs(self) -> list[str]:
+        # No env has over eight letters, and few different endings hold them.
+        rows = self._db.execute(
+            """SELECT DISTINCT substr(node, -10) FROM entities
+               WHERE node > 'urn:li:dataset:' AND node < 'urn:li:dataset;'"""
+        )
+        return sorted({env_of(ending) for (ending,) in rows})
+
+    def table_of(self, model: str) -> str | None:
+        query = "SELECT node FROM entities WHERE urn = ? AND urn != node"
+        row = self._db.execute(query, [model]).fetchone()
+        return row[0] if row else None
+
+    def models_of(self, tables: Collection[str]) -> Pairs:
+        """Pairs of a model's URN and its table's."""
+        query = f"SELECT urn, node FROM entities WHERE urn != node AND node {AMONG}"
+        return self._db.execute(query, [listed(tables)]).fetchall()
+
+    def models(self) -> Iterable[tuple[str, bytes]]:
+        """The table and the JSON of each model that has a table."""
+        return self._db.execute("SELECT node, body FROM entities WHERE urn != node")
+
+    def bodies(self, nodes: Collection[str]) -> list[tuple[str, bytes]]:
+        """The JSON of all that describes each node, a model's before a table's."""
+        rows = self._db.execute(
+            f"SELECT node, kind, urn, body FROM entities WHERE node {AMONG} AND body IS NOT NULL",
+            [listed(nodes)],
+        )
+        return [(node, body) for node, _, _, body in sorted(rows)]
+
+    def searchable(self) -> Iterable[tuple[str, str, bytes | None]]:
+        """The node, name and JSON of everything but flows."""
+        return self._db.execute("SELECT node, name, body FROM entities WHERE kind != 'flow'")
+
+    def names(self) -> Iterable[tuple[str, str]]:
+        """The node and name of everything but flows."""
+        return self._db.execute("SELECT node, name FROM entities WHERE kind != 'flow'")
+
+    def datasets_that_may_end_with(self, word: str) -> list[str]:
+        """All whose name ends with `word` in any letter case, and perhaps some more."""
+        # A URN escapes some characters, and LIKE folds the case of ASCII alone.
+        ending = re.sub(r"\W+", "%", word[-_LONGEST_PATTERN:], flags=re.ASCII)
+        rows = self._db.execute(
+            "SELECT DISTINCT urn FROM entities WHERE urn GLOB 'urn:li:dataset:*' AND urn LIKE ?",
+            [f"%{ending},%"],
+        )
+        return [urn for (urn,) in rows]
+
+    def of_type(self, entity: Literal["dataFlow", "dataJob", "dashboard"]) -> Pairs:
+        """Pairs of a URN and a name."""
+        query = "SELECT DISTINCT urn, name FROM entities WHERE urn > ? AND urn < ?"
+        return self._db.execute(query, (f"urn:li:{entity}:", f"urn:li:{entity};")).fetchall()
+
+    def subjects_about(self, urns: Collection[str]) -> list[int]:
+        """The ids of the current statements that describe, check or point to any of them."""
+        rows = self._db.execute(
+            f"""SELECT subject FROM entities WHERE urn {AMONG}
+                UNION SELECT subject FROM checks WHERE table_urn {AMONG}
+                UNION SELECT subject FROM edges WHERE upstream {AMONG}
+                UNION SELECT subject FROM edges WHERE downstream {AMONG}""",
+            [listed(urns)] * 4,
+        )
+        return sorted(subject for (subject,) in rows)
+
+    def all_edges(self) -> Pairs:
+        """The upstream and downstream end of every edge that data follows."""
+        query = "SELECT upstream, downstream FROM edges WHERE kind = 'data'"
+        return self._db.execute(query).fetchall()
+
+    def edges_from(self, urns: Iterable[str], side: Side) -> Pairs:
+        """Pairs of one of `urns` and a neighbour on that side of it."""
+        near, far = _ENDS[side]
+        query = f"SELECT {near}, {far} FROM edges WHERE kind = 'data' AND {near} {AMONG}"
+        return self._db.execute(query, [listed(urns)]).fetchall()
+
+    def edges_from_jobs(self) -> list[tuple[str, str, str]]:
+        """The job, the other end and the kind of each edge that starts at a job."""
+        return self._db.execute(
+            """SELECT upstream, downstream, kind FROM edges
+               WHERE upstream > 'urn:li:dataJob:' AND upstream < 'urn:li:dataJob;'"""
+        ).fetchall()
+
+    def column_edges_from(
+        self, urns: Iterable[str], side: Side
+    ) -> Iterator[tuple[str, str, Pairs, str | None]]:
+        """As `edges_from`, with pairs of an upstream and a downstream column, and the job."""
+        near, far = _ENDS[side]
+        rows = self._db.execute(
+            f"""SELECT {near}, {far}, columns, CASE kind WHEN 'columns' THEN (
+                    SELECT urn FROM entities WHERE subject = edges.subject AND kind = 'job') END
+                FROM edges WHERE columns IS NOT NULL AND {near} {AMONG}""",
+            [listed(urns)],
+        )
+        return ((one, other, _decode_pairs(columns), job) for one, other, columns, job in rows)

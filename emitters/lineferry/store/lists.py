@@ -1,0 +1,12 @@
+"""Passes a list of any length as one parameter."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Follows a column's name, and takes one parameter from `listed`."""
+
+
+def listed(values: Iterable[str]) -> str:
+    return msgspec.json.encode(list(values)).decode()

@@ -1,0 +1,114 @@
+"""The latest value of every aspect that one destination should hold. Writing one queues it."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+import msgspec
+
+from lineferry import clock
+from lineferry.store.batches import Batch
+from lineferry.store.modes import Mode
+from lineferry.store.packing import pack, unpack
+
+# Setting `mode` fires the trigger that queues a proposal.
+_PROPOSE = """
+    INSERT INTO proposals (destination, feed, urn, aspect, key, mode, subject, recorded_at, value)
+    VALUES {rows}
+    ON CONFLICT (destination, urn, aspect, key) DO UPDATE
+    SET mode = excluded.mode, feed = excluded.feed, value = excluded.value,
+        recorded_at = CASE WHEN excluded.recorded_at IS NOT NULL
+                      THEN ifnull(recorded_at, excluded.recorded_at) END
+"""
+_IF_CHANGED = "WHERE value != excluded.value OR mode != excluded.mode"
+_PLACE = "destination = ? AND urn = ? AND aspect = ?"
+
+NewProposal = tuple[str, str, str, int, int | None, int | None, bytes]
+"""The URN, aspect, key and mode; the subject whose items these are in a shared aspect; the time
+from which it expires; and the JSON."""
+
+
+class SharedItems(NamedTuple):
+    """What one statement has put into one aspect that others write too."""
+
+    urn: str
+    aspect: str
+    key: str
+    json: bytes
+
+
+class Proposals:
+    """Reads what was proposed to one destination."""
+
+    def __init__(self, db: sqlite3.Connection, destination: int | None) -> None:
+        self._db = db
+        self._destination = destination
+
+    def value(self, urn: str, aspect: str) -> bytes | None:
+        query = f"SELECT value FROM proposals WHERE {_PLACE}"
+        row = self._db.execute(query, (self._destination, urn, aspect)).fetchone()
+        return unpack(row[0]) if row else None
+
+    def has_any_for(self, urn: str) -> bool:
+        query = "SELECT 1 FROM proposals WHERE destination = ? AND urn = ?"
+        return self._db.execute(query, (self._destination, urn)).fetchone() is not None
+
+    def has_items_of(self, subject: int) -> bool:
+        query = "SELECT 1 FROM proposals WHERE subject = ? AND +destination = ?"
+        return self._db.execute(query, (subject, self._destination)).fetchone() is not None
+
+    def urns(self) -> list[str]:
+        query = "SELECT DISTINCT urn FROM proposals WHERE destination = ?"
+        return [urn for (urn,) in self._db.execute(query, [self._destination])]
+
+    def removed_tables(self) -> set[str]:
+        query = f"SELECT urn FROM proposals WHERE mode = {Mode.REMOVE:d} AND +destination = ?"
+        return {urn for (urn,) in self._db.execute(query, [self._destination])}
+
+
+class Feed:
+    """Writes one origin's proposals to one destination. It belongs in a transaction."""
+
+    def __init__(
+        self, db: sqlite3.Connection, destination: int, origin: str, *, resend: bool = False
+    ) -> None:
+        """With `resend`, a proposal is queued even if it has not changed."""
+        self._db = db
+        self._batch = Batch(db, _PROPOSE if resend else _PROPOSE + _IF_CHANGED)
+        self.destination = destination
+        db.execute(
+            """INSERT INTO feeds (destination, origin, refreshed_at) VALUES (?,?,?)
+               ON CONFLICT DO NOTHING""",
+            (destination, origin, clock.now()),
+        )
+        query = "SELECT id FROM feeds WHERE destination = ? AND origin = ?"
+        self.id = int(db.execute(query, (destination, origin)).fetchone()[0])
+
+    def in_batches(self) -> AbstractContextManager[None]:
+        return self._batch.held()
+
+    def propose(self, proposals: Sequence[NewProposal]) -> None:
+        place = (self.destination, self.id)
+        self._batch.add([(*place, *each[:-1], pack(each[-1])) for each in proposals])
+
+    def shared_items_of(self, subject: int) -> list[SharedItems]:
+        self._batch.flush()
+        rows = self._db.execute(
+            """SELECT urn, aspect, key, value FROM proposals INDEXED BY claims_by_subject
+               WHERE subject = ? AND destination = ?""",
+            (subject, self.destination),
+        )
+        return [SharedItems(urn, aspect, key, unpack(value)) for urn, aspect, key, value in rows]
+
+    def take_back(self, items: SharedItems, paths: set[str]) -> None:
+        """Have the proposal that has replaced `items` also remove these paths."""
+        self._batch.flush()
+        proposal, pending = self._db.execute(
+            """SELECT id, removals FROM proposals JOIN outbox ON proposal = id
+               WHERE proposals.destination = ? AND urn = ? AND aspect = ? AND key = ?""",
+            (self.destination, items.urn, items.aspect, items.key),
+        ).fetchone()
+        removals = sorted(paths.union(msgspec.json.decode(pending or b"[]")))
+        query = "UPDATE outbox SET removals = ? WHERE proposal = ?"
+        self._db.execute(query, (msgspec.json.encode(removals), proposal))

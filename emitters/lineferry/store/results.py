@@ -1,0 +1,143 @@
+"""Checks and their results. A check's results are those of its own env."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from lineferry import clock
+from lineferry.model import Check, Outcome, Result
+from lineferry.store.destinations import LOCAL_SINCE
+from lineferry.store.lists import AMONG, listed
+
+_RESULTS_IN_A_RHYTHM = 16
+# Of two results in one millisecond, the worse comes first.
+_NEWEST_FIRST = "ORDER BY at DESC, instr('fail error skipped warn pass', outcome), run"
+_OF_ONE_CHECK = (
+    "FROM results WHERE check_urn = ?1 AND env = (SELECT env FROM checks WHERE urn = ?1)"
+)
+_OWN = "check_urn = urn AND {0}.env = checks.env"
+# Most checks are younger than their own last gap, and the times of those need not be read.
+_LATEST = f"""
+    SELECT urn, table_urn, at, outcome, CASE outcome WHEN 'warn' THEN results.body END,
+        CASE WHEN ? - at > min(?, at - (
+            SELECT max(at) FROM results AS earlier
+            WHERE {_OWN.format("earlier")} AND at < results.at))
+        THEN (SELECT group_concat(at) FROM (
+            SELECT DISTINCT at FROM results AS recent WHERE {_OWN.format("recent")}
+            ORDER BY at DESC LIMIT {_RESULTS_IN_A_RHYTHM})) END
+    FROM checks LEFT JOIN results ON {_OWN.format("results")}
+        AND at = (SELECT max(at) FROM results AS own WHERE {_OWN.format("own")})
+    WHERE table_urn {AMONG}
+"""
+_encode = msgspec.json.Encoder().encode
+_decode_check = msgspec.json.Decoder(Check).decode
+_decode_result = msgspec.json.Decoder(Result).decode
+
+
+def env_of(table: str) -> str:
+    return table.rpartition(",")[2][:-1]
+
+
+class LatestResult(NamedTuple):
+    check: str
+    table: str
+    at: int | None
+    verdict: str | None
+    """The value of an `Outcome`."""
+    recent_times: list[int]
+    """Empty unless the result is older than the gap before it, or than the longest pause."""
+
+
+class StoredResult(NamedTuple):
+    id: int
+    quiet: bool
+    """An upgrade brought it to light, so it alerts nobody."""
+    result: Result
+
+
+class Results:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def add(self, result: Result, scope: int, version: int) -> bool:
+        """Return whether it is new or differs from what was recorded."""
+        identity = (result.check, env_of(result.table), result.at, result.run)
+        written = self._db.execute(
+            """INSERT INTO results (check_urn, env, at, run, outcome, scope, version, recorded_at,
+                                    body) VALUES (?,?,?,?,?,?,?,?,?)
+               ON CONFLICT (check_urn, env, at, run) DO UPDATE
+               SET outcome = excluded.outcome, scope = excluded.scope, version = excluded.version,
+                   body = excluded.body
+               WHERE body != excluded.body OR scope != excluded.scope""",
+            (*identity, result.outcome.value, scope, version, clock.now(), _encode(result)),
+        )
+        return written.rowcount > 0
+
+    def is_first_of_its_time(self, result: Result) -> bool:
+        """Whether no result of the same check and millisecond was recorded before it."""
+        row = self._db.execute(
+            "SELECT run FROM results WHERE check_urn = ? AND env = ? AND at = ? ORDER BY id",
+            (result.check, env_of(result.table), result.at),
+        ).fetchone()
+        return bool(row[0] == result.run)
+
+    def local_since(self, scope: int, version: int) -> Iterator[Result]:
+        query = f"SELECT body FROM results WHERE {LOCAL_SINCE} ORDER BY version, id"
+        return (_decode_result(body) for (body,) in self._db.execute(query, (scope, version)))
+
+    def count_checks(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM checks").fetchone()[0])
+
+    def check(self, urn: str) -> Check | None:
+        row = self._db.execute("SELECT body FROM checks WHERE urn = ?", [urn]).fetchone()
+        return _decode_check(row[0]) if row else None
+
+    def checks_on(self, tables: Iterable[str]) -> list[Check]:
+        query = f"SELECT body FROM checks WHERE table_urn {AMONG}"
+        return [_decode_check(body) for (body,) in self._db.execute(query, [listed(tables)])]
+
+    def checked_tables(self) -> set[str]:
+        return {urn for (urn,) in self._db.execute("SELECT DISTINCT table_urn FROM checks")}
+
+    def tables_to_review(self) -> set[str]:
+        """Those with a check that did not pass when it last ran, or that a channel was told of."""
+        rows = self._db.execute(
+            f"""SELECT table_urn FROM checks WHERE urn IN (SELECT check_urn FROM alerted) OR (
+                    SELECT outcome FROM results WHERE {_OWN.format("results")}
+                    AND outcome != 'skipped' {_NEWEST_FIRST} LIMIT 1) != 'pass'"""
+        )
+        return {urn for (urn,) in rows}
+
+    def alerted_checks(self) -> list[Check]:
+        query = "SELECT body FROM checks WHERE urn IN (SELECT check_urn FROM alerted)"
+        return [_decode_check(body) for (body,) in self._db.execute(query)]
+
+    def latest(self, tables: Iterable[str], now: int, longest_pause: int) -> Iterator[LatestResult]:
+        """One for each check on the tables; several, if its last results share a millisecond."""
+        rows = self._db.execute(_LATEST, (now, longest_pause, listed(tables)))
+        for check, table, at, outcome, warning, times in rows:
+            verdict = _decode_result(warning).verdict.value if warning else outcome
+            recent = list(map(int, times.split(","))) if times else []
+            yield LatestResult(check, table, at, verdict, recent)
+
+    def history(self, check: str, length: int) -> tuple[Result, ...]:
+        """The newest first."""
+        query = f"SELECT body {_OF_ONE_CHECK} {_NEWEST_FIRST} LIMIT ?2"
+        rows = self._db.execute(query, (check, min(length, 2**31)))
+        return tuple([_decode_result(body) for (body,) in rows])
+
+    def evaluations(self, check: str) -> Iterator[StoredResult]:
+        """The results that are no skips, the newest first."""
+        query = f"SELECT id, quiet, body {_OF_ONE_CHECK} AND outcome != ?2 {_NEWEST_FIRST}"
+        for number, quiet, body in self._db.execute(query, (check, Outcome.SKIPPED.value)):
+            yield StoredResult(number, bool(quiet), _decode_result(body))
+
+    def last_id(self) -> int:
+        return self._db.execute("SELECT max(id) FROM results").fetchone()[0] or 0
+
+    def troubles_after(self, number: int) -> list[Result]:
+        """The warnings, failures and errors with a later id."""
+        query = "SELECT body FROM results WHERE id > ? AND outcome NOT IN ('pass', 'skipped')"
+        return [_decode_result(body) for (body,) in self._db.execute(query, [number])]

@@ -1,0 +1,171 @@
+"""The latest statement on each subject, and the scopes that the subjects belong to."""
+
+import sqlite3
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from lineferry.model import Description, Record
+from lineferry.store.batches import Batch
+from lineferry.store.packing import pack, unpack
+
+_SUBJECT = "name, scope, at, rank, digest, retired_at, by_person, was_retired, is_local, version"
+
+
+class StatementBody(Record, frozen=True):
+    """A statement's facts, with all else that turning them into proposals needs."""
+
+    facts: tuple[Description, ...] = ()
+    keyless: tuple[str, ...] = ()
+    """Datasets that the facts point to and must not create."""
+    instances: dict[str, str] = {}
+    """The platform instance within each dataset's URN, which its text does not reveal."""
+
+
+encode_body = msgspec.msgpack.Encoder().encode
+_decode_body = msgspec.msgpack.Decoder(StatementBody).decode
+
+
+@dataclass(slots=True)
+class ScopeRow:
+    id: int
+    name: str
+    origin: str
+    transformed: bool = False
+    inventory_at: int | None = None
+
+
+@dataclass(slots=True)
+class SubjectRow:
+    name: str
+    scope: int
+    at: int
+    rank: int = 0
+    digest: bytes | None = None
+    retired_at: int | None = None
+    by_person: bool = False
+    was_retired: bool = False
+    is_local: bool = False
+    """It was last changed without a destination."""
+    version: int = 0
+    id: int = 0
+    """Zero until it is saved."""
+
+    @property
+    def is_current(self) -> bool:
+        return self.retired_at is None
+
+    def retired(self, at: int | None, *, by_person: bool = False) -> "SubjectRow":
+        """A copy that is retired as of `at` or, with None, is current."""
+        return replace(self, retired_at=at, by_person=by_person)
+
+
+class Statements:
+    """Whatever writes belongs in a transaction."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._bodies = Batch(
+            db,
+            """INSERT INTO statements VALUES {rows}
+               ON CONFLICT (subject) DO UPDATE SET body = excluded.body""",
+        )
+
+    def in_batches(self) -> AbstractContextManager[None]:
+        return self._bodies.held()
+
+    def next_version(self) -> int:
+        self._db.execute(
+            """INSERT INTO counters VALUES ('version', 1)
+               ON CONFLICT (name) DO UPDATE SET value = value + 1"""
+        )
+        query = "SELECT value FROM counters WHERE name = 'version'"
+        return int(self._db.execute(query).fetchone()[0])
+
+    def scope(self, name: str) -> ScopeRow | None:
+        return next(iter(self._scopes("name = ?", name)), None)
+
+    def scope_by_id(self, number: int) -> ScopeRow:
+        return self._scopes("id = ?", number)[0]
+
+    def scopes_of(self, origin: str) -> list[ScopeRow]:
+        return self._scopes("origin = ?", origin)
+
+    def add_scope(self, name: str, origin: str) -> ScopeRow:
+        added = self._db.execute("INSERT INTO scopes (name, origin) VALUES (?,?)", (name, origin))
+        return ScopeRow(added.lastrowid or 0, name, origin)
+
+    def mark_transformed(self, scope: ScopeRow, *, transformed: bool) -> None:
+        scope.transformed = transformed
+        self._db.execute("UPDATE scopes SET transformed = ? WHERE id = ?", (transformed, scope.id))
+
+    def mark_changed(self, scopes: Iterable[int], version: int) -> None:
+        query = "UPDATE scopes SET version = ? WHERE id = ?"
+        self._db.executemany(query, [(version, scope) for scope in scopes])
+
+    def inventory(self, scope: ScopeRow) -> frozenset[str]:
+        query = "SELECT subjects FROM inventories WHERE scope = ?"
+        row = self._db.execute(query, [scope.id]).fetchone()
+        return msgspec.json.decode(unpack(row[0]), type=frozenset[str]) if row else frozenset()
+
+    def save_inventory(self, scope: ScopeRow, at: int, subjects: Collection[str]) -> None:
+        scope.inventory_at = at
+        self._db.execute("UPDATE scopes SET inventory_at = ? WHERE id = ?", (at, scope.id))
+        self._db.execute(
+            """INSERT INTO inventories VALUES (?,?)
+               ON CONFLICT (scope) DO UPDATE SET subjects = excluded.subjects""",
+            (scope.id, pack(msgspec.json.encode(sorted(subjects)))),
+        )
+
+    def subject(self, name: str) -> SubjectRow | None:
+        return next(iter(self._subjects("name = ?", name)), None)
+
+    def subject_by_id(self, number: int) -> SubjectRow:
+        return self._subjects("id = ?", number)[0]
+
+    def subjects_in(self, scope: int) -> list[SubjectRow]:
+        """Current and retired ones, in the order in which they were first stated."""
+        return self._subjects("scope = ? ORDER BY id", scope)
+
+    def local_since(self, scope: int, version: int) -> list[SubjectRow]:
+        return self._subjects("scope = ? AND version > ? AND is_local ORDER BY id", scope, version)
+
+    def retired_after(self, version: int) -> list[SubjectRow]:
+        return self._subjects("retired_at IS NOT NULL AND version > ?", version)
+
+    def save(self, row: SubjectRow, body: bytes | None = None) -> None:
+        """Write the subject and, if it is given, its encoded `StatementBody`."""
+        values = (
+            *(row.name, row.scope, row.at, row.rank, row.digest),
+            *(row.retired_at, row.by_person, row.was_retired, row.is_local, row.version),
+        )
+        if row.id:
+            self._db.execute(
+                """UPDATE subjects SET scope = ?, at = ?, rank = ?, digest = ?, retired_at = ?,
+                   by_person = ?, was_retired = ?, is_local = ?, version = ? WHERE id = ?""",
+                (*values[1:], row.id),
+            )
+        else:
+            query = f"INSERT INTO subjects ({_SUBJECT}) VALUES (?,?,?,?,?,?,?,?,?,?)"
+            row.id = self._db.execute(query, values).lastrowid or 0
+        if body is not None:
+            self._bodies.add([(row.id, pack(body))])
+
+    def body(self, subject: SubjectRow) -> StatementBody:
+        self._bodies.flush()
+        query = "SELECT body FROM statements WHERE subject = ?"
+        return _decode_body(unpack(self._db.execute(query, [subject.id]).fetchone()[0]))
+
+    def _subjects(self, condition: str, *values: object) -> list[SubjectRow]:
+        rows = self._db.execute(f"SELECT {_SUBJECT}, id FROM subjects WHERE {condition}", values)
+        return [SubjectRow(*row) for row in rows]
+
+    def _scopes(self, condition: str, value: object) -> list[ScopeRow]:
+        rows = self._db.execute(
+            f"""SELECT id, name, origin, transformed, inventory_at FROM scopes
+                WHERE {condition} ORDER BY id""",
+            [value],
+        )
+        return [ScopeRow(*row) for row in rows]
