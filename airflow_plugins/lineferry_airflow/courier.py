@@ -45,7 +45,7 @@ class Attempt(NamedTuple):
     """The seconds that a throttling server asked for."""
 
 
-class Route(Protocol):
+class EventRoute(Protocol):
     def has_work(self) -> bool: ...
 
     def carry(self) -> Attempt: ...
@@ -111,7 +111,7 @@ class ToS3:
 
 
 class Courier:
-    def __init__(self, route: Route, files: CourierFiles, lock: IO[bytes]) -> None:
+    def __init__(self, route: EventRoute, files: CourierFiles, lock: IO[bytes]) -> None:
         """`lock` is already held."""
         self._route = route
         self._files = files

@@ -9,7 +9,7 @@ from lineferry.errors import StoreError
 from lineferry.store import locks
 from lineferry.store.channels import Channels
 from lineferry.store.destinations import Destinations
-from lineferry.store.entities import Entities
+from lineferry.store.entities import StoredEntities
 from lineferry.store.index import Index
 from lineferry.store.memory import StoredMemory
 from lineferry.store.origins import Origins
@@ -43,7 +43,7 @@ class Store:
         self.origins = Origins(connection)
         self.statements = Statements(connection)
         self.index = Index(connection)
-        self.entities = Entities(connection)
+        self.entities = StoredEntities(connection)
         self.results = Results(connection)
         self.runs = Runs(connection)
         self.table_events = TableEvents(connection)

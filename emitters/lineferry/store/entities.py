@@ -18,7 +18,7 @@ _LONGEST_PATTERN = 200
 _decode_pairs = msgspec.json.Decoder(Pairs).decode
 
 
-class Entities:
+class StoredEntities:
     """A `node` is the URN under which an entity is shown: for a dbt model, that of its table."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
