@@ -6,7 +6,7 @@ import pytest
 from lineferry._util.text import one_line, plain
 
 KILLED_WORKER = """
-import os, signal
+import os, signal, sys
 from lineferry._util import parallel
 
 parent = os.getpid()
@@ -17,14 +17,16 @@ def double(number):
         os.kill(os.getpid(), signal.SIGKILL)
     return number * 2
 
-with parallel.spare_cores(wanted=True, preload="json") as workers:
+with parallel.spare_cores(wanted=True, preload=sys.argv[1]) as workers:
     for _ in range(2):
         print(list(workers.map_ahead(double, range(200), int, int)) == list(range(0, 400, 2)))
 """
 
 
-def test_the_work_of_a_killed_worker_is_done_all_the_same():
-    done = subprocess.run([sys.executable, "-c", KILLED_WORKER], capture_output=True, text=True)
+@pytest.mark.parametrize("preload", ["json", "cannot_be_loaded"])
+def test_the_work_of_a_killed_worker_is_done_all_the_same(preload):
+    command = [sys.executable, "-c", KILLED_WORKER, preload]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout.split(), done.stderr) == (["True", "True"], "")
 
 

@@ -109,8 +109,11 @@ def _count_spare() -> int:
 
 def _start_worker(preload: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
-    import_module(preload)
+    try:
+        threading.Thread(target=_leave_with_parent, daemon=True).start()
+        import_module(preload)
+    except Exception:
+        os._exit(1)  # The parent then does the work, and explains the fault if it meets it too.
 
 
 def _leave_with_parent() -> None:

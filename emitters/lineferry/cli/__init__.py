@@ -37,6 +37,12 @@ _COMMANDS = {
     "schema": "schema",
 }
 
+_SIGNS_OF_NO_MEMORY = ("allocate memory", "can't start new thread", "failed to map segment")
+_NO_MEMORY = (
+    "lineferry ran out of memory. Give it more, or split the input, and run again; "
+    "nothing that was recorded is lost."
+)
+
 
 class _BadInput(click.ClickException):
     exit_code = 2
@@ -58,9 +64,21 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except LineferryError as error:
-            raise _BadInput(str(error)) from error
+            raise _BadInput(_fit_to_show(str(error))) from error
         except UnicodeEncodeError as error:
             raise _BadInput(unspellable(error)) from error
+        except (MemoryError, OSError, RuntimeError, ImportError) as error:
+            if isinstance(error, MemoryError) or any(e in str(error) for e in _SIGNS_OF_NO_MEMORY):
+                raise _BadInput(_NO_MEMORY) from None
+            raise
+
+
+def _fit_to_show(message: str) -> str:
+    """A message may quote a path or a name from the input."""
+    from lineferry._util.masking import masked_name
+    from lineferry._util.text import plain
+
+    return "\n".join(map(plain, masked_name(message).split("\n")))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,12 +1,16 @@
 """`lineferry outbox` and its subcommands."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from lineferry._util.text import counted, plain
 from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
+
+if TYPE_CHECKING:
+    from lineferry.pipeline.backlog import SpoolBacklog
 
 _ids_argument = click.argument("ids", nargs=-1, type=int)
 
@@ -19,13 +23,16 @@ def outbox(context: click.Context, as_json: bool, home: str | None) -> None:
     """See and mend what waits or was rejected."""
     if context.invoked_subcommand:
         return
-    from lineferry.pipeline.backlog import list_alert_backlogs, list_backlogs
+    from lineferry.pipeline.backlog import list_alert_backlogs, list_backlogs, spool_backlog
 
     backlogs, channels = list_backlogs(home), list_alert_backlogs(home)
+    spool = spool_backlog(home)
     if as_json:
-        output.print_json({"servers": backlogs, "channels": channels})
+        output.print_json({"servers": backlogs, "channels": channels, "spool": spool})
         return
-    if not (backlogs or channels):
+    if spool.waiting or spool.set_aside or spool.problem:
+        _print_spool(spool)
+    elif not (backlogs or channels):
         click.echo("The outbox is empty.")
     for server in backlogs:
         output.print_row("Server", server.server)
@@ -39,6 +46,16 @@ def outbox(context: click.Context, as_json: bool, home: str | None) -> None:
         if channel.rejected:
             output.print_row("Rejected", f"{len(channel.rejected):,}:")
             output.print_list(channel.rejected)
+
+
+def _print_spool(spool: "SpoolBacklog") -> None:
+    output.print_row("Spool", plain(spool.problem or spool.location))
+    if spool.waiting:
+        output.print_row("Waiting", f"{spool.waiting:,}, for `lineferry flush`")
+    if spool.set_aside:
+        advice = "mend each and move it back, or delete it"
+        output.print_row("Aside", f"{len(spool.set_aside):,} in its folder set-aside; {advice}:")
+        output.print_list([f"{each.name}: {each.reason}" for each in spool.set_aside])
 
 
 def _print_waiting(number: int, since: int | None, problem: str | None) -> None:

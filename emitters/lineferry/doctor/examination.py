@@ -18,6 +18,7 @@ from lineferry.doctor.diagnosis import Diagnosis, Observation, Split
 from lineferry.doctor.leftovers import leftovers
 from lineferry.doctor.similarity import differences
 from lineferry.doctor.splits import SplitFinder
+from lineferry.doctor.storage import examine_spool, store_fault
 from lineferry.naming import Namer, canonical_platform, urns
 from lineferry.queries import Catalog
 from lineferry.queries.lookup import empty_store
@@ -41,7 +42,9 @@ def diagnose(
     """
     settings, path = load_settings(), settings_path()
     namer, server = Namer(settings), chosen_server(settings, recipe)
-    observations = list(_settings(settings))
+    observations = [*_settings(settings), *examine_spool(home)]
+    if fault := store_fault(home):
+        return Diagnosis(observations=[*observations, fault], settings_file=str(path))
     with Store.snapshot(find_home(home)) as store:
         finder = SplitFinder(store, settings, namer)
         splits = None

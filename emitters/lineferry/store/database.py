@@ -2,12 +2,14 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from lineferry.config.home import make_private_folder
 from lineferry.errors import StoreError
-from lineferry.store import locks
+from lineferry.store import connections, locks
 from lineferry.store.channels import Channels
+from lineferry.store.damage import DECODING_ERRORS, check_store, is_damaged_row
 from lineferry.store.destinations import Destinations
 from lineferry.store.entities import StoredEntities
 from lineferry.store.index import Index
@@ -22,14 +24,13 @@ from lineferry.store.table_events import TableEvents
 FORMAT_VERSION = 2
 FILE_NAME = "store.sqlite"
 
-# Writers take turns, and one turn may be a whole dbt project.
-_BUSY_TIMEOUT_SECONDS = 300
+_RESTORE = "Restore it from a backup, or move it away and ingest again"
 _REMEDIES = {
     "full": "Free some disk space and run again; nothing that was recorded is lost",
     "disk I/O": "Check that the disk has room and run again; nothing that was recorded is lost",
     "locked": "Another process has been writing for minutes; run again when it is done",
     "not a database": "Move the file away, or choose another folder with --home",
-    "malformed": "Restore it from a backup, or move it away and ingest again",
+    "malformed": _RESTORE,
 }
 _CHECK_THE_FOLDER = "Check that the folder is writable and has room, or choose another with --home"
 
@@ -62,7 +63,9 @@ class Store:
     @staticmethod
     def is_own_fault(error: BaseException) -> bool:
         """Whether an error is about the store's file or disk, and not about what was written."""
-        return type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError)
+        return type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError) or is_damaged_row(
+            error
+        )
 
     @classmethod
     @contextmanager
@@ -72,36 +75,53 @@ class Store:
         try:
             on_disk = create or path.exists()
             if create:
-                home.mkdir(parents=True, exist_ok=True)
+                make_private_folder(home)
         except OSError as error:
             raise StoreError(f"{home}: {error.strerror}. {_CHECK_THE_FOLDER}.") from error
-        try:
-            connection = sqlite3.connect(
-                path if on_disk else ":memory:",
-                _BUSY_TIMEOUT_SECONDS,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            with closing(connection):
-                store = cls(connection, home)
-                store._prepare(on_disk)
-                yield store
-        except sqlite3.DatabaseError as error:
-            if not cls.is_own_fault(error):
-                raise
-            remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in str(error))
-            raise StoreError(f"{path}: {error}. {next(remedies, _CHECK_THE_FOLDER)}.") from error
+        with _explained(path), closing(connections.connect(path if on_disk else ":memory:")) as db:
+            store = cls(db, home)
+            store._prepare(on_disk)
+            yield store
 
     @classmethod
     @contextmanager
     def snapshot(cls, home: Path) -> Iterator["Store"]:
-        """The store as of its first read. It neither waits for a writer nor holds one up."""
-        with cls.open(home, create=False) as store:
+        """The store as of its first read. It neither waits for a writer nor holds one up.
+
+        It is read even in a folder that is read-only, or on a disk that is full.
+        """
+        with ExitStack() as stack:
+            try:
+                store = stack.enter_context(cls.open(home, create=False))
+            except StoreError as error:
+                if not connections.is_failure_to_write(error.__cause__):
+                    raise
+                store = stack.enter_context(cls._open_without_writing(home))
             store.db.execute("PRAGMA query_only = ON")
             # A query reads most pages once, and a large cache only costs it fresh memory.
             store.db.execute("PRAGMA cache_size = -2000")
             store.db.execute("BEGIN")
             yield store
+
+    @classmethod
+    @contextmanager
+    def _open_without_writing(cls, home: Path) -> Iterator["Store"]:
+        path = home / FILE_NAME
+        with (
+            _explained(path),
+            connections.without_writing(path) as db,
+            closing(connections.connect(":memory:")) as copy,
+        ):
+            store = cls(db, home)
+            if store._version() < FORMAT_VERSION:
+                db.backup(copy)  # An older format is migrated in memory.
+                store = cls(copy, home)
+            store._prepare(on_disk=False)
+            yield store
+
+    def check(self) -> None:
+        """Read the whole file, and raise if a page or a row is damaged."""
+        check_store(self.db)
 
     @contextmanager
     def transaction(
@@ -184,6 +204,19 @@ class Store:
                 self.db.execute("PRAGMA page_size = 8192")
                 self.db.execute("PRAGMA journal_mode = WAL")
                 self.db.executescript(script)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        if not Store.is_own_fault(error):
+            raise
+        remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in str(error))
+        raise StoreError(f"{path}: {error}. {next(remedies, _CHECK_THE_FOLDER)}.") from error
+    except DECODING_ERRORS as error:
+        raise StoreError(f"{path}: a row is damaged ({error}). {_RESTORE}.") from error
 
 
 def _schema() -> str:

@@ -1,7 +1,13 @@
 """Keeps the store bounded, and lets a DataHub that lost data heal."""
 
+import sqlite3
+from contextlib import suppress
+
 from lineferry import clock
+from lineferry.store.connections import BUSY_TIMEOUT_SECONDS
 from lineferry.store.database import Store
+
+_SHARE_WORTH_SHRINKING = 0.25
 
 # An event's key starts with its time, so the greatest key is the latest event.
 _IS_LATEST_RESULT = """(
@@ -50,11 +56,13 @@ def expire(store: Store, days: float) -> None:
     """
     db, now, retention = store.db, clock.now(), days * clock.DAY
     # These deletions read whole tables, which a hook that runs every minute should not pay for.
-    row = db.execute("SELECT value FROM counters WHERE name = 'expired at'").fetchone()
-    if row and 0 <= now - row[0] < min(retention, clock.DAY):
+    counters = dict(db.execute("SELECT name, value FROM counters"))
+    is_lowered = retention < counters.get("retention", retention)
+    if not is_lowered and 0 <= now - counters.get("expired at", 0) < min(retention, clock.DAY):
         return
-    db.execute("INSERT OR REPLACE INTO counters VALUES ('expired at', ?)", [now])
-    cutoff = {"cutoff": now - retention}
+    news = {"expired at": now, "retention": retention}
+    db.executemany("INSERT OR REPLACE INTO counters VALUES (?,?)", news.items())
+    cutoff, changes_before = {"cutoff": now - retention}, db.total_changes
     db.execute(
         """DELETE FROM runs WHERE recorded_at < :cutoff AND (
                ifnull(outcome, '') NOT IN ('success', 'failure')
@@ -84,3 +92,27 @@ def expire(store: Store, days: float) -> None:
         cutoff,
     )
     db.execute("DELETE FROM outbox WHERE proposal NOT IN (SELECT id FROM proposals)")
+    if db.total_changes > changes_before:
+        db.execute("INSERT OR REPLACE INTO counters VALUES ('may shrink', 1)")
+
+
+def shrink(store: Store) -> None:
+    """Give the disk the room back, if `expire` has left much of the file empty.
+
+    This runs outside any transaction. If the store is busy or the disk full, a later run does it.
+    """
+    db = store.db
+    if not db.execute("SELECT 1 FROM counters WHERE name = 'may shrink'").fetchone():
+        return
+    free, pages = (
+        db.execute(f"PRAGMA {n}").fetchone()[0] for n in ("freelist_count", "page_count")
+    )
+    db.execute("PRAGMA busy_timeout = 1000")
+    db.execute("PRAGMA temp_store = FILE")  # The copy may be larger than memory.
+    with suppress(sqlite3.OperationalError):
+        if free > pages * _SHARE_WORTH_SHRINKING:
+            db.execute("VACUUM")
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        db.execute("DELETE FROM counters WHERE name = 'may shrink'")
+    db.execute("PRAGMA temp_store = MEMORY")
+    db.execute(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_SECONDS * 1000}")
