@@ -133,6 +133,8 @@ class _LineferrySource(Source):
             # With no server of its own, it delivers only the alerts.
             summary = pipeline.deliver(pipeline.submit(submission))
         self._warn(summary.notices)
+        for error in summary.bad_files.values():
+            self._report.failure("A file could not be read", context=error)
         for level, line in alert_lines(summary):
             if level > logging.INFO:
                 self._report.warning("An alert was not delivered", context=line)

@@ -96,6 +96,8 @@ class Summary(Struct, kw_only=True):
     """The number of results for each outcome."""
     retired: int = 0
     notices: list[Notice] = []
+    bad_files: dict[str, str] = {}
+    """The files among several that could not be read, each with its error."""
     delivery: Delivery = field(default_factory=Delivery)
     alerts: list[ChannelReport] = []
     """The channels that had something to send. They have no say in the exit code."""
@@ -106,4 +108,6 @@ class Summary(Struct, kw_only=True):
 
     @property
     def exit_code(self) -> int:
+        if self.bad_files:
+            return EXIT_BAD_INPUT
         return EXIT_DONE if self.dry_run else self.delivery.exit_code

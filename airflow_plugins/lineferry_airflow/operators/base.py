@@ -13,10 +13,6 @@ else:
     BaseOperator = compat.find("BaseOperator")
 
 
-class TaskFailedError(LineferryError):
-    """The operator's answer is no."""
-
-
 class Operator(BaseOperator):
     ui_color = "#d7ebf5"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from lineferry_airflow.harmless import harmless
-from lineferry_airflow.operators.base import TaskFailedError
 from lineferry_airflow.operators.dbt import DbtOperator
+from lineferry_airflow.operators.errors import TaskFailedError
 
 
 class DbtBuildOperator(DbtOperator):

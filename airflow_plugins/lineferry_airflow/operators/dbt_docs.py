@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from lineferry_airflow.operators.base import TaskFailedError
 from lineferry_airflow.operators.dbt import DbtOperator
+from lineferry_airflow.operators.errors import TaskFailedError
 
 
 class DbtDocsOperator(DbtOperator):

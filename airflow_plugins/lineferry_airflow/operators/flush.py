@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from lineferry_airflow.operators.base import Operator, TaskFailedError
+from lineferry_airflow.operators.base import Operator
+from lineferry_airflow.operators.errors import TaskFailedError
 
 
 class FlushOperator(Operator):

@@ -4,7 +4,8 @@ import logging
 from datetime import timedelta
 from typing import Any
 
-from lineferry_airflow.operators.base import Operator, TaskFailedError
+from lineferry_airflow.operators.base import Operator
+from lineferry_airflow.operators.errors import TaskFailedError
 
 
 class GateOperator(Operator):

@@ -9,7 +9,8 @@ from typing import Any
 
 from lineferry_airflow import tries
 from lineferry_airflow.harmless import harmless
-from lineferry_airflow.operators.base import Operator, TaskFailedError, as_list
+from lineferry_airflow.operators.base import Operator, as_list
+from lineferry_airflow.operators.errors import TaskFailedError
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 

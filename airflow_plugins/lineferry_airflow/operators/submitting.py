@@ -16,14 +16,16 @@ from lineferry.config.recipe import Block, Recipe
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings
 from lineferry.errors import LineferryError
+from lineferry.pipeline.ingest import refuse_bad_files
 from lineferry.pipeline.live import spool_after, submit_live
 from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
 from lineferry.spool import open_spool, spool_is_local
+from lineferry.spool.history import NewFiles
 from lineferry.spool.packing import can_travel, pack
 from lineferry.summary import Notices, Summary
 from lineferry_airflow import connection, handover, options, tries
-from lineferry_airflow.operators.base import TaskFailedError
+from lineferry_airflow.operators.errors import TaskFailedError
 
 log = logging.getLogger(__name__)
 
@@ -54,18 +56,21 @@ def submit_recipe(
     notices = notices or Notices()
     travels = not (spool_is_local() or recipe.sink) and can_travel(recipe)
     if may_retry:
-        summary = (_rehearse if travels else _deliver)(recipe, notices, load_settings())
+        summary = (_spool_new_files if travels else _deliver)(recipe, notices, load_settings())
     else:
         summary = _submit_once(recipe, travels)
     log_summary(log, summary)
     if task_instance is not None:
         task_instance.xcom_push(key=tries.OUTCOMES, value=summary.results)
     if travels:
-        _leave_in_spool(recipe, may_retry)
+        if not may_retry:
+            handover.hand_over([pack(recipe)], may_wait=True)
+        log.info("Whatever drains %s will deliver this.", open_spool().location)
     elif summary.delivery.waiting:
         _see_to_the_rest(summary)
     elif summary.alerts_waiting:
         handover.nudge_courier()
+    refuse_bad_files(summary)
     return summary
 
 
@@ -98,13 +103,13 @@ def _rehearse(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
         return pipeline.submit(Submission.of(replace(recipe, transformers=None), notices))
 
 
-def _leave_in_spool(recipe: Recipe, may_retry: bool) -> None:
-    spool, line = open_spool(), pack(recipe)
-    if may_retry:
-        spool.write([line])
-    else:
-        handover.hand_over([line], may_wait=True)
-    log.info("Whatever drains %s will deliver this.", spool.location)
+def _spool_new_files(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
+    spool = open_spool()
+    files = NewFiles(recipe, spool, settings)
+    summary = _rehearse(files.recipe(), notices, settings)
+    spool.write([pack(files.recipe(without=summary.bad_files))])
+    files.note_sent(without=summary.bad_files)
+    return summary
 
 
 def _see_to_the_rest(summary: Summary) -> None:

@@ -4,7 +4,6 @@ import sys
 
 import click
 
-import lineferry
 from lineferry.cli.options import home_option, json_option
 from lineferry.cli.output import print_json, print_summary, showing_progress
 
@@ -17,7 +16,10 @@ from lineferry.cli.output import print_json, print_summary, showing_progress
 @home_option
 def ingest(recipe: str, dry_run: bool, full: bool, as_json: bool, home: str | None) -> None:
     """Read a recipe's source, record it and deliver it."""
+    from lineferry.pipeline.ingest import refuse_bad_files, run_recipe
+
     with showing_progress() as progress:
-        summary = lineferry.ingest(recipe, home=home, dry_run=dry_run, full=full, progress=progress)
+        summary = run_recipe(recipe, home=home, dry_run=dry_run, full=full, progress=progress)
     (print_json if as_json else print_summary)(summary)
+    refuse_bad_files(summary)
     sys.exit(summary.exit_code)

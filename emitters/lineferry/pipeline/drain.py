@@ -15,6 +15,7 @@ from lineferry import clock
 from lineferry.errors import InputError, StoreError
 from lineferry.model import MemoryRecord
 from lineferry.naming import Namer, urns
+from lineferry.pipeline.ingest import refuse_bad_files
 from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
 from lineferry.sources import Context, Reading, openlineage
@@ -163,7 +164,7 @@ class Drain:
                 content = decode_line(line.text, line.place)
                 if isinstance(content, SpooledSource):
                     with content.unpacked(line.place) as recipe:
-                        self._submit(Submission.of(recipe, self.notices))
+                        refuse_bad_files(self._submit(Submission.of(recipe, self.notices)))
                 else:
                     events.append((line, content))
         if events:
@@ -188,12 +189,13 @@ class Drain:
             self._record_events(events[: len(events) // 2])
             self._record_events(events[len(events) // 2 :])
 
-    def _submit(self, submission: Submission) -> None:
+    def _submit(self, submission: Submission) -> Summary:
         more = self._pipeline.submit(submission)
         for name in _COUNTS:
             setattr(self.summary, name, getattr(self.summary, name) + getattr(more, name))
         for outcome, number in more.results.items():
             self.summary.results[outcome] = self.summary.results.get(outcome, 0) + number
+        return more
 
     def _save_receipts(self, receipts: dict[str, _Receipt]) -> None:
         if receipts:

@@ -7,6 +7,7 @@ from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
 from lineferry.pipeline.drain import Drain
+from lineferry.pipeline.masking import masked_notices
 from lineferry.pipeline.submit import Pipeline
 from lineferry.spool import SpoolError, open_spool
 from lineferry.store import backlog
@@ -48,5 +49,5 @@ def _drain_and_deliver(pipeline: Pipeline, drain: Drain) -> Summary:
     pipeline.keep_up(drain.notices)
     summary = pipeline.deliver(drain.summary)
     drain.release()
-    summary.notices = drain.notices.all() + summary.notices
+    summary.notices = masked_notices(drain.notices.all()) + summary.notices
     return summary

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from lineferry._util.masking import masked
 from lineferry.config.home import Home, find_home
 from lineferry.config.recipe import FileSink
 from lineferry.config.server import Server
@@ -16,8 +17,8 @@ from lineferry.datahub.delivery import rest
 from lineferry.datahub.delivery.client import load_sdk
 from lineferry.datahub.delivery.file import write_file
 from lineferry.datahub.projection import Projection, catch_up
-from lineferry.naming import Namer
 from lineferry.pipeline import transformers
+from lineferry.pipeline.masking import MaskingMemory, MaskingNamer, masked_facts, masked_notices
 from lineferry.pipeline.recorded import RecordedStatements
 from lineferry.pipeline.recorder import Recorder
 from lineferry.pipeline.repeats import Repeats, UnchangedError
@@ -80,13 +81,16 @@ class Pipeline:
     def submit(self, submission: Submission, *, full: bool = False) -> Summary:
         """Record a source, let the alerts react and queue its proposals: all of that, or nothing.
 
-        No server is asked or told. With `full`, what has not changed is queued too.
+        Secrets are masked on the way in. No server is asked or told. With `full`, what has not
+        changed is queued too.
         """
         notices, memory = submission.notices, self.store.memory()
         chain = transformers.load(submission.transformers, self._server, submission.pipeline_name)
         # A file is replaced, and another pipeline may have failed, so they get all each time.
         resend = full or isinstance(self.sink, FileSink | Handover)
-        setup = (self.settings.naming, submission.pipeline_name, chain.added, self.address)
+        # As text, since the options of a transformer may be any objects.
+        blocks = repr([(each.name, each.config) for each in submission.transformers or ()])
+        setup = (self.settings.naming, submission.pipeline_name, chain.added, blocks, self.address)
         repeats = Repeats(
             self.store.origins, (setup, notices.all()), enabled=not (resend or chain.theirs)
         )
@@ -104,9 +108,11 @@ class Pipeline:
             review = self._review()
             projection = self._projection(reading, chain, resend) if submission.subscribes else None
             summary = self._record(reading, context, chain, projection)
-            summary.notices = notices.all()
+            summary.notices = masked_notices(notices.all())
+            summary.bad_files = {name: masked(why) for name, why in context.bad_files.items()}
             memory.save()
-            repeats.note(reading.origin, summary)
+            if not summary.bad_files:  # Those may be readable next time, though they look the same.
+                repeats.note(reading.origin, summary)
             return self._conclude(summary, review, projection, full=full)
 
     def keep_up(self, notices: Notices) -> None:
@@ -129,6 +135,7 @@ class Pipeline:
             if self._server:
                 patience = self.settings.retry_seconds
                 summary.delivery = rest.deliver(self.store, self._server, patience, self.progress)
+        upkeep.shrink(self.store)
         return summary
 
     @property
@@ -146,8 +153,8 @@ class Pipeline:
     ) -> Context:
         return Context(
             self.settings,
-            Namer(self.settings),
-            memory,
+            MaskingNamer(self.settings),
+            MaskingMemory(memory),
             RecordedStatements(self.store.statements),
             Times(memory, submission.notices),
             submission.notices,
@@ -156,6 +163,7 @@ class Pipeline:
             setup=hashlib.sha256(msgspec.json.encode(setup)).hexdigest()[:32],
             read_again=read_again,
             stop_if_unchanged=repeats.stop_if_unchanged,
+            destination=self.address,
         )
 
     def _projection(
@@ -176,7 +184,7 @@ class Pipeline:
         transformed = chain.theirs is not None
         recorder = Recorder(self.store, reading, context.namer, projection, transformed=transformed)
         with projection.running() if projection else nullcontext():
-            summary = recorder.record(chain.apply(reading, context.recorded))
+            summary = recorder.record(masked_facts(chain.apply(reading, context.recorded)))
         if self.settings.aliases:
             self.store.index.remove_renamed(context.namer.aliased)
         return summary

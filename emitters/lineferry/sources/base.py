@@ -64,6 +64,9 @@ class Context:
     """Read even the files that an earlier run has read."""
     stop_if_unchanged: Callable[[object], None] = lambda inputs: None
     """Takes all that the facts depend on, and ends the reading if the last run had the same."""
+    destination: str | None = None
+    bad_files: dict[str, str] = field(default_factory=dict)
+    """The files that the source had to leave out, each with its error."""
 
 
 @dataclass(frozen=True)

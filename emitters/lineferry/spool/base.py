@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from lineferry._util.masking import masked_json
+from lineferry._util.masking import masked, masked_json
 from lineferry.errors import StoreError
 
 Document = Mapping[str, Any] | bytes
@@ -19,6 +19,7 @@ ASIDE = "set-aside"
 MAX_ENTRY_BYTES = 2**30
 _REASON = ".reason.txt"
 _PROBE = ".probe"
+_RECORDS = "packed"
 
 
 class SpoolError(StoreError):
@@ -68,7 +69,7 @@ class Spool(ABC):
 
     def copy_aside(self, name: str, data: bytes, reason: str) -> None:
         """Keep `data`, the unusable lines of an entry, and leave the entry itself waiting."""
-        self._put(f"{ASIDE}/{name}{_REASON}", f"{reason}\n".encode(errors="replace"))
+        self._put(f"{ASIDE}/{name}{_REASON}", f"{masked(reason)}\n".encode(errors="replace"))
         self._put(f"{ASIDE}/{name}", data)
 
     def names_aside(self) -> list[str]:
@@ -76,6 +77,13 @@ class Spool(ABC):
 
     def reason_aside(self, name: str) -> str:
         return (self.read(f"{ASIDE}/{name}{_REASON}") or b"").decode(errors="replace").strip()
+
+    def read_record(self, name: str) -> bytes | None:
+        """What a writer has noted for the next one. It is no entry, and is never drained."""
+        return self.read(f"{_RECORDS}/{name}")
+
+    def write_record(self, name: str, data: bytes) -> None:
+        self._put(f"{_RECORDS}/{name}", data)
 
     def _check_size(self, size: int) -> None:
         if size > MAX_ENTRY_BYTES:

@@ -21,11 +21,12 @@ def pack(recipe: Recipe) -> bytes:
     source, config = source_of(recipe.source), dict(recipe.source.config)
     assert source.packing is not None
     # Files on S3 are embedded too, so no credentials need to travel.
-    aws = config.pop("aws_connection", None) or {}
-    finder = Finder(parse_options(aws, AwsConnection, file=recipe.source.file))
+    config.pop("aws_connection", None)
+    finder = finder_for(recipe)
     files: dict[str, Any] = {}
     for option in source.path_options:
-        found = [file for path in _listed(config.pop(option, None)) for file in finder.find(path)]
+        paths = listed_paths(config.pop(option, None))
+        found = [file for path in paths for file in finder.find(path)]
         embedded = {
             f"{option}[{number}]": source.packing.content(file, option)
             for number, file in enumerate(found)
@@ -48,5 +49,10 @@ def source_line(
     return msgspec.json.encode({"lineferry": {"source": source, "files": files, **about}})
 
 
-def _listed(paths: Any) -> list[str]:
+def finder_for(recipe: Recipe) -> Finder:
+    aws = recipe.source.config.get("aws_connection") or {}
+    return Finder(parse_options(aws, AwsConnection, file=recipe.source.file))
+
+
+def listed_paths(paths: Any) -> list[str]:
     return [str(path) for path in (paths if isinstance(paths, list) else [paths]) if path]

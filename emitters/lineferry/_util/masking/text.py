@@ -11,10 +11,15 @@ HIDDEN = "***"
 Span = tuple[int, int]
 
 _KEYS = ("access", "api", "master", "symmetric", "account", "private", "encryption")
-_SIGNS = (
-    *("passw", "passphrase", "pwd", "secret", "token", "credential", "sig=", "signature="),
-    *("bearer", "authorization", "identified", "?key=", "&key=", "hooks.slack"),
-)
+# Each stem costs a pass over all of a dbt project's text. Only where one is found is the text
+# searched for its pattern. Some encoders of JSON write `=` as \u003d, and `&` as \u0026.
+_SIGNS = {
+    **{word: word for word in ("secret", "token", "bearer", "authorization", "hooks.slack", "pwd")},
+    "pass": "passw|passphrase",
+    "denti": "credential|identified",
+    "sig": r"sig(?:nature)?(?:=|\\u003d)",
+    "key": rf"key(?:=|\\u003d|{'|'.join(f'(?<={k}key)|(?<={k}[_. -]key)' for k in _KEYS)})",
+}
 _ABOUT_A_SECRET = "type|count|name|id|ids|at|date|length|file|path|url|arn|policy|required|changed"
 # `token` must end a name, as so many columns begin with it: `token_count`, `token_address`.
 _NAME = rf"""(?:
@@ -92,12 +97,9 @@ def may_hold_a_secret(text: str) -> bool:
     Plain searches are many times quicker than the patterns.
     """
     lower = text.lower()
-    if "\\u00" in lower:  # Go's encoder, for one, escapes `&`, and Gson `=`.
-        lower = lower.replace("\\u0026", "&").replace("\\u003d", "=")
-    if any(sign in lower for sign in _SIGNS):
-        return True
-    if any(part.rstrip("_.- ").endswith(_KEYS) for part in lower.split("key")[:-1]):
-        return True
+    for stem, pattern in _SIGNS.items():
+        if stem in lower and re.search(pattern, lower):
+            return True
     return "@" in text and re.search(_PASSWORD_IN_URL, text.replace("\\/", "/")) is not None
 
 

@@ -52,11 +52,11 @@ def read(source: Block, context: Context) -> Reading:
 def _reading(
     found: list[ProjectFiles], options: DbtOptions, context: Context, workers: Workers | None
 ) -> Reading:
-    decoded = list(decode_projects(found, options, context.notices))
-    projects = [_project(*each, options, context) for each in zip(found, decoded, strict=True)]
+    decoded = list(decode_projects(found, options, context))
+    projects = [_project(*each, options, context) for each in decoded]
     origin = _origin(projects[0])
     streams, completed = [], []
-    for files, artifacts, project in zip(found, decoded, projects, strict=True):
+    for (files, artifacts), project in zip(decoded, projects, strict=True):
         executions = read_history(files.named_results, files.matched_results, project, origin)
         skipped = {each.node for each in executions if each.status == "skipped"}
         finder = LineageFinder(project, skipped, workers)

@@ -4,33 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
-
 from lineferry.model import MemoryRecord
-from lineferry.naming import urns
 from lineferry.sources.dbt import artifacts
 from lineferry.sources.dbt.dates import correct_times
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import NOT_IN_MANIFEST, Execution, executions_in
 from lineferry.sources.dbt.targets import RunLocation, run_location
 from lineferry.sources.files import File
+from lineferry.sources.history import FileHistory, FoundFiles, read_each, skip_known
 
 _MEND_A_HISTORY = "Replace or remove that file, or narrow the glob."
-
-
-class _Read(msgspec.Struct, array_like=True):
-    version: str
-    unknown: list[str]
-    """Nodes that the manifest lacked. If one turns up, the file has more to give."""
-
-
-class ReadResults(MemoryRecord):
-    """The files of a glob that one recipe has read for one project."""
-
-    stored_as = "dbt results files"
-
-    setup: str = ""
-    files: dict[str, _Read] = {}
 
 
 class BuildsInPlace(MemoryRecord):
@@ -51,20 +34,15 @@ def read_history(
 ) -> list[Execution]:
     """Executions in order of time. Of the files that a glob `matched`, only new ones are read."""
     context, notices = project.context, project.notices
-    key, setup = f"{origin} {project.name}", _setup(project)
-    before = context.memory.recall(ReadResults, key) or ReadResults()
-    earlier = before.files if before.setup == setup and not context.read_again else {}
-    done = {
-        file.name: read
-        for file in matched
-        if (read := earlier.get(file.name))
-        and read.version == file.version
-        and project.nodes.keys().isdisjoint(read.unknown)
-    }
-    for name in done:
-        notices.skip(name, "read in an earlier run")
-    files = list({file.name: file for file in (*named, *matched) if file.name not in done}.values())
-    invocations = _decode(files, {file.name for file in named}, project)
+    options = project.options
+    history = FileHistory.of(context, f"{origin} {project.name}", options.apart_from_paths())
+    # A node that the manifest lacked may have turned up since.
+    files = history.unread(FoundFiles([*named], [*matched]), project.nodes.__contains__)
+    decode = partial(_decode, named={file.name for file in named}, project=project)
+    others = skip_known(history, context) + (1 if options.many_projects else 0)
+    threads = options.artifact_read_concurrency
+    decoded = read_each(files, decode, context, others=others, threads=threads)
+    invocations = [invocation for _, invocation in decoded]
     correct_times(((each.file.name, each.artifact) for each in invocations), context.times)
     found_in = [list(executions_in(each.artifact, each.file.name, notices)) for each in invocations]
     executed = [each.ran for each, found in zip(invocations, found_in, strict=True) if found]
@@ -77,11 +55,10 @@ def read_history(
         unknown = [node for node in absent if node not in project.relays]
         for node in unknown:
             notices.skip(node or f"a nameless result in {file.name}", NOT_IN_MANIFEST)
-        done[file.name] = _Read(file.version, unknown)
+        history.note(file, unknown)
         executions += found
         context.progress("Reading run results", number, len(files))
-    if matched:
-        context.memory.remember(key, ReadResults(setup, done))
+    history.save()
     return sorted(executions, key=lambda each: each.at)
 
 
@@ -109,23 +86,7 @@ def _about_our_tables(
     return [each for each in found if each.node not in ran.elsewhere]
 
 
-def _setup(project: Project) -> str:
-    """Whatever, once changed, gives old results another URN, table, verdict or destination."""
-    options = project.options.apart_from_paths()
-    return urns.guid({"options": options, "setup": project.context.setup})
-
-
-def _decode(files: Sequence[File], named: set[str], project: Project) -> list[_Invocation]:
-    decode = partial(_decode_one, named=named, project=project)
-    if len(files) < 2:
-        return [decode(file) for file in files]
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(project.options.artifact_read_concurrency) as pool:
-        return list(pool.map(decode, files))
-
-
-def _decode_one(file: File, named: set[str], project: Project) -> _Invocation:
+def _decode(file: File, named: set[str], project: Project) -> _Invocation:
     remedy = None if file.name in named else _MEND_A_HISTORY
     artifact = artifacts.decode(file, artifacts.RunResults, remedy)
     ran = run_location(artifact.results, project)

@@ -127,6 +127,8 @@ class _Inventories:
 
     def _former_scopes(self, present: Collection[str]) -> Iterator[str]:
         """Those of projects that were renamed, or that a glob no longer matches."""
+        if self._context.bad_files:
+            return  # A project that could not be read is not gone.
         for scope, subjects in self._before.items():
             if scope in self._projects or not subjects:
                 continue

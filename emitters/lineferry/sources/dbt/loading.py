@@ -1,7 +1,6 @@
 """Finds and decodes the artifacts of each project that a recipe names."""
 
 import difflib
-import glob
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,10 +9,12 @@ from pathlib import Path
 from lineferry.errors import InputError
 from lineferry.naming import platform_of_tool
 from lineferry.naming.platforms import RULES
+from lineferry.sources import Context
 from lineferry.sources.dbt import artifacts
 from lineferry.sources.dbt.artifacts import A, CatalogFile, Manifest, RunResults, Sources
 from lineferry.sources.dbt.options import DbtOptions
-from lineferry.sources.files import File, Finder, is_glob
+from lineferry.sources.files import File, Finder
+from lineferry.sources.history import FoundFiles, read_each
 from lineferry.summary import Notices
 
 
@@ -28,8 +29,7 @@ class ProjectFiles:
 
     def fingerprint(self) -> object:
         whole = [self.manifest, self.catalog, *self.sources, *self.named_results]
-        history = [(file.name, file.version) for file in self.matched_results]
-        return [file and (file.name, file.digest()) for file in whole], history
+        return FoundFiles([file for file in whole if file], self.matched_results).fingerprint()
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,17 @@ def find_projects(options: DbtOptions, notices: Notices) -> list[ProjectFiles]:
 
 
 def decode_projects(
-    projects: Sequence[ProjectFiles], options: DbtOptions, notices: Notices
-) -> Iterator[Decoded]:
+    projects: Sequence[ProjectFiles], options: DbtOptions, context: Context
+) -> Iterator[tuple[ProjectFiles, Decoded]]:
+    """Among several projects, one whose manifest or catalog is bad is left out."""
+    notices, by_manifest = context.notices, {each.manifest: each for each in projects}
     seen: dict[str | None, str] = {}
-    for files in projects:
-        decoded, path = _decode(files, notices), files.manifest.name
+
+    def decode(manifest: File) -> Decoded:
+        return _decode(by_manifest[manifest], context)
+
+    for manifest, decoded in read_each(list(by_manifest), decode, context):
+        path = manifest.name
         metadata = decoded.manifest.metadata
         if not (options.target_platform or metadata.adapter_type):
             raise InputError(f"{path} names no adapter. Set `target_platform`.")
@@ -84,7 +90,7 @@ def decode_projects(
                 "project, from dbt 1.6 or newer."
             )
         seen[name] = path
-        yield decoded
+        yield by_manifest[manifest], decoded
 
 
 def _warn_of_a_misspelt_platform(given: str | None, adapter: str | None, notices: Notices) -> None:
@@ -95,7 +101,8 @@ def _warn_of_a_misspelt_platform(given: str | None, adapter: str | None, notices
         notices.warn("target_platform", f"the tables are named for `{given}`; is `{usual}` meant?")
 
 
-def _decode(files: ProjectFiles, notices: Notices) -> Decoded:
+def _decode(files: ProjectFiles, context: Context) -> Decoded:
+    notices = context.notices
     manifest = artifacts.decode(files.manifest, Manifest)
     if (manifest.metadata.version or 0) > artifacts.NEWEST_MANIFEST:
         reason = f"its format is newer than v{artifacts.NEWEST_MANIFEST}; what is new is ignored"
@@ -103,7 +110,8 @@ def _decode(files: ProjectFiles, notices: Notices) -> Decoded:
     catalog = artifacts.decode(files.catalog, CatalogFile) if files.catalog else None
     if files.catalog and catalog and catalog.errors:
         notices.warn(files.catalog.name, "dbt met errors while writing it, so it may lack tables")
-    sources = [artifacts.decode(file, Sources) for file in files.sources]
+    decoded = read_each(files.sources, lambda file: artifacts.decode(file, Sources), context)
+    sources = [each for _, each in decoded]
     sources.sort(key=lambda each: each.metadata.generated_at or 0)
     return Decoded(manifest, catalog, sources)
 
@@ -114,7 +122,7 @@ def _run_results(
     named: list[File] = []
     matched: list[File] = []
     for path in options.run_results_paths:
-        if not is_glob(path):
+        if not finder.is_glob(path):
             named += _require(finder, path, RunResults)
         elif files := finder.find(path):
             matched += files
@@ -133,4 +141,4 @@ def _folder(file: File) -> str:
 
 
 def _beside(manifest: File, name: str, finder: Finder) -> list[File]:
-    return finder.find(posixpath.join(glob.escape(_folder(manifest)), name))
+    return finder.find(posixpath.join(_folder(manifest), name))

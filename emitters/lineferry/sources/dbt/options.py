@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
@@ -149,7 +150,7 @@ class Stateful(Options, kw_only=True):
     max_checkpoint_state_size: int | None = None
 
 
-class DbtOptions(Options, kw_only=True):
+class DbtOptions(Options, kw_only=True, dict=True):
     manifest_path: str
     catalog_path: str | None = None
     sources_path: str | None = None
@@ -230,9 +231,10 @@ class DbtOptions(Options, kw_only=True):
             if holds:
                 raise ValueError(message)
 
-    @property
+    @cached_property
     def many_projects(self) -> bool:
-        return is_glob(self.manifest_path)
+        """With brackets in the path, this has to look at the disk or ask S3."""
+        return is_glob(self.manifest_path, self.aws_connection)
 
     def apart_from_paths(self) -> dict[str, Any]:
         """The options that say what to make of the files, not where or how to get them."""

@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 
 from lineferry._util.masking import without_logins
+from lineferry.config.documents import parse_options
 from lineferry.sources import Packing
-from lineferry.sources.files import File, decode_json, is_glob
+from lineferry.sources.files import AwsConnection, File, decode_json, is_glob
 
 RESULTS_OPTIONS = ("run_results_paths", "run_results_path", "test_results_path")
 # The other arguments of a dbt run include its `--vars`, which may be secret.
@@ -33,7 +34,8 @@ def _without_git_token(config: dict[str, Any]) -> dict[str, Any]:
 
 def _is_one_project(config: Mapping[str, Any]) -> bool:
     """Several projects are told apart by their folders, which embedded files do not have."""
-    return not is_glob(str(config.get("manifest_path", "")))
+    aws = parse_options(config.get("aws_connection") or {}, AwsConnection, file="aws_connection")
+    return not is_glob(str(config.get("manifest_path", "")), aws)
 
 
 PACKING = Packing(content=_content, config=_without_git_token, accepts=_is_one_project)

@@ -13,6 +13,7 @@ from lineferry.sql import ColumnsOf, Name, QueryLineage, ScriptLineage, SqlError
 
 class Trace(MemoryRecord):
     stored_as = "dbt trace"
+    only_names = True
 
     digest: str
     """Of the SQL and of the columns of each table in `asked`."""

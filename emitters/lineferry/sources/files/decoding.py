@@ -77,7 +77,8 @@ def number(value: object) -> int | float | None:
 
 def _is_too_deep(data: bytes) -> bool:
     """The decoders go as deep as the stack allows, and would leave none to use the values."""
-    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    # A replacement of the same length takes one pass over the data, and any other two.
+    unescaped = data.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
     structure = unescaped.translate(_AS_PARENTHESES, _ALL_BUT_STRUCTURE)
     brackets = b"".join(structure.replace(b'""', b"").split(b'"')[::2])
     for levels_left in range(MAX_DEPTH, 0, -1):

@@ -4,11 +4,15 @@ Each event is first observed on its own, which is the slow part. The observation
 with what earlier events said, so that their order, batching and repetition change nothing.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import msgspec
 
 from lineferry.config.recipe import Block
 from lineferry.sources import Context, Reading, SourceType
-from lineferry.sources.files import Finder
+from lineferry.sources.files import File, Finder
+from lineferry.sources.history import FileHistory, find_files, read_new
 from lineferry.sources.openlineage.documents import read_events
 from lineferry.sources.openlineage.events import Event
 from lineferry.sources.openlineage.merging import merge
@@ -21,23 +25,24 @@ ORIGIN = "openlineage"
 
 def read(source: Block, context: Context) -> Reading:
     options = source.parse(SourceOptions)
-    finder = Finder(options.aws_connection)
-    files = {
-        file.name: file
-        for path in options.paths
-        for file in finder.require(path, remedy="set it to where the producer writes its events")
-    }
+    remedy = "set it to where the producer writes its events"
+    found = find_files(Finder(options.aws_connection), options.paths, remedy)
+    is_alone = len(found.named) + len(found.matched) == 1
+    observer = Observer(options, context)
 
-    def events() -> Iterator[Event]:
-        for file in files.values():
-            data = file.read()
-            # A producer creates its file before its first event, so among several one may be empty.
-            if len(files) > 1 and not data.strip():
-                context.notices.skip(file.name, "the file is empty")
-            else:
-                yield from read_events(data, file.name, context.progress)
+    def observe(file: File) -> list[EventFacts]:
+        data = file.read()
+        # A producer creates its file before its first event, so among several one may be empty.
+        if not (is_alone or data.strip()):
+            context.notices.skip(file.name, "the file is empty")
+            return []
+        return observer.observe_all(read_events(data, file.name, context.progress))
 
-    observations = Observer(options, context).observe_all(events())
+    shaping = (msgspec.structs.replace(options, aws_connection=None), context.settings.airflow)
+    history = FileHistory.of(context, f"{ORIGIN} {options.paths}", shaping)
+    observations = list(
+        chain.from_iterable(read_new(found, observe, history, context, "Reading files"))
+    )
     return Reading(ORIGIN, merge(observations, context, options.digest(context.settings)))
 
 

@@ -1,8 +1,6 @@
-"""Keeps the credentials that producers let slip out of names, notices, the store and the spool."""
+"""Keeps the credentials that producers let slip out of names and notices."""
 
 import re
-
-from lineferry._util.masking import masked_json
 
 # On Azure, what stands before the `@` is a container.
 _USER = re.compile(r"^(?!abfss?:|wasbs?:)([\w+.:-]+://)(?:[^/@:]*:(?!\d+/).*|[^/]*)@", re.I)
@@ -13,6 +11,3 @@ def bare_uri(uri: str) -> str:
     """`postgres://me:pw@host/db?sslpassword=pw` is `postgres://host/db`."""
     uri = uri.strip()
     return _PARAMETERS.sub("", _USER.sub(r"\1", uri)) if "://" in uri else uri
-
-
-scrubbed = masked_json

@@ -9,7 +9,8 @@ import msgspec
 from lineferry.config.recipe import Block
 from lineferry.errors import InputError
 from lineferry.sources import Context, Packing, Reading, ScopedFact, SourceType
-from lineferry.sources.files import Finder
+from lineferry.sources.files import File, Finder
+from lineferry.sources.history import FileHistory, find_files, read_new
 from lineferry.sources.soda.checks import ScanReader
 from lineferry.sources.soda.history import facts_of
 from lineferry.sources.soda.naming import SodaNames
@@ -28,17 +29,16 @@ def read(source: Block, context: Context) -> Reading:
     paths = [given] if isinstance(given, str) else given
     if not paths or not all(paths):
         raise source.error(f"this is empty. Name a file, and {REMEDY}.", "results_path")
-    finder = Finder(options.aws_connection)
-    files = {file.name: file for path in paths for file in finder.require(path, remedy=REMEDY)}
+    found = find_files(Finder(options.aws_connection), paths, REMEDY)
     shaping = msgspec.structs.replace(options, aws_connection=None)
-    context.stop_if_unchanged((shaping, [(file.name, file.digest()) for file in files.values()]))
+    context.stop_if_unchanged((shaping, found.fingerprint()))
+    history = FileHistory.of(context, f"{_origin(options, context)} {paths}", shaping)
 
-    def scans() -> Iterator[tuple[str, Scan]]:
-        for done, file in enumerate(files.values()):
-            context.progress("Reading Soda scans", done, len(files))
-            yield file.name, decode_scan(file.read(), file.name)
+    def read_scan(file: File) -> ScanReader:
+        return _reader(decode_scan(file.read(), file.name), file.name, options, context)
 
-    return _reading(scans(), options, context)
+    readers = read_new(found, read_scan, history, context, "Reading Soda scans")
+    return _reading(readers, options, context)
 
 
 def read_results(
@@ -55,13 +55,18 @@ def read_results(
     )
     if not options.pipeline:
         raise InputError(f"{name} has no pipeline. Name the one that its checks belong to.")
-    return _reading([(name, decode_scan(msgspec.json.encode(results), name))], options, context)
+    scan = decode_scan(msgspec.json.encode(results), name)
+    return _reading([_reader(scan, name, options, context)], options, context)
 
 
-def _reading(scans: Iterable[tuple[str, Scan]], options: SodaOptions, context: Context) -> Reading:
+def _origin(options: SodaOptions, context: Context) -> str:
+    return f"soda {options.env or context.settings.env} {options.pipeline}"
+
+
+def _reading(scans: Iterable[ScanReader], options: SodaOptions, context: Context) -> Reading:
     by_source = defaultdict(list)
-    for file, scan in scans:
-        by_source[scan.data_source].append(_reader(scan, file, options, context))
+    for reader in scans:
+        by_source[reader.names.data_source].append(reader)
 
     everyone = [reader for readers in by_source.values() for reader in readers]
     corrected = context.times.corrections((each.file, (each.run, each.at)) for each in everyone)
@@ -73,7 +78,7 @@ def _reading(scans: Iterable[tuple[str, Scan]], options: SodaOptions, context: C
         for _, readers in sorted(by_source.items()):
             yield from facts_of(readers, context, warning_fails=options.test_warnings_are_errors)
 
-    return Reading(f"soda {options.env or context.settings.env} {options.pipeline}", facts())
+    return Reading(_origin(options, context), facts())
 
 
 def _reader(scan: Scan, file: str, options: SodaOptions, context: Context) -> ScanReader:
