@@ -7,7 +7,7 @@ name and meaning, and a new one has a default.
 
 from collections.abc import Collection, Iterator, Sequence
 from enum import Enum
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -198,13 +198,16 @@ class Query(Record, frozen=True, tag=True):
     properties: dict[str, str] = {}
 
 
+Category = Literal["FRESHNESS", "VOLUME", "FIELD", "SQL", "DATA_SCHEMA", "CUSTOM"]
+
+
 class Check(Record, frozen=True, tag=True):
     urn: str
     table: str
     tool: str
     """The platform whose logo DataHub shows: dbt, soda, airflow and so on."""
     kind: str
-    """The heading under which DataHub groups the check."""
+    """The tool's own word for this type of check."""
     name: str
     column: str | None = None
     logic: str | None = None
@@ -214,6 +217,9 @@ class Check(Record, frozen=True, tag=True):
     """A promise that nothing evaluates. DataHub lists it, and it has no say in a table's health."""
     transient: bool = False
     """It exists only while its error lasts, so its retirement is a recovery."""
+    title: str | None = None
+    """What it promises, as a sentence, where `name` does not say so."""
+    category: Category = "CUSTOM"
 
 
 class Contract(Record, frozen=True, tag=True):
@@ -241,6 +247,10 @@ class Result(Record, frozen=True, tag=True):
     warning_fails: bool = False
     shared: bool = False
     """DataHub's own source may have sent this result too; ours replaces it and is no twin."""
+    column: str | None = None
+    threshold: str | None = None
+    unit: str | None = None
+    """Of `value`: "rows", "%", "seconds", "milliseconds" and so on."""
 
     @property
     def verdict(self) -> Outcome:

@@ -60,6 +60,10 @@ class Delivery(Struct, kw_only=True):
     """Why something still waits."""
     retry_after: float | None = None
     """The seconds of rest that a throttling server asked for."""
+    left_to_others: int = 0
+    """Earlier runs' proposals, which another process was still sending when this run's had gone."""
+    warning: str | None = None
+    """What is amiss with the server, although it accepted the proposals."""
 
     @property
     def exit_code(self) -> int:

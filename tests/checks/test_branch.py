@@ -6,6 +6,7 @@ import pytest
 
 from lineferry.demo import DATA
 from tests.support.airflow import VERSIONS, installed
+from tests.support.check_names import check_name
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import ORDERS
 
@@ -56,7 +57,7 @@ def test_a_slip_in_the_path_not_taken_fails_the_branch(ended):
 def test_each_task_has_a_check_of_its_own_and_no_false_edge(ended):
     run, hub = ended
     results = {
-        info["description"]: [event["result"]["type"] for event in hub.events(urn)]
+        check_name(info): [event["result"]["type"] for event in hub.events(urn)]
         for urn, info in hub.assertions(ORDERS).items()
     }
     assert results["[branches.passes] Has rows"] == ["SUCCESS", "FAILURE"]

@@ -165,9 +165,9 @@ def test_a_platform_is_named_before_its_first_table_and_never_renamed(hub):
     theirs = {"name": "soda", "displayName": "Our Soda", "type": "OTHERS"}
     theirs["datasetNameDelimiter"] = "."
     hub.put("urn:li:dataPlatform:soda", "dataPlatformInfo", theirs)
-    carry([check("a", on=dataset("abs", "lake/orders.v1/day"))], hub)
-    assert hub.proposals[0].urn == "urn:li:dataPlatform:abs"
-    assert hub.aspect(hub.proposals[0].urn, "dataPlatformInfo")["datasetNameDelimiter"] == "/"
+    files = dataset("abs", "lake/orders.v1/day")
+    carry([check("a", on=files)], hub)
+    assert hub.aspect(files, "browsePathsV2")["path"] == [{"id": "lake"}, {"id": "orders.v1"}]
     assert hub.aspect("urn:li:dataPlatform:soda", "dataPlatformInfo") == theirs
 
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 
 from lineferry.queries import open_catalog
 from tests.support.airflow import PATIENCE, DagRun, installed
+from tests.support.check_names import check_name
 from tests.support.tools import ROOT
 
 _QUERY = """
@@ -104,7 +105,7 @@ def libpq_variables(postgres):
 def results(hub, dataset):
     """Each check's results in DataHub, the oldest first, by its description."""
     return {
-        info["description"]: [event["result"] for event in reversed(hub.events(urn))]
+        check_name(info): [event["result"] for event in reversed(hub.events(urn))]
         for urn, info in hub.assertions(dataset).items()
     }
 

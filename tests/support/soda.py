@@ -9,6 +9,7 @@ from pathlib import Path
 import yaml
 
 from lineferry.soda import run_scan
+from tests.support.check_names import check_name
 from tests.support.recipes import dataset, ingest, write_yaml
 from tests.support.tools import DATA, tool
 
@@ -68,7 +69,7 @@ def read_scans(hub, *paths, **options):
 def latest_results(hub, table_urn):
     """The latest result of each check on a table's page, by its name without the pipeline."""
     return {
-        info["description"].partition("] ")[2]: hub.events(urn)[0]["result"]
+        check_name(info).partition("] ")[2]: hub.events(urn)[0]["result"]
         for urn, info in hub.assertions(table_urn).items()
         if hub.events(urn)
     }

@@ -516,7 +516,7 @@ class TestViews:
         assert hub.siblings(ORDERS) == {MODEL}
 
     @pytest.mark.parametrize("outcome", ["FAILURE", "ERROR", "INIT"])
-    def test_health_follows_the_latest_event_of_each_live_assertion(self, hub, outcome):
+    def test_health_follows_the_latest_event_of_each_linked_assertion(self, hub, outcome):
         other = "urn:li:assertion:b"
         send(hub, run_event(5), check(other), run_event(5, urn=other, asserteeUrn=USERS))
         assert (hub.health(ORDERS), hub.health(USERS)) == (None, None)
@@ -525,7 +525,9 @@ class TestViews:
         send(hub, run_event(6, outcome, other))
         assert hub.health(ORDERS) == "FAIL"
         send(hub, status(other, removed=True))
-        assert (hub.health(ORDERS), list(hub.assertions(ORDERS))) == ("PASS", [CHECK])
+        assert (hub.health(ORDERS), list(hub.assertions(ORDERS))) == ("FAIL", [CHECK])
+        send(hub, proposal(other, "assertionInfo", {"type": "CUSTOM"}))
+        assert hub.health(ORDERS) == "PASS"
 
     def test_incidents_belong_to_their_entities(self, hub):
         send(hub, proposal(INCIDENT, "incidentInfo", INCIDENT_INFO))

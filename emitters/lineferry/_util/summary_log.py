@@ -40,6 +40,11 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
     yield from alert_lines(summary)
     if delivery.sent:
         yield logging.INFO, f"Sent {counted(delivery.sent, 'proposal')} to {delivery.destination}."
+    if delivery.warning:
+        yield logging.WARNING, f"{delivery.warning}."
+    if delivery.rejected_earlier:
+        earlier = f"{counted(delivery.rejected_earlier, 'proposal')} rejected in earlier runs"
+        yield logging.WARNING, f"{earlier} and not delivered; see `lineferry outbox`."
     if delivery.waiting:
         yield logging.WARNING, waiting_message(delivery)
     elif read and delivery.destination is None and not summary.dry_run:

@@ -14,13 +14,14 @@ from lineferry.alerts.situation import Situation, state_of
 from lineferry.datahub.aspects import Aspect, Json, Mode
 from lineferry.datahub.aspects.aspect import ACTOR
 from lineferry.datahub.shared_items import propose_whole
-from lineferry.model import Check
+from lineferry.model import Check, Outcome
 from lineferry.naming import urns
 from lineferry.queries.health import CheckState
 from lineferry.store import Store, upkeep
 
 _ASPECT = "incidentInfo"
 _RECOVERED = "The check recovered."
+_HIGH, _MEDIUM = 1, 2  # DataHub's priorities run from 0, which is critical, to 3.
 
 
 class Incidents:
@@ -72,7 +73,8 @@ class Incidents:
             "description": _as_markdown(f"{table.name}: {wording.check_line(change)}"),
             "entities": [table.urn],
             "source": {"type": "ASSERTION_FAILURE", "sourceUrn": check.urn},
-            "status": {"state": "ACTIVE", "lastUpdated": stamp},
+            "status": {"state": "ACTIVE", "stage": "TRIAGE", "lastUpdated": stamp},
+            "priority": _HIGH if result.outcome is Outcome.FAIL else _MEDIUM,
             "created": stamp,
         }
         self._propose(_incident_urn(check.urn, since), info, expires_from=None)

@@ -90,7 +90,13 @@ def print_delivery(delivery: Delivery) -> None:
         print_row("Sent", "nothing: no DataHub server is set, so this run is local only")
         return
     sent = f"{counted(delivery.sent, 'proposal')} to {delivery.destination}"
-    print_row("Sent", sent if delivery.waiting else f"{sent}; none waiting")
+    if delivery.left_to_others:
+        sent += f"; another process is sending {delivery.left_to_others:,} more"
+    elif not delivery.waiting:
+        sent += "; none waiting"
+    print_row("Sent", sent)
+    if delivery.warning:
+        print_row("Warning", delivery.warning)
     if delivery.waiting:
         print_row("Waiting", f"{delivery.waiting:,}: {plain(delivery.problem or '')}")
         print_row("", "They are safe on disk; `lineferry flush` delivers them.")

@@ -10,6 +10,7 @@ from lineferry.config.home import Home, find_home
 from lineferry.config.recipe import RecipeSource
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings, settings_path
+from lineferry.datahub.delivery import privileges, releases
 from lineferry.datahub.delivery.client import Client
 from lineferry.datahub.delivery.failures import RequestError
 from lineferry.doctor import remedies
@@ -91,10 +92,30 @@ def _settings(settings: Settings) -> Iterator[Observation]:
 def _server(client: Client, server: Server) -> Iterator[Observation]:
     version = f"DataHub {client.version}" if client.version else "DataHub, of an unknown version"
     yield Observation("Server", "good", f"{server.address} is {version}")
+    if warning := releases.warning_for(client.release):
+        yield Observation("Server", "fault", warning)
     # /config answers without a token, so only a read can try one.
     client.read({_ANY_TABLE: {"datasetKey"}})
     text = "the server lets it read" if server.token else "none is set, and none is needed to read"
     yield Observation("Token", "good", text)
+    if server.token:
+        yield _privileges(client)
+
+
+def _privileges(client: Client) -> Observation:
+    try:
+        lacking = privileges.unwritable_types(client)
+    except RequestError:
+        lacking = None
+    if lacking is None:
+        return Observation("Token", "note", "the server does not say what it may write")
+    if not lacking:
+        return Observation("Token", "good", "it may write all that lineferry sends")
+    # A policy may cover just the tables of one domain, and not every setup has the other types.
+    is_fault = "assertion" in lacking and client.release >= releases.ENFORCES_PRIVILEGES
+    return Observation(
+        "Token", "fault" if is_fault else "note", privileges.missing_privilege(lacking)
+    )
 
 
 def _store(store: Store) -> Iterator[Observation]:

@@ -77,18 +77,28 @@ class Outbox:
                 ORDER BY proposal LIMIT :limit""",
             {**self._here, "after": after, "up_to": up_to, "limit": limit},
         ).fetchall()
-        batch: list[Proposal] = []
-        for number, urn, aspect, mode, value, revision, timeouts, removals in rows:
-            proposal = Proposal(
-                number, urn, aspect, _MODES[mode], unpack(value), revision, timeouts
-            )
-            max_bytes -= len(proposal.json)
-            if batch and max_bytes < 0:
-                break
-            if removals:
-                proposal.removals = frozenset(msgspec.json.decode(removals))
-            batch.append(proposal)
-        return batch
+        return _as_batch(rows, max_bytes)
+
+    def queued_after(self, moment: int, *, limit: int, max_bytes: int) -> list[Proposal]:
+        """A batch of what was queued after `moment`, and of what waits ahead for its entities."""
+        rows = self._db.execute(
+            f"""SELECT {_COLUMNS}, revision, timeouts, removals
+                FROM proposals CROSS JOIN outbox ON id = proposal
+                WHERE proposals.destination = :destination AND state = 'waiting' AND urn IN (
+                    SELECT urn FROM {_QUEUED} AND state = 'waiting' AND changed_at > :moment
+                    ORDER BY proposal LIMIT :limit)
+                ORDER BY proposal LIMIT :limit""",
+            {**self._here, "moment": moment, "limit": limit},
+        ).fetchall()
+        return _as_batch(rows, max_bytes)
+
+    def count_queued_between(self, start: int, end: int) -> int:
+        row = self._db.execute(
+            """SELECT count(*) FROM outbox
+               WHERE destination = ? AND state = 'waiting' AND changed_at BETWEEN ? AND ?""",
+            (self.destination, start, end),
+        ).fetchone()
+        return int(row[0])
 
     def delivered(self, *, page_size: int) -> Iterator[list[Proposal]]:
         """All that the destination has accepted and the store still holds."""
@@ -183,6 +193,19 @@ class Outbox:
             (self.destination, urn, aspect, after),
         )
         return [unpack(value) for (value,) in rows]
+
+
+def _as_batch(rows: Iterable[tuple[Any, ...]], max_bytes: int) -> list[Proposal]:
+    batch: list[Proposal] = []
+    for number, urn, aspect, mode, value, revision, timeouts, removals in rows:
+        proposal = Proposal(number, urn, aspect, _MODES[mode], unpack(value), revision, timeouts)
+        max_bytes -= len(proposal.json)
+        if batch and max_bytes < 0:
+            break
+        if removals:
+            proposal.removals = frozenset(msgspec.json.decode(removals))
+        batch.append(proposal)
+    return batch
 
 
 def _stored(row: tuple[int, str, str, int, bytes]) -> Proposal:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.check_names import check_name
 from tests.support.recipes import dataset, field, ingest, notices
 from tests.support.tools import DATA, tool
 
@@ -68,7 +69,7 @@ def run(built, hub):
 def results(hub, urn):
     """Each check's results by its name, oldest first."""
     return {
-        info["description"]: [event["result"] for event in hub.events(check)][::-1]
+        check_name(info): [event["result"] for event in hub.events(check)][::-1]
         for check, info in hub.assertions(urn).items()
     }
 

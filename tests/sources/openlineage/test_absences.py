@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.check_names import check_name
 from tests.support.events import checked, ingest_events, listener_event, mysql, task_event
 from tests.support.recipes import dataset, write_settings
 
@@ -21,7 +22,7 @@ def day(number, ending, *names, make=task_event, **options):
 
 def histories(hub):
     return {
-        info["description"].partition("] ")[2]: [each["result"]["type"] for each in hub.events(urn)]
+        check_name(info).partition("] ")[2]: [each["result"]["type"] for each in hub.events(urn)]
         for urn, info in hub.assertions(TABLE).items()
     }
 

@@ -3,6 +3,7 @@
 import pytest
 
 from lineferry.model import Outcome, Result
+from tests.support.check_names import check_name
 from tests.support.events import checked, declared, event, ingest_events, millis, mysql, task_event
 from tests.support.recipes import dataset
 
@@ -59,10 +60,15 @@ def test_each_expectation_shows_its_type_and_column_in_datahub(hub):
         hub,
     )
     urn = dataset("mysql", "shop.a")
-    found = {info["description"]: check for check, info in hub.assertions(urn).items()}
+    found = {check_name(info): check for check, info in hub.assertions(urn).items()}
     assert set(found) == {f"[nightly] {kind} on {end}" for end in ("id", "day", "day (2)")}
     (failure,) = hub.events(found[f"[nightly] {kind} on day (2)"])
-    assert failure["result"]["nativeResults"] == {"value": "3", "message": "3!", "outcome": "fail"}
+    assert failure["result"]["nativeResults"] == {
+        "column": "day",
+        "value": "3",
+        "message": "3!",
+        "outcome": "fail",
+    }
     assert hub.health(urn) == "FAIL"
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import lineferry
+from tests.support.check_names import check_name
 from tests.support.recipes import dataset, field, notices, write_settings, write_yaml
 from tests.support.soda import (
     SAMPLES,
@@ -27,7 +28,7 @@ PASSING, FAILING = SAMPLES / "daily_pass.json", SAMPLES / "daily_fail.json"
 
 def described(hub, table_urn, name):
     infos = hub.assertions(table_urn).values()
-    return next(info for info in infos if info["description"] == f"[daily] {name}")
+    return next(info for info in infos if check_name(info) == f"[daily] {name}")
 
 
 def test_results_files_alone_give_assertions_with_history(hub):
@@ -55,7 +56,7 @@ def test_a_result_has_the_scans_time_and_what_was_measured(hub):
 def test_an_assertion_has_its_kind_column_threshold_and_filter(hub):
     read_scans(hub, PASSING)
     info = described(hub, ORDERS, "missing_count(order_no) = 0")
-    assert info["customAssertion"]["type"] == "Missing values"
+    assert info["customAssertion"]["type"] == "FIELD"
     assert info["customAssertion"]["field"] == field(ORDERS, "order_no")
     assert info["customProperties"].items() >= {("threshold", "= 0"), ("filter_name", "one_day")}
 
@@ -231,7 +232,7 @@ def test_every_sample_ingests_and_no_error_leaves_a_table_green(hub):
         summary = read_scans(hub, path, pipeline=path.parent.name)
         assert summary.exit_code == 0
         descriptions = {
-            hub.aspect(urn, "assertionInfo")["description"] for urn in hub.urns("assertion")
+            check_name(hub.aspect(urn, "assertionInfo")) for urn in hub.urns("assertion")
         }
         for each in scan["checks"]:
             shown = f"[{path.parent.name}] {each['name']}" in descriptions

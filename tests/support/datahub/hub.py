@@ -158,6 +158,10 @@ class FakeDataHub:
         """Fails every batch holding a proposal for which `predicate(urn, aspect_name)` is true."""
         self._faults.reject(predicate, status)
 
+    def hide_graphql(self) -> None:
+        """As a proxy would that passes only the routes for ingestion."""
+        self._routes.has_graphql = False
+
     def heal(self) -> None:
         """Ends all faults and rejections, the size limit and the event delay."""
         self._faults.heal()

@@ -34,7 +34,7 @@ def authorize(batch: list[dict[str, Any]], may_edit: MayEdit) -> None:
 
 
 def graphql(request: dict[str, Any], may_edit: MayEdit) -> dict[str, Any]:
-    """Knows two queries: `me`, and `getGrantedPrivileges` under aliases."""
+    """Answers `me`, or `getGrantedPrivileges` under aliases."""
     if not (asked := _ASKED.findall(request["query"])):
         return {"data": {"me": {"corpUser": {"urn": USER}}}}
     if USER not in request["variables"].values():

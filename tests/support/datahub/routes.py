@@ -6,7 +6,7 @@ from http.client import responses
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
-from . import plain_json, privileges, reads
+from . import plain_json, privileges, reads, views
 from .errors import RefusedError
 from .faults import Fault, Faults
 from .ingestion import Ingestion
@@ -33,6 +33,7 @@ class Routes:
         self._state = state
         self._ingestion = ingestion
         self._faults = faults
+        self.has_graphql = True
 
     def answer(
         self, request: Request, *, token: str | None, may_edit: MayEdit, max_body_bytes: int | None
@@ -62,8 +63,8 @@ class Routes:
                 reply = self._write(
                     request, action, may_edit, fail_before_commit=kind == "timeseries_only"
                 )
-            elif (request.method, path) == ("POST", "/api/graphql"):
-                reply = json_reply(privileges.graphql(_parse_body(request), may_edit))
+            elif (request.method, path) == ("POST", "/api/graphql") and self.has_graphql:
+                reply = json_reply(self._graphql(_parse_body(request), may_edit))
             else:
                 reply = self._read(request, path, query)
         except RefusedError as error:
@@ -91,6 +92,14 @@ class Routes:
         self._faults.screen(batch)
         self._ingestion.ingest(batch, fail_before_commit=fail_before_commit)
         return json_reply({"value": "success"})
+
+    def _graphql(self, request: dict[str, Any], may_edit: MayEdit) -> dict[str, Any]:
+        if "health" not in request["query"]:
+            return privileges.graphql(request, may_edit)
+        with self._state.lock:
+            status = views.health(self._state, request["variables"]["urn"])
+        marks = [{"type": "ASSERTIONS", "status": status}] if status else []
+        return {"data": {"dataset": {"health": marks}}}
 
     def _read(self, request: Request, path: str, query: dict[str, str]) -> Reply:
         batch_get = _BATCH_GET_PATH.fullmatch(path)

@@ -31,6 +31,8 @@ class State:
         if urn not in self.entities:
             self.entities.add(urn)
             self.by_aspect[KEY_NAMES[urns.type_of(urn)]][urn] = urns.key_of(urn)
+            if urns.type_of(urn) == "dataset":
+                self.by_aspect["browsePathsV2"][urn] = self._default_browse_path(urn)
         if name in TIMESERIES:
             self._in_transit.append((time.monotonic(), urn, name, value))
             self._index_arrivals()
@@ -56,6 +58,14 @@ class State:
 
     def is_live(self, urn: str) -> bool:
         return urn in self.entities and not (self.aspect(urn, "status") or {}).get("removed")
+
+    def _default_browse_path(self, dataset: str) -> Aspect:
+        """Made once, from the name and the delimiter that its platform has at that moment."""
+        platform, name, _ = urns.split(dataset)[1]
+        shipped = "/" if platform.endswith((":s3", ":gcs", ":hdfs", ":file")) else "."
+        info = self.aspect(platform, "dataPlatformInfo") or {"datasetNameDelimiter": shipped}
+        folders = [each for each in name.split(info["datasetNameDelimiter"])[:-1] if each]
+        return {"path": [{"id": each} for each in folders or ["Default"]]}
 
     def _index_arrivals(self) -> None:
         # Measured against the present delay, so a test can end the lag without sleeping.

@@ -24,17 +24,14 @@ _ASSERTEE_FIELDS = {
 
 
 def assertions(state: State, dataset: str) -> dict[str, Aspect]:
-    return {
-        urn: info
-        for urn, info in state.by_aspect["assertionInfo"].items()
-        for kind in info.keys() & _ASSERTEE_FIELDS.keys()
-        if info[kind][_ASSERTEE_FIELDS[kind]] == dataset and state.is_live(urn)
-    }
+    """The Quality tab hides those that are soft-deleted."""
+    return {urn: info for urn, info in _asserting(state, dataset).items() if state.is_live(urn)}
 
 
 def health(state: State, dataset: str) -> str | None:
+    """It follows the `Asserts` relationship, which a soft deletion leaves in place."""
     outcomes = set()
-    for urn in list(assertions(state, dataset))[:MAX_ASSERTIONS_IN_HEALTH]:
+    for urn in list(_asserting(state, dataset))[:MAX_ASSERTIONS_IN_HEALTH]:
         events = (e for e in state.events(urn, "assertionRunEvent") if e["asserteeUrn"] == dataset)
         if latest := next(events, None):
             outcomes.add(latest.get("result", {}).get("type"))
@@ -78,6 +75,15 @@ def siblings(state: State, urn: str) -> set[str]:
         other for other, its in state.by_aspect["siblings"].items() if urn in its["siblings"]
     }
     return listing.union((state.aspect(urn, "siblings") or {}).get("siblings", []))
+
+
+def _asserting(state: State, dataset: str) -> dict[str, Aspect]:
+    return {
+        urn: info
+        for urn, info in state.by_aspect["assertionInfo"].items()
+        for kind in info.keys() & _ASSERTEE_FIELDS.keys()
+        if info[kind][_ASSERTEE_FIELDS[kind]] == dataset
+    }
 
 
 def _stored_edges(state: State) -> Iterator[Edge]:

@@ -1,4 +1,4 @@
-"""Checks and their results, in the shape that every server since 0.14 accepts."""
+"""Checks and their results, as custom assertions. Delivery drops what an older server lacks."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,8 @@ MAX_MESSAGE_LENGTH = 4000
 
 _FLOAT32_MAX = 3.4e38
 _LONG_MAX = 2**63 - 1
+_SCOPES = {"VOLUME": "DATASET_ROWS", "SQL": "DATASET_ROWS", "DATA_SCHEMA": "DATASET_SCHEMA"}
+_SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1, "milliseconds": 0.001}
 # DataHub has no warning, and counts anything but SUCCESS as failing.
 _RESULT_TYPES = {
     Outcome.PASS: "SUCCESS",
@@ -21,20 +23,35 @@ _RESULT_TYPES = {
 
 
 def check_aspects(check: Check) -> Iterator[Aspect]:
+    field = urns.field(check.table, check.column) if check.column else None
+    names = {"check_name": check.name} if check.title else {}
     info = {
         "type": "CUSTOM",
-        "description": check.name,
-        "customProperties": check.properties,
+        "description": check.title or check.name,
+        "customProperties": check.properties | names,
         "source": {"type": "EXTERNAL"},
         "customAssertion": present(
-            type=check.kind,
+            type=check.category,
             entity=check.table,
-            field=urns.field(check.table, check.column) if check.column else None,
+            field=field,
             logic=clipped(check.logic) if check.logic else None,
+            fields=[field] if field else None,
+            scope="DATASET_COLUMN" if field else _SCOPES.get(check.category),
+            nativeType=check.properties.get("test", check.kind),
         ),
     }
     yield Aspect(check.urn, "assertionInfo", info)
     yield instance_aspect(check.urn, check.tool, None, Mode.REPLACE)
+
+
+def unlinked(urn: str, check: Check | None) -> Aspect:
+    """The definition of a retired check, which names no table.
+
+    A table's health counts the last result of every assertion that names it, even a deleted one.
+    """
+    title = (check.title or check.name) if check else "A retired check"
+    info = {"type": "CUSTOM", "description": title, "source": {"type": "EXTERNAL"}}
+    return Aspect(urn, "assertionInfo", info)
 
 
 def contract_aspects(contract: Contract) -> Iterator[Aspect]:
@@ -63,9 +80,18 @@ def result_aspects(result: Result, *, first_of_its_time: bool) -> Iterator[Aspec
 
 def _verdict(result: Result) -> Json:
     message = result.message[:MAX_MESSAGE_LENGTH] if result.message else None
-    # actualAggValue is a float32, so the exact figure travels as text beside it.
-    exact = present(value=result.value, failures=result.failing_rows, message=message)
-    native = result.details | {key: str(value) for key, value in exact.items()}
+    if result.outcome is Outcome.ERROR:
+        message = message or "The check was not evaluated."
+    # The UI shows these and nothing else. actualAggValue is a float32, so `value` is the exact one.
+    shown = present(
+        column=result.column,
+        observed=_with_unit(result),
+        threshold=result.threshold,
+        value=result.value,
+        failures=result.failing_rows,
+        message=message,
+    )
+    native = result.details | {key: str(value) for key, value in shown.items()}
     verdict: Json = {
         "type": _RESULT_TYPES[result.verdict],
         "nativeResults": native | {"outcome": result.outcome.value},
@@ -78,6 +104,19 @@ def _verdict(result: Result) -> Json:
     if result.url:
         verdict["externalUrl"] = result.url
     if result.outcome is Outcome.ERROR:
-        cause = {"message": message or "The check was not evaluated."}
-        verdict["error"] = {"type": "UNKNOWN_ERROR", "properties": cause}
+        verdict["error"] = {"type": "UNKNOWN_ERROR", "properties": {"message": message}}
+    if result.verdict is Outcome.FAIL:
+        verdict["severity"] = "HIGH" if result.outcome is Outcome.FAIL else "LOW"
     return verdict
+
+
+def _with_unit(result: Result) -> str | None:
+    value, unit = result.value, result.unit
+    if value is None or unit is None or not abs(value) < _FLOAT32_MAX:
+        return None
+    if unit in _SECONDS:
+        seconds = value * _SECONDS[unit]
+        unit = next((name for name in _SECONDS if abs(seconds) >= _SECONDS[name]), "seconds")
+        value = round(seconds / _SECONDS[unit], 1)
+    figure = f"{value:,}".removesuffix(".0")
+    return f"{figure} {unit.removesuffix('s') if value == 1 else unit}"

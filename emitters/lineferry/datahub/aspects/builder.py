@@ -53,7 +53,12 @@ class AspectBuilder:
 
     def for_retirement(self, subject: str, body: StatementBody) -> list[Aspect]:
         """All that a retired subject still has. `body` is what was last said of it."""
-        return soft_deletion(subject, removed=True)
+        aspects = soft_deletion(subject, removed=True)
+        if subject.startswith("urn:li:assertion:"):
+            # Format 1 kept no facts of what it retired.
+            check = next((each for each in body.facts if isinstance(each, model.Check)), None)
+            aspects.append(assertions.unlinked(subject, check))
+        return aspects
 
     def for_event(self, event: model.Event, *, first_of_its_time: bool = True) -> list[Aspect]:
         if isinstance(event, model.Result):

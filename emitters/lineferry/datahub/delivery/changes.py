@@ -115,7 +115,7 @@ def _to_read(batch: Sequence[Proposal]) -> dict[str, set[str]]:
         for each in batch
         if each.mode in _READ_FIRST or each.aspect == PROFILE or _is_risky_patch(each)
     )
-    for pairing in filter(siblings.is_pairing, batch):
+    for pairing in siblings.pairings_in(batch):
         for node in siblings.nodes_in(pairing.json):
             wanted.setdefault(node, set()).add(siblings.ASPECT)
     for proposal in batch:

@@ -31,6 +31,7 @@ def request_within(
     thread.start()
     thread.join(seconds)
     if outcome.done():
+        begun.clear()  # The response holds the hook, and the cycle would keep its request's body.
         return outcome.result()
     if begun:
         _hang_up(begun[-1])

@@ -9,6 +9,7 @@ from lineferry.datahub.delivery.client import Change, Client
 from lineferry.naming import urns
 
 _ASPECT = "dataPlatformInfo"
+_NAME_A_PLATFORM = ("datasetKey", "dataPlatformInstance")
 # The title, the type, and the delimiter at which DataHub cuts a name into a browse path.
 _PLATFORMS = {
     "abs": ("Azure Blob Storage", "FILE_SYSTEM", "/"),
@@ -27,7 +28,7 @@ class PlatformNames:
         self._unnamed = set(_PLATFORMS)
 
     def offer_for(self, changes: Sequence[Change]) -> None:
-        used = {name for each in changes for name in self._unnamed if _is_on(name, each)}
+        used = self._unnamed & _platforms_in(changes)
         if not used:
             return
         # A name is only a courtesy, and few tokens may write one.
@@ -39,10 +40,14 @@ class PlatformNames:
         self._unnamed -= used
 
 
-def _is_on(platform: str, change: Change) -> bool:
-    if change.aspect in ("datasetKey", "dataPlatformInstance"):
-        return f':dataPlatform:{platform}"'.encode() in change.json
-    return change.aspect == "dataFlowInfo" and f":dataFlow:({platform}," in change.urn
+def _platforms_in(changes: Sequence[Change]) -> set[str]:
+    keys = b"".join(each.json for each in changes if each.aspect in _NAME_A_PLATFORM)
+    flows = "".join(each.urn for each in changes if each.aspect == "dataFlowInfo")
+    return {
+        name
+        for name in _PLATFORMS
+        if f':dataPlatform:{name}"'.encode() in keys or f":dataFlow:({name}," in flows
+    }
 
 
 def _naming(name: str) -> Change:

@@ -26,7 +26,7 @@ _NEWER_FIELDS: dict[str, tuple[Release, str, tuple[str, ...]]] = {
     "assertionInfo": (
         (1, 7),
         "customAssertion",
-        ("fields", "scope", "nativeType", "nativeParameters"),
+        ("fields", "scope", "nativeType"),
     ),
 }
 

@@ -1,14 +1,15 @@
 """Sends what waits, in order, and narrows a rejected batch down to its bad proposals."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import count, cycle
 
 from lineferry.config.server import Server
-from lineferry.datahub.delivery import failures, siblings
+from lineferry.datahub.delivery import failures, releases, siblings
 from lineferry.datahub.delivery.backoff import Backoff
-from lineferry.datahub.delivery.changes import changes_for, fault_in, next_batch
+from lineferry.datahub.delivery.changes import changes_for, fault_in, next_batch, reconciled
 from lineferry.datahub.delivery.client import Client, load_sdk
 from lineferry.datahub.delivery.platforms import PlatformNames
 from lineferry.datahub.delivery.privileges import missing_privilege
@@ -21,6 +22,7 @@ MAX_BATCH_PROPOSALS = 200
 MAX_BATCH_BYTES = 4 * 2**20
 
 _SMALLEST_SHRUNK_BATCH = 25
+_SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class Sender:
@@ -36,24 +38,40 @@ class Sender:
         self._forbidden: set[str] = set()
         self._refusal = ""
         self._passed_over = 0
+        self._has_sent = False
         self.needless = 0
         """How many pairings were settled unsent, because DataHub makes them by itself."""
         self._limit = min(server.max_per_batch, MAX_BATCH_PROPOSALS)
         self._max_bytes = MAX_BATCH_BYTES
 
-    def send_all(self, up_to: int, progress: Progress) -> None:
-        """Settle every proposal up to that id, or raise why nothing more can be sent for now."""
+    def send_all(self, up_to: int, progress: Progress, *, others_after: int) -> None:
+        """Settle every proposal up to that id, or raise why nothing more can be sent for now.
+
+        What is queued after the time `others_after` has another process waiting for it, and gets
+        a batch in between.
+        """
         done, total = 0, self._outbox.count("waiting", up_to=up_to)
+        look_at = time.monotonic()
         try:
             while settled := self._send_next(up_to):
                 done += settled
                 progress("Sending to DataHub", min(done, total), total)
+                if done < total and time.monotonic() >= look_at:
+                    self._send_for_others(others_after)
+                    look_at = time.monotonic() + _SECONDS_BETWEEN_LOOKS
             if self._forbidden:
                 raise failures.RefusedError(self._lacking_privilege())
         except failures.RefusedError as refusal:
             with self._store.transaction(durable=False):
                 self._outbox.note_failure(str(refusal))
             raise
+
+    def warning(self) -> str | None:
+        """What is amiss with a server that took the proposals."""
+        if self._has_sent:
+            with suppress(failures.RequestError):
+                return releases.warning_for(self._client.release)
+        return None
 
     def close(self) -> None:
         self._client.close()
@@ -75,6 +93,12 @@ class Sender:
         if any(each.urn in self._forbidden for each in batch):
             self._passed_over = batch[-1].id
         return len(batch)
+
+    def _send_for_others(self, moment: int) -> None:
+        batch = self._outbox.queued_after(moment, limit=self._limit, max_bytes=self._max_bytes)
+        needless = self.needless
+        self._settle(self._without(reconciled(self._outbox, batch), fault_in))
+        self.needless = needless
 
     def _settle(self, batch: Sequence[Proposal], *, narrowing: bool = False) -> None:
         if self._forbidden:
@@ -164,6 +188,7 @@ class Sender:
         if changes := list(changes_for(batch, self._client)):
             self._platforms.offer_for(changes)
             self._client.send(changes)
+            self._has_sent = True
         self.needless += siblings.count_needless(batch, changes)
 
     def _pause(

@@ -21,6 +21,10 @@ def is_pairing(proposal: Proposal) -> bool:
     return proposal.aspect == ASPECT and proposal.mode in (Mode.PATCH, Mode.MERGE)
 
 
+def pairings_in(batch: Sequence[Proposal]) -> list[Proposal]:
+    return [each for each in batch if each.aspect == ASPECT and is_pairing(each)]
+
+
 def nodes_in(json: bytes) -> dict[str, str | None]:
     """The dbt nodes that a pairing adds: each one's URN and, if it is known, its id in dbt."""
     operations = msgspec.json.decode(json)
@@ -44,7 +48,7 @@ def is_outdated(pairing: Proposal, later: Sequence[bytes]) -> bool:
 def count_needless(batch: Sequence[Proposal], changes: Sequence[Change]) -> int:
     """How many pairings of `batch` led to none of the `changes`."""
     mended = {each.urn for each in changes if each.aspect == ASPECT}
-    return sum(is_pairing(each) and each.urn not in mended for each in batch)
+    return sum(each.urn not in mended for each in pairings_in(batch))
 
 
 class Pairings:
@@ -56,7 +60,7 @@ class Pairings:
         self._current = current
         others = {
             urn
-            for each in filter(is_pairing, batch)
+            for each in pairings_in(batch)
             for urn in self._siblings(each.urn)
             if urn not in nodes_in(each.json)
         }

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from lineferry.model import Check, Model, Statement
+from lineferry._util.text import one_line
+from lineferry.model import Category, Check, Model, Statement
 from lineferry.sources.dbt.artifacts import ManifestNode
 from lineferry.sources.dbt.columns import column_names, has_fixed_columns
 from lineferry.sources.dbt.lineage import LineageFinder
 from lineferry.sources.dbt.project import DbtDataset, Project, meta_of, tags_of
+from lineferry.sources.titles import category_of, title_of
 
 
 class CheckBuilder:
@@ -82,6 +84,8 @@ class CheckBuilder:
             logic=(compiled or test.sql or "").strip() or None,
             pipeline=self._project.name,
             properties={key: str(value) for key, value in merged.items()},
+            title=_title(test),
+            category=_category(test, column),
         )
 
     def _column(
@@ -107,6 +111,30 @@ class CheckBuilder:
         spelt = self._spellings[parent].get(name.lower())
         # A test may be given an expression in a column's place.
         return self._project.names.column(spelt or name) if spelt or name.isidentifier() else None
+
+
+def _title(test: ManifestNode) -> str:
+    if test.kind == "unit_test":
+        return f"The unit test {test.name} passes"
+    generic = test.test_metadata
+    if generic is None or not generic.name:
+        return one_line(test.description or "", 200) or f"{test.name} finds no failing rows"
+    arguments = generic.kwargs or {}
+    # As it is written, since a relationship's other table has the same sentence.
+    written = test.column_name or arguments.get("column_name")
+    column = written.strip('"`') if isinstance(written, str) else None
+    title = title_of(generic.name, column, arguments) or (
+        f"{column or 'The table'} passes {generic.name}"
+    )
+    title += f" where {one_line(test.config.where, 200)}" if test.config.where else ""
+    # The name that dbt makes up has the generic test's in it. Any other is the author's.
+    return title if f"{generic.name}_" in test.name else f"{title} ({test.name})"
+
+
+def _category(test: ManifestNode, column: str | None) -> Category:
+    if test.test_metadata:
+        return category_of(test.test_metadata.name or "", column)
+    return "CUSTOM" if test.kind == "unit_test" else "SQL"
 
 
 def _with_inlined(parents: list[DbtDataset]) -> set[DbtDataset]:

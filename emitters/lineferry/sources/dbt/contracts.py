@@ -12,6 +12,7 @@ from lineferry.sources.dbt.artifacts import Constraint, ManifestNode
 from lineferry.sources.dbt.lineage import LineageFinder
 from lineferry.sources.dbt.project import DbtDataset, Project, tags_of
 from lineferry.sources.dbt.results import Execution
+from lineferry.sources.titles import category_of, title_of
 
 # The constraints that a successful build proves, because the warehouse enforces them.
 # https://docs.getdbt.com/reference/resource-properties/constraints#platform-specific-support
@@ -88,6 +89,7 @@ class Contracts:
             pipeline=self._project.name,
             properties={"dbt_unique_id": model.id},
             never_runs=model.node.config.materialized not in _COMPARE_COLUMNS,
+            category="DATA_SCHEMA",
         )
 
     def _check(self, model: DbtDataset, constraint: Constraint) -> Check:
@@ -108,6 +110,8 @@ class Contracts:
             properties={"dbt_unique_id": model.id, "constraint_type": constraint.type},
             never_runs=model.node.config.materialized != "table"
             or constraint.type not in _ENFORCED.get(self._project.adapter, ()),
+            title=_title(constraint),
+            category="SQL" if constraint.type == "check" else category_of(constraint.type, None),
         )
 
     def _identity(self, constraint: Constraint) -> dict[str, object]:
@@ -171,6 +175,17 @@ def _promises(node: ManifestNode) -> list[Constraint]:
         if kind in ("not_null", "primary_key"):
             promises += [Constraint(type="not_null", columns=[c]) for c in constraint.columns or ()]
     return promises
+
+
+def _title(constraint: Constraint) -> str | None:
+    columns, kind = constraint.columns or [], constraint.type
+    if kind == "unique" and len(columns) > 1:
+        kind = "unique_combination_of_columns"
+    if kind == "check":
+        kind, columns = "expression_is_true", []
+    arguments = {"combination_of_columns": columns, "expression": constraint.expression}
+    title = title_of(kind, ", ".join(columns), arguments)
+    return title and f"{title} ({constraint.name or 'constraint'})"
 
 
 def _keys(columns: Sequence[object] | None) -> list[str]:

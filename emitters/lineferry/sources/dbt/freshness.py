@@ -1,6 +1,6 @@
 """What sources.json says about freshness, and what it leaves out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -17,6 +17,7 @@ from lineferry.sources.dbt.results import NOT_IN_MANIFEST
 
 # Here `error` means stale. A query that failed is a `runtime error`, or is missing altogether.
 _OUTCOMES = {"pass": Outcome.PASS, "warn": Outcome.WARN, "error": Outcome.FAIL}
+_LEVELS = ("warn_after", "error_after")
 _UNIT = "seconds since the last load"
 _LEFT_OUT = (
     "dbt left it out of sources.json, so its freshness query failed or it was not selected; "
@@ -115,7 +116,7 @@ def _urn(source: ManifestNode, project: Project) -> str:
 
 def _check(source: ManifestNode, criteria: FreshnessCriteria | None, project: Project) -> Check:
     limits = _limits(criteria)
-    wording = ", ".join(f"{name.replace('_', ' ')} {limit}" for name, limit in limits.items())
+    wording = _threshold(limits)
     dataset = project.by_id[source.unique_id]
     return Check(
         _urn(source, project),
@@ -125,6 +126,7 @@ def _check(source: ManifestNode, criteria: FreshnessCriteria | None, project: Pr
         name=f"{source.source_name}.{source.name} is fresh" + (f" ({wording})" if limits else ""),
         pipeline=project.name,
         properties={"dbt_unique_id": source.unique_id, **limits},
+        category="FRESHNESS",
     )
 
 
@@ -144,11 +146,19 @@ def _result(report: FreshnessResult, check: Check, at: int, run: str, project: P
         details=details,
         warning_fails=project.options.test_warnings_are_errors,
         shared=True,
+        threshold=_threshold(check.properties) or None,
+        unit="seconds",
+    )
+
+
+def _threshold(limits: Mapping[str, str]) -> str:
+    return ", ".join(
+        f"{name.replace('_', ' ')} {limits[name]}" for name in _LEVELS if name in limits
     )
 
 
 def _limits(criteria: FreshnessCriteria | None) -> dict[str, str]:
-    periods = {name: getattr(criteria, name, None) for name in ("warn_after", "error_after")}
+    periods = {name: getattr(criteria, name, None) for name in _LEVELS}
     return {
         name: f"{each.count:g} {each.period}{'' if each.count == 1 else 's'}"
         for name, each in periods.items()

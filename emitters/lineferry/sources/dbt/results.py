@@ -133,6 +133,7 @@ def test_results(
                 details=details,
                 warning_fails=project.options.test_warnings_are_errors,
                 shared=True,
+                column=check.column,
             )
 
 

@@ -10,6 +10,7 @@ from lineferry.sources.files import number
 from lineferry.sources.openlineage.events import Event, EventDataset
 from lineferry.sources.openlineage.facets import Assertion, Assertions, FacetReader, Tests
 from lineferry.sources.openlineage.records import EventFacts, ReportedCheck
+from lineferry.sources.titles import category_of, title_of
 
 _FACET_NAMES = ("dataQualityAssertions", "greatExpectations_assertions")
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome} | {"skip": Outcome.SKIPPED}
@@ -87,17 +88,21 @@ def check_facts(finding: ReportedCheck, job: str) -> Iterator[Fact]:
     urn = check_urn(finding, job)
     pipeline = _pipeline(job) if job else None
     name = finding.given_name or finding.kind + (f" on {finding.column}" if finding.column else "")
-    name += f" ({finding.repeat + 1})" if finding.repeat else ""
+    title = None if _is_authors_name(finding) else title_of(finding.kind, finding.column, {})
+    start = f"[{pipeline}] " if pipeline else ""
+    end = f" ({finding.repeat + 1})" if finding.repeat else ""
     check = Check(
         urn,
         finding.table,
         finding.tool,
         finding.kind,
-        f"[{pipeline}] {name}" if pipeline else name,
+        start + name + end,
         finding.column,
         finding.logic,
         pipeline,
         {"description": finding.description} if finding.description else {},
+        title=title and start + title + end,
+        category=category_of(finding.kind, finding.column),
     )
     yield Statement(urn, (check,), finding.at)
     yield Result(
@@ -109,7 +114,14 @@ def check_facts(finding: ReportedCheck, job: str) -> Iterator[Fact]:
         finding.value,
         message=finding.message,
         details=finding.details,
+        column=finding.column,
     )
+
+
+def _is_authors_name(finding: ReportedCheck) -> bool:
+    """The names that dbt and Airflow make up hold the kind of the check, and no space."""
+    name = finding.given_name
+    return name is not None and (" " in name or finding.kind not in name)
 
 
 def _pipeline(job: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lineferry.model import Check, Outcome, Result
-from lineferry.sources.soda import logs
+from lineferry.sources.soda import logs, titles
 from lineferry.sources.soda.definitions import GROUP_BY, USER_DEFINED, Definition, parse_definition
 from lineferry.sources.soda.identities import CheckIdentities, WrittenCheck
 from lineferry.sources.soda.measures import as_text, measure
@@ -21,6 +21,7 @@ TOOL = "soda"
 
 # Soda gives this name to every `add_sodacl_yaml_str`, so it does not tell two scans apart.
 _UNNAMED_STRING = re.compile(r"sodacl_string(_\d+)?\.yml")
+_SCHEMA_CHECK = "Schema Check"  # What Soda calls one that has no name.
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _NO_VALUE = "Soda did not evaluate this check: it measured no value, as when no row matches."
 
@@ -148,6 +149,8 @@ class ScanReader:
         }
         for attribute in check.resource_attributes or ():
             properties[f"attributes.{attribute.name}"] = as_text(attribute.value)
+        # A name that its author gave it is its title.
+        title = titles.title_of(definition) if name in (definition.line, _SCHEMA_CHECK) else None
         return Check(
             urn=urn,
             table=placed.table_urn,
@@ -158,6 +161,8 @@ class ScanReader:
             logic=check.definition,
             pipeline=self.names.pipeline,
             properties={key: value for key, value in properties.items() if value},
+            title=title and f"[{self.names.pipeline}] {title}",
+            category=titles.category_of(definition),
         )
 
     def _result(self, placed: _Placed, urn: str, warning_fails: bool) -> Result:
@@ -179,6 +184,9 @@ class ScanReader:
             message=message,
             details=measured.details,
             warning_fails=warning_fails,
+            column=self.names.column(placed.check.column),
+            threshold=placed.definition.threshold,
+            unit=titles.unit_of(placed.definition),
         )
 
     def _trouble(self) -> Trouble | None:

@@ -1,0 +1,30 @@
+"""A small run is not held up by another process's backlog."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from lineferry.config.server import Server
+from lineferry.config.settings import Settings
+from lineferry.datahub.delivery import rest
+from lineferry.model import Outcome
+from lineferry.pipeline.submit import Pipeline
+from lineferry.summary import no_progress
+from tests.support.facts import NOON, ORDERS, check_urn, checks_with_results, result
+from tests.support.recipes import carry, submission_of
+from tests.support.tools import wait_until
+
+
+def test_a_result_passes_a_backlog_and_takes_its_definition_along(hub):
+    hub.latency = 0.05
+    server, queued = Server(server=hub.url), rest.QueueingTime()
+    with ThreadPoolExecutor() as pool, Pipeline.open(None, Settings(), server) as pipeline:
+        backlog = pool.submit(carry, checks_with_results(1000), hub, max_per_batch=10)
+        wait_until(lambda: hub.urns("assertion"))
+        with queued.noted():
+            pipeline.submit(submission_of([result("c999", Outcome.FAIL, at=NOON + 1)]))
+        delivery = rest.deliver(pipeline.store, server, 2, no_progress, queued)
+        assert hub.health(ORDERS) == "FAIL"
+        hub.latency = 0
+    assert (delivery.exit_code, backlog.result().exit_code) == (0, 0)
+    assert delivery.left_to_others > 1000
+    last = [aspect for urn, aspect, _ in hub.proposals if urn == check_urn("c999")]
+    assert last == ["assertionInfo", "dataPlatformInstance", *["assertionRunEvent"] * 2]
