@@ -278,6 +278,8 @@ class Run(Record, frozen=True, tag=True):
     """Empty where the URN in `of` has the env, or the env is not known."""
     unsent: bool = False
     """It counts for the health of its tables, but does not go to DataHub."""
+    rows: int | None = None
+    """How many the build of a model wrote. A job's are in its updates."""
 
     @property
     def at(self) -> int:
@@ -304,6 +306,8 @@ class Update(Record, frozen=True, tag=True):
     at: int
     run: str
     tool: str
+    rows: int | None = None
+    """How many it wrote."""
 
 
 class Profile(Record, frozen=True, tag=True):

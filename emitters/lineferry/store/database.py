@@ -13,6 +13,7 @@ from lineferry.store.damage import DECODING_ERRORS, check_store, is_damaged_row
 from lineferry.store.destinations import Destinations
 from lineferry.store.entities import StoredEntities
 from lineferry.store.index import Index
+from lineferry.store.measured import MeasuredFacts
 from lineferry.store.memory import StoredMemory
 from lineferry.store.origins import Origins
 from lineferry.store.proposals import Feed, Proposals
@@ -48,6 +49,7 @@ class Store:
         self.results = Results(connection)
         self.runs = Runs(connection)
         self.table_events = TableEvents(connection)
+        self.measured = MeasuredFacts(connection)
         self.destinations = Destinations(connection)
         self.channels = Channels(connection)
 

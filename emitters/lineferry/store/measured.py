@@ -1,0 +1,44 @@
+"""Reads the recorded facts that hold numbers about a table, for many tables at once."""
+
+import sqlite3
+from collections.abc import Collection
+from typing import TypeVar
+
+import msgspec
+
+from lineferry.model import Check, Profile, Result, Run, Update
+from lineferry.store.lists import AMONG, listed
+
+T = TypeVar("T")
+
+
+class MeasuredFacts:
+    """A dbt model and its table are two URNs here, so callers name both."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def checks(self, urns: Collection[str]) -> list[Check]:
+        return self._read(Check, f"SELECT body FROM checks WHERE urn {AMONG}", urns)
+
+    def results(self, checks: Collection[str], since: int) -> list[Result]:
+        query = f"""SELECT results.body FROM checks JOIN results
+                        ON results.check_urn = checks.urn AND results.env = checks.env
+                    WHERE checks.urn {AMONG} AND at >= ?"""
+        return self._read(Result, query, checks, since)
+
+    def profiles(self, tables: Collection[str], since: int) -> list[Profile]:
+        query = f"SELECT body FROM table_events WHERE urn {AMONG} AND kind = 'Profile' AND at >= ?"
+        return self._read(Profile, query, tables, since)
+
+    def updates(self, tables: Collection[str], since: int) -> list[Update]:
+        query = f"SELECT body FROM table_events WHERE urn {AMONG} AND kind = 'Update' AND at >= ?"
+        return self._read(Update, query, tables, since)
+
+    def successful_runs(self, of: Collection[str], since: int) -> list[Run]:
+        query = f"SELECT body FROM runs WHERE of_urn {AMONG} AND outcome = 'success' AND at >= ?"
+        return self._read(Run, query, of, since)
+
+    def _read(self, kind: type[T], query: str, urns: Collection[str], *more: int) -> list[T]:
+        decode = msgspec.json.Decoder(kind).decode
+        return [decode(body) for (body,) in self._db.execute(query, (listed(urns), *more))]
