@@ -96,6 +96,21 @@ class Column(Record, frozen=True):
     labels: Labels = NO_LABELS
 
 
+def distinct_columns(columns: Sequence[Column]) -> tuple[Column, ...]:
+    """One column for each name. In lower case, Snowflake's `code` and `CODE` are one."""
+    merged = {column.name: column for column in columns}
+    if len(merged) < len(columns):
+        for column in reversed(columns):
+            later = merged[column.name]
+            merged[column.name] = Column(
+                column.name,
+                column.type or later.type,
+                column.description or later.description,
+                column.labels | later.labels,
+            )
+    return tuple(merged.values())
+
+
 class Table(Record, frozen=True, tag=True):
     """A table or storage path that is not ours: a warehouse connector may describe it too."""
 
@@ -104,6 +119,12 @@ class Table(Record, frozen=True, tag=True):
     labels: Labels = NO_LABELS
     title: str | None = None
     """A short name to show in place of the full one."""
+    description: str = ""
+    tagged_columns: tuple[Column, ...] = ()
+    """Their tags are added to the columns in DataHub, whoever wrote the table's schema."""
+
+
+ALL_COLUMNS = "*"
 
 
 class Model(Record, frozen=True, tag=True):
@@ -128,6 +149,8 @@ class Model(Record, frozen=True, tag=True):
     """Whether the model or its table leads the shared page. None leaves the pairing to DataHub."""
     borrowed: bool = False
     """It belongs to another project, whose own description must not be overwritten."""
+    untraced: tuple[str, ...] = ()
+    """The columns whose lineage is incomplete. `ALL_COLUMNS` stands for any that have none."""
 
 
 class Upstream(Record, frozen=True):

@@ -46,7 +46,7 @@ TABLES = {
     "a bigquery wildcard": ("bigquery", "raw.events_2026*", "Shop.raw.events"),
     "a bigquery partition": ("bigquery", "raw.events$20260115", "Shop.raw.events"),
     "a number that is no date": ("bigquery", "raw.top_12345678", "Shop.raw.top_12345678"),
-    "any other platform": ("oracle", "Db.HR.Staff", "Db.HR.Staff"),
+    "any other platform": ("exasol", "Db.HR.Staff", "Db.HR.Staff"),
     "reserved characters": ("postgres", '"주문 (a), b"', "Shop.Sales.주문 %28a%29%2C b"),
 }
 PATHS = {
@@ -107,8 +107,11 @@ def test_bad_naming_settings_are_explained(settings, words):
         namer(**settings)
 
 
-@given(st.sampled_from(sorted(RULES)), parts, parts, parts)
+@given(st.sampled_from(sorted(set(RULES) - {"starrocks"})), parts, parts, parts)
 def test_however_much_of_a_name_is_given_the_urn_is_one(platform, database, schema, table):
+    """On StarRocks a third part is a catalog, which no connection gives."""
+    if RULES[platform].fold is str.upper:
+        database, schema = database.upper(), schema.upper()
     within, named = Connection(database=database, schema=schema), namer()
     quoted = ".".join(f'"{part}"' for part in (database, schema, table))
     spellings = [[table], [schema, table], split_name(quoted, platform, sql=True)]

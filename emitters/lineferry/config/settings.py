@@ -15,6 +15,8 @@ ENVIRONMENTS = (
     *("PROD", "DEV", "TEST", "QA", "UAT", "EI", "PRE", "STG", "NON_PROD", "CORP", "RVW"),
     *("SANDBOX", "PRD", "TST", "SIT", "SBX", "CERT"),
 )
+# Raised when a naming rule is corrected, so that files which were read before are named afresh.
+_RULES_VERSION = 2
 
 
 def checked_env(env: str) -> str:
@@ -30,6 +32,8 @@ class Platform(Options, kw_only=True):
     case: Literal["lower", "keep"] | None = None
     catalogs: dict[str, str] = {}
     """The instance that keeps each catalog apart, on platforms whose names have no catalog."""
+    legacy_names: bool = False
+    """Keep the names that the first release gave, where today's rules correct them."""
 
 
 class Connection(Options, kw_only=True):
@@ -75,7 +79,7 @@ class Settings(Options, kw_only=True):
     def naming(self) -> object:
         """All that has a say in URNs, as plain data."""
         parts = (self.env, self.platforms, self.connections, self.aliases, self.table_folders)
-        return to_builtins(parts)
+        return to_builtins((_RULES_VERSION, *parts))
 
     def server(self) -> Server | None:
         return self.datahub or ambient_server()

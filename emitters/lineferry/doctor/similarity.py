@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import product
 
 from lineferry.naming import urns
-from lineferry.naming.platforms import AS_GIVEN, RULES
+from lineferry.naming.platforms import rule_of
 
 # Three connectors can describe the same table of a Glue catalog.
 _SHARING_A_CATALOG = ("athena", "glue", "hive")
@@ -14,8 +14,9 @@ _USUAL_CATALOGS = {"athena": "awsdatacatalog", "databricks": "hive_metastore"}
 
 def core(platform: str, name: str) -> str:
     """The name without whatever stands before the levels that its platform has."""
-    levels = RULES.get(platform, AS_GIVEN).levels
-    return ".".join(name.split(".")[-len(levels) - 1 :]) if levels else name
+    # StarRocks's catalog is a part of the name, though no setting completes it.
+    levels = 2 if platform == "starrocks" else len(rule_of(platform).levels)
+    return ".".join(name.split(".")[-levels - 1 :]) if levels else name
 
 
 def prefix(urn: str) -> str:
@@ -67,7 +68,7 @@ def near_names(urn: str, envs: Collection[str], instances: Collection[str]) -> l
     names = [f"{front}.{case}" if front else case for front in fronts for case in cases]
     # A connector's `convert_urns_to_lowercase` lowers the instance too.
     names += [each.lower() for each in names]
-    if not RULES.get(platform, AS_GIVEN).levels and (rest := _without_first_part(name)):
+    if not rule_of(platform).levels and (rest := _without_first_part(name)):
         names.append(rest)
     candidates = {
         urns.dataset(each_platform, each_name, each_env): None

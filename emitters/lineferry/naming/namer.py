@@ -8,11 +8,12 @@ from lineferry.errors import InputError
 from lineferry.naming import urns
 from lineferry.naming.paths import table_folder
 from lineferry.naming.platforms import (
-    AS_GIVEN,
     BUCKET_PLATFORMS,
     RULES,
+    Rule,
     canonical_platform,
-    without_shard,
+    first_rule_of,
+    rule_of,
 )
 
 _NOWHERE = Connection()
@@ -44,9 +45,12 @@ class Namer:
         self._platforms = {canonical_platform(k): v for k, v in settings.platforms.items()}
         self._folders = [_folder_pattern(uri) for uri in settings.table_folders]
         self._aliases = _aliases(settings)
+        self._alias_targets = set(self._aliases.values())
         self._instances: dict[str, str] = {}
+        self.corrections: dict[str, str] = {}
+        """The first release's URN of each table named so far that now has another, and that one."""
         for platform, options in self._platforms.items():
-            if options.instance and not RULES.get(platform, AS_GIVEN).takes_instance:
+            if options.instance and not rule_of(platform).takes_instance:
                 raise InputError(
                     f"{settings_path()}, platforms.{platform}: DataHub's connector never puts "
                     "an instance in these names. Remove `instance`."
@@ -69,23 +73,29 @@ class Namer:
     ) -> str:
         """The URN of the table whose stored name ends with `parts`.
 
-        `within` fills in the database and schema that `parts` lacks, unless the name is known to
-        be `complete`, as on a warehouse without catalogs. `lower` overrules the platform's case.
+        `within` fills in the database and schema that are missing or empty, unless the name is
+        known to be `complete`. `lower` overrules the platform's case.
         """
         platform = canonical_platform(within.platform or platform)
-        rule = RULES.get(platform, AS_GIVEN)
-        instance = within.instance
-        if not complete:
-            parts = _completed(parts, rule.levels, within)
-        if platform == "bigquery" and len(parts) > 3 and ":" in parts[-3]:
-            parts = [".".join(parts[:-2]), *parts[-2:]]  # A project such as example.com:shop.
-        if rule.levels:
-            depth = len(rule.levels) + 1
-            catalog, parts = ".".join(parts[:-depth]), parts[-depth:]
-            instance = self._catalog_instance(platform, catalog, instance)
-        if platform == "bigquery" and len(parts) > 1:
-            parts = [*parts[:-1], without_shard(parts[-2], parts[-1])]
-        return self.verbatim(platform, ".".join(parts), within.env, instance, lower=lower)
+        rule = rule_of(platform)
+        parts = parts if complete else _completed(parts, rule, within)
+        return self._table(platform, rule, parts, within, lower)
+
+    def first_table(
+        self,
+        platform: str,
+        parts: Sequence[str],
+        within: Connection = _NOWHERE,
+        *,
+        lower: bool | None = None,
+        complete: bool = False,
+    ) -> str:
+        """As `table`, by the rules of the first release."""
+        platform = canonical_platform(within.platform or platform)
+        rule = first_rule_of(platform)
+        parts = parts if complete else _completed(parts, rule, within)
+        lower = self.first_lowers(platform) if lower is None else lower
+        return self._table(platform, rule, parts, within, lower)
 
     def verbatim(
         self,
@@ -111,6 +121,12 @@ class Namer:
             return case == "lower"
         return RULES[platform].lower if platform in RULES else otherwise
 
+    def first_lowers(self, platform: str, *, otherwise: bool = False) -> bool:
+        """As `lowers`, by the rules of the first release."""
+        if rule_of(platform).revised and not self._platforms.get(platform, _UNSET).case:
+            return otherwise
+        return self.lowers(platform, otherwise=otherwise)
+
     def path(self, uri: str, within: Connection = _NOWHERE) -> str:
         """The URN of the table that a storage URI such as `s3://lake/orders/dt=1` belongs to."""
         scheme, _, path = uri.partition("://")
@@ -120,6 +136,20 @@ class Namer:
         if platform in BUCKET_PLATFORMS:
             path = table_folder(path, [folder for on, folder in self._folders if on == platform])
         return self.verbatim(platform, path, within.env, within.instance)
+
+    def corrected(self, first: str | None, urn: str) -> str:
+        """Choose between a table's URN in the first release and its URN by today's rules.
+
+        The first stays where the settings ask for it, or an alias leads to it.
+        """
+        if first is None or first == urn or not urns.is_dataset(first):
+            return urn
+        platform, name, _ = urns.dataset_parts(first)
+        is_chosen = not self._alias_targets.isdisjoint((first, f"{platform}:{name}"))
+        if is_chosen or self._platforms.get(platform, _UNSET).legacy_names:
+            return first
+        self.corrections[first] = urn
+        return urn
 
     def aliased(self, urn: str) -> str:
         """The URN that the settings put in place of `urn`, or `urn` itself."""
@@ -143,7 +173,8 @@ class Namer:
         usual = self.usual_instance(platform)
         return usual if usual and name.startswith(f"{urns.escape(usual)}.") else None
 
-    def _catalog_instance(self, platform: str, catalog: str, usual: str | None) -> str | None:
+    def catalog_instance(self, platform: str, catalog: str, usual: str | None) -> str | None:
+        """The instance that keeps a catalog's tables apart from those of other catalogs."""
         options = self._platforms.get(platform, _UNSET)
         for name, instance in options.catalogs.items():
             if name.lower() == catalog.lower():
@@ -152,19 +183,49 @@ class Namer:
             return usual or options.instance or catalog
         return usual
 
+    def _table(
+        self,
+        platform: str,
+        rule: Rule,
+        parts: Sequence[str],
+        within: Connection,
+        lower: bool | None,
+    ) -> str:
+        instance = within.instance
+        if platform == "bigquery" and len(parts) > 3 and ":" in parts[-3]:
+            parts = [".".join(parts[:-2]), *parts[-2:]]  # A project such as example.com:shop.
+        if rule.levels and rule.has_catalogs:
+            depth = len(rule.levels) + 1
+            catalog, parts = ".".join(parts[:-depth]), parts[-depth:]
+            instance = self.catalog_instance(platform, catalog, instance)
+        if rule.respell and parts:
+            parts = rule.respell(parts)
+        return self.verbatim(platform, ".".join(parts), within.env, instance, lower=lower)
 
-def _completed(parts: Sequence[str], levels: tuple[str, ...], within: Connection) -> Sequence[str]:
+
+def _completed(parts: Sequence[str], rule: Rule, within: Connection) -> Sequence[str]:
     defaults = {"database": within.database, "schema": within.schema}
-    if not levels:
+    if not rule.levels:
         known = [part for part in defaults.values() if part]
+        parts = [part for part in parts if part]
         return [*known[: max(0, len(known) + 1 - len(parts))], *parts]
-    if len(levels) == 1:
+    if len(rule.levels) == 1:
         # Tools call the one level of Athena and MySQL a schema, and Athena's catalog a database.
-        defaults["database"] = within.schema or within.database
-    lacking = levels[: max(0, len(levels) + 1 - len(parts))]
-    if missing := [level for level in lacking if not defaults[level]]:
-        raise IncompleteNameError(".".join(parts), missing)
-    return [*(defaults[level] or "" for level in lacking), *parts]
+        defaults = dict.fromkeys(rule.levels, within.schema or within.database)
+    depth = len(rule.levels) + 1
+    *given, table = [*[""] * depth, *parts][-depth:]
+    filled = {
+        level: part or _as_stored(defaults[level] or "", rule)
+        for level, part in zip(rule.levels, given, strict=True)
+    }
+    if missing := [level for level, part in filled.items() if not part]:
+        raise IncompleteNameError(".".join(filter(None, parts)), missing)
+    return [*filter(None, parts[:-depth]), *filled.values(), table]
+
+
+def _as_stored(configured: str, rule: Rule) -> str:
+    """Where names are stored in capitals, people still write them in any case."""
+    return configured.upper() if rule.fold is str.upper else configured
 
 
 def _folder_pattern(uri: str) -> tuple[str, str]:

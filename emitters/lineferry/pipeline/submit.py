@@ -19,6 +19,7 @@ from lineferry.datahub.delivery.file import write_file
 from lineferry.datahub.projection import Projection, catch_up
 from lineferry.pipeline import transformers
 from lineferry.pipeline.masking import MaskingMemory, MaskingNamer, masked_facts, masked_notices
+from lineferry.pipeline.name_changes import NameChanges
 from lineferry.pipeline.recorded import RecordedStatements
 from lineferry.pipeline.recorder import Recorder
 from lineferry.pipeline.repeats import Repeats, UnchangedError
@@ -107,12 +108,15 @@ class Pipeline:
         with self.store.transaction(keep=not self.dry_run, meanwhile=prepare_delivery):
             review = self._review()
             projection = self._projection(reading, chain, resend) if submission.subscribes else None
-            summary = self._record(reading, context, chain, projection)
+            names = NameChanges(self.store, context, is_dbt=reading.has_models)
+            summary = self._record(names.watching(reading), context, chain, projection)
             summary.notices = masked_notices(notices.all())
             summary.bad_files = {name: masked(why) for name, why in context.bad_files.items()}
             memory.save()
             if not summary.bad_files:  # Those may be readable next time, though they look the same.
                 repeats.note(reading.origin, summary)
+            # After the summary is noted, so that a repeat of this run does not say it again.
+            summary.notices = summary.notices + masked_notices(names.conclude())
             return self._conclude(summary, review, projection, full=full)
 
     def keep_up(self, notices: Notices) -> None:

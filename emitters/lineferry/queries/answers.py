@@ -82,6 +82,8 @@ class Walk(Answer, frozen=True, kw_only=True):
     """All that was reached, each once and the nearest first, without the start."""
     untraced: tuple[Node, ...] = ()
     """In a column's walk, neighbours without column lineage: the column may pass through them."""
+    incomplete: tuple[Node, ...] = ()
+    """In a column's walk, models on or beside the trail whose SQL was traced only in part."""
 
 
 class CheckStatus(Answer, frozen=True, kw_only=True):

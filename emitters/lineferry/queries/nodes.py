@@ -35,6 +35,11 @@ class _Details(msgspec.Struct, gc=False):
     sql: str | None = None
 
 
+class _Gaps(msgspec.Struct, gc=False):
+    untraced: tuple[str, ...] = ()
+
+
+_decode_gaps = msgspec.json.Decoder(_Gaps).decode
 _decode_heading = msgspec.json.Decoder(_Heading).decode
 _decode_content = msgspec.json.Decoder(_Details).decode
 _label_name = lru_cache(maxsize=4096)(urns.readable_name)
@@ -116,6 +121,14 @@ class Nodes:
                 )
             )
         return schemas
+
+    def untraced_columns(self, nodes: Collection[str]) -> dict[str, set[str]]:
+        """In lower case, for each of the nodes whose column lineage is incomplete."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for node, body in self._entities.bodies(nodes):
+            if names := _decode_gaps(body).untraced:
+                found[node].update(map(str.lower, names))
+        return dict(found)
 
     def _columns_in_lineage(self, nodes: Collection[str]) -> dict[str, set[str]]:
         names = defaultdict(set)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from lineferry.model import ALL_COLUMNS
 from lineferry.queries.answers import Direction, Place, Step, Walk
 from lineferry.queries.graph import Graph
 from lineferry.queries.lookup import UnknownNameError
@@ -36,8 +37,14 @@ def walk_column(
         )
         for place, distance in trail.distances.items()
     )
-    untraced = tuple(nodes.get(sorted(trail.untraced)))
-    return Walk(direction=direction, start=first, steps=tuple(steps), untraced=untraced)
+    incomplete = trail.find_gaps(nodes)
+    return Walk(
+        direction=direction,
+        start=first,
+        steps=tuple(steps),
+        untraced=tuple(nodes.get(sorted(trail.untraced))),
+        incomplete=tuple(nodes.get(sorted(incomplete))),
+    )
 
 
 def _spelling(nodes: Nodes, table: str, column: str) -> str:
@@ -68,6 +75,7 @@ class _ColumnTrail:
         self._places = {_key(start): start}
         self._onward: dict[tuple[str, str], list[tuple[str, str, str]]] = defaultdict(list)
         self._loaded: set[str] = set()
+        self._neighbours: dict[str, list[str]] = {}
 
     def follow(self, depth: int | None) -> None:
         frontier, distance = list(self.distances), 0
@@ -86,6 +94,24 @@ class _ColumnTrail:
                         if job and next(iter(self.origins[reached])) == place:
                             self.jobs.setdefault(reached, job)
 
+    def find_gaps(self, nodes: Nodes) -> set[str]:
+        """Return the partly traced models that may hide a step. What lies beyond is `untraced`."""
+        if self._direction == "downstream":
+            # Any untraced column of a reader may be made from this one.
+            readers = {urn for each in self._neighbours.values() for urn in each}
+            gaps = set(nodes.untraced_columns(readers))
+            self.untraced |= gaps
+            return gaps
+        marked, gaps = nodes.untraced_columns(self._loaded), set()
+        for urn, column in map(_key, self.distances):
+            names = marked.get(urn, ())
+            # A model's edge to its own table leads nowhere.
+            ends_here = all(far == urn for far, _, _ in self._onward.get((urn, column), ()))
+            if column in names or (ALL_COLUMNS in names and ends_here):
+                gaps.add(urn)
+                self.untraced.update(self._neighbours.get(urn, ()))
+        return gaps
+
     def _load(self, tables: Collection[str]) -> None:
         self._loaded.update(tables)
         traced: set[tuple[str, str | None]] = set()
@@ -94,6 +120,7 @@ class _ColumnTrail:
             for near, far in edge.pairs:
                 self._onward[edge.near, near.lower()].append((edge.far, far, edge.job or ""))
         for table, neighbours in self._graph.neighbours(tables, self._direction).items():
+            self._neighbours[table] = neighbours
             self.untraced.update(each for each in neighbours if (table, each) not in traced)
 
 

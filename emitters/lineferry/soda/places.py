@@ -37,14 +37,17 @@ def place_of(given: Mapping[str, str]) -> Live:
         return Live()
     platform = platform_of(given["type"], given.get("method"))
     database = given.get("catalog") or given.get("database")
-    # Soda puts the schema into its SQL as it was typed.
-    schema = split_name(given.get("schema") or given.get("dataset") or "", platform, sql=True)
+    typed = given.get("schema") or given.get("dataset") or ""
+    # Soda puts the schema into its SQL as it was typed. Folding to capitals is left to `Namer`.
+    schema = split_name(typed, platform, sql=platform == "postgres")
     if platform == "hive":
         return Live(platform=platform, database=schema[-1] if schema else database or "default")
     if platform in ("athena", "mysql"):
         catalog = given.get("catalog") if platform == "athena" else None
         database = schema[-1] if schema else given.get("database")
         return Live(platform=platform, catalog=catalog, database=database)
+    if platform == "dremio" and len(schema) > 2:  # Folders nest to any depth.
+        return Live(platform=platform, database=".".join(schema[:-1]), schema=schema[-1])
     if platform == "bigquery":
         database = given.get("storage_project_id") or given.get("project_id")
     elif platform == "duckdb":

@@ -5,7 +5,8 @@ import random
 import pytest
 
 from lineferry.model import Job, Profile, Run, RunOutcome, Table, Update
-from lineferry.sources.openlineage.state import RECENT_ROUNDS, JobState
+from lineferry.sources.openlineage.rounds import RECENT_ROUNDS
+from lineferry.sources.openlineage.state import JobState
 from tests.support.events import (
     SPARK,
     checked,

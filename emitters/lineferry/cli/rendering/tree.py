@@ -27,6 +27,9 @@ def print_untraced(walk: Walk, *, err: bool = False) -> None:
     if names := [node.name for node in walk.untraced]:
         doubt = "may also feed it" if walk.direction == "upstream" else "may also use it"
         print_lines([f"Without column lineage, so they {doubt}: {some_of(names, 10)}"], err=err)
+    if names := [node.name for node in walk.incomplete]:
+        gap = "The trail is incomplete, since some columns of these could not be traced"
+        print_lines([f"{gap}: {some_of(names, 10)}"], err=err)
 
 
 class _Tree:

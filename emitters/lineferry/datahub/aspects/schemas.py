@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lineferry.datahub.aspects.aspect import ACTOR, Aspect, Json
 from lineferry.datahub.aspects.labels import SHARED_MODES, label_values
-from lineferry.model import NO_LABELS, Column
+from lineferry.model import NO_LABELS, Column, distinct_columns
 from lineferry.naming import urns
 
 # Marks a schema that we wrote, so that we may update it and leave a connector's alone.
@@ -37,7 +37,7 @@ def schema_metadata(
         "version": 0,
         "hash": OUR_SCHEMA_HASH,
         "platformSchema": {"com.linkedin.schema.OtherSchema": {"rawSchema": ""}},
-        "fields": [_field(column) for column in columns],
+        "fields": [_field(column) for column in distinct_columns(columns)],
     }
     if loaded_at is not None:
         schema["lastModified"] = {"time": loaded_at, "actor": ACTOR}

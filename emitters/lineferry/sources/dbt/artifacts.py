@@ -68,6 +68,8 @@ class Config(_ArtifactPart):
     location: Any = None
     external_location: Any = None
     query_tag: Any = None
+    store_failures: Any = None
+    latest_version_pointer: Any = None
     pre_hooks: Hooks = field(default=None, name="pre-hook")
     post_hooks: Hooks = field(default=None, name="post-hook")
     # dbt 2.0's spelling.

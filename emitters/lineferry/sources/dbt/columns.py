@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lineferry.model import Column
+from lineferry.model import Column, distinct_columns
 from lineferry.sources.dbt.artifacts import DocumentedColumn, ManifestNode
 from lineferry.sources.dbt.labels import Labeller
 from lineferry.sources.dbt.project import DbtDataset, Project
@@ -39,7 +39,7 @@ def columns_of(
         labels = labeller.for_column(dataset.node, doc)
         native_type = native_type or doc.data_type or ""
         columns.append(Column(spell(name), native_type, "\n\n".join(texts), labels))
-    return tuple(columns)
+    return distinct_columns(columns)
 
 
 def _found(dataset: DbtDataset, traced: QueryLineage | None) -> list[Found]:

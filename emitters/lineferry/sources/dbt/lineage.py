@@ -5,11 +5,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from lineferry._util.parallel import Workers
 from lineferry.model import Lineage, Upstream
+from lineferry.sources.dbt import untraced
 from lineferry.sources.dbt.artifacts import ManifestNode
 from lineferry.sources.dbt.columns import column_names
 from lineferry.sources.dbt.jinja import UNKNOWN, Renderer
 from lineferry.sources.dbt.lookup import NodeLookup, is_storage
 from lineferry.sources.dbt.project import DbtDataset, Project, meta_of
+from lineferry.sources.dbt.side_tables import version_pointer
 from lineferry.sources.dbt.tracing import Tracer
 from lineferry.sql import Name, OutputColumn, ScriptLineage
 
@@ -56,6 +58,8 @@ class LineageFinder:
         self.renderer = Renderer(project)
         self.tracer = Tracer(project, self.lookup, skipped)
         self._scripts: dict[str, ScriptLineage] = {}
+        self.untraced: dict[DbtDataset, tuple[str, ...]] = {}
+        """The columns with incomplete lineage, of each dataset whose edges have been added."""
         if self._options.infer_dbt_schemas:
             self.tracer.start(workers)
         for dataset in project.datasets:
@@ -77,6 +81,8 @@ class LineageFinder:
             self._add_reads(dataset, columns, edges)
             if table:
                 edges.add_copy(dataset.urn, table, copied)
+            if table and (pointer := version_pointer(dataset.node, self._project)):
+                edges.add_copy(table, pointer, copied)
         if script := self._scripts.get(dataset.id):
             self._add_hooks(dataset, script, edges)
         for location in _locations(dataset.node) if table else ():
@@ -122,9 +128,13 @@ class LineageFinder:
         if traced is None:
             return
         urns: dict[Name | str, str | None] = {}
+        unnamed, reads_a_parent = [], False
         for name in traced.tables:
             known = self.lookup.dataset(name, dataset.parents)
             urn = usual[known] if known in usual else self.lookup.urn(name, dataset.id)
+            reads_a_parent |= known in usual
+            if urn is None and known is None:
+                unnamed.append(name)
             urns[name] = None if urn == dataset.table else urn
         # dbt-duckdb reads an external source straight from its files.
         declared = (
@@ -140,6 +150,14 @@ class LineageFinder:
             path = self.lookup.urn(uri, dataset.id)
             urns[uri] = None if path in declared else path
         self._add_flow(urns, traced.columns, urns, dataset.urn, edges, columns)
+        if dataset.parents and self._options.include_column_lineage:
+            # What a function reads is a parent too, though no SQL of the model names it.
+            declared_ids = getattr(dataset.node.depends_on, "nodes", None) or ()
+            reads_a_parent |= project.by_id.keys().isdisjoint(declared_ids)
+            gaps = untraced.untraced_columns(traced, unnamed, reads_a_parent=reads_a_parent)
+            if gaps:
+                self.untraced[dataset] = tuple(gaps)
+                project.notices.warn(untraced.subject(dataset.id, gaps), untraced.REASON)
 
     def _add_hooks(self, dataset: DbtDataset, script: ScriptLineage, edges: EdgeCollector) -> None:
         urns = self._resolve(script, dataset.node)

@@ -5,12 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from lineferry.naming import IncompleteNameError
+from lineferry.naming.platforms import rule_of
 from lineferry.sources.dbt.names import CONNECTION
 from lineferry.sources.dbt.project import DbtDataset, Project
 from lineferry.sql import Name
 
 # The CTE in which dbt, or one of a few adapters in its own way, inlines an ephemeral model.
 _EPHEMERAL_CTES = ("__dbt__cte__{}", "tmp__dbt__cte__{}", "dbt__cte__{}", "dbt__cte__{}__")
+_CASE_SENSITIVE = (
+    *("bigquery", "clickhouse", "cockroachdb", "doris", "mariadb", "mysql", "postgres"),
+    *("starrocks", "timescaledb"),
+)
 _STORAGE = re.compile(r"(?:s3[an]?|gc?s)://[^/]", re.IGNORECASE)
 
 
@@ -31,7 +36,8 @@ class NodeLookup:
             if node.sql and node.database and not node.config.database
         )
         self._database = databases.most_common(1)[0][0] if databases else None
-        self._case_matters = project.names.platform in ("postgres", "bigquery", "mysql")
+        self._case_matters = project.names.platform in _CASE_SENSITIVE
+        self._has_two_parts = len(rule_of(project.names.platform).levels) == 1
 
     def last_parts(self, dataset: DbtDataset) -> list[str]:
         """How the names end, in lower case, by which SQL can read the dataset."""
@@ -73,6 +79,8 @@ class NodeLookup:
         parts = self._parts[dataset]
         if len(name) == 2 and len(parts) == 3 and self._database:
             name = (self._database, *name)
+        elif len(name) == 2 and self._has_two_parts:
+            parts = parts[-2:]
         return parts == name or (not self._case_matters and str(parts).lower() == str(name).lower())
 
 

@@ -22,6 +22,7 @@ from lineferry.sources.dbt.columns import columns_of
 from lineferry.sources.dbt.labels import Labeller
 from lineferry.sources.dbt.lineage import EdgeCollector, LineageFinder
 from lineferry.sources.dbt.project import DbtDataset, Project, meta_of
+from lineferry.sources.dbt.side_tables import failures_table
 
 _STORED = ("table", "incremental", "snapshot")
 # Each adapter has its own names for a table's statistics.
@@ -58,6 +59,8 @@ class Describer:
             self._project.context.progress("Tracing and recording models", done, len(by_urn))
             twins.sort(key=lambda each: (each.table is None, each.is_source))
             yield from self._describe(twins)
+        if self._options.entities_enabled.test_definitions:
+            yield from self._stored_failures()
 
     def hooks(self, origin: str) -> Iterator[Statement]:
         """One statement for all of a project's own hooks, so that a deleted one is missed."""
@@ -83,6 +86,18 @@ class Describer:
                 inputs=tuple(parent.urn for parent in project.parents_of(node)),
             )
             yield Statement(urn, (dashboard,))
+
+    def _stored_failures(self) -> Iterator[Statement]:
+        """The table in which a test keeps its failing rows is made from what the test reads."""
+        project = self._project
+        for test in project.nodes.values():
+            if (table := failures_table(test, project)) and project.allows(test):
+                edges = EdgeCollector()
+                tested = [parent.table or parent.urn for parent in project.parents_of(test)]
+                for upstream in (*tested, *self._finder.read_by(test)):
+                    edges.add(upstream, table)
+                subject = f"failures of {project.names.on_dbt(test.unique_id)}"
+                yield Statement(subject, (Table(table), *edges.facts()))
 
     def _note_others_models(self, by_urn: dict[str, list[DbtDataset]]) -> None:
         """A source has the URN of another project's model when neither project has an instance."""
@@ -168,6 +183,7 @@ class Describer:
             loaded_at=self._project.known.last_loaded(twins[-1].node),
             primary_sibling=options.dbt_is_primary_sibling if pair_them else None,
             borrowed=main.is_borrowed,
+            untraced=self._finder.untraced.get(main, ()),
         )
 
     def _profile(self, dataset: DbtDataset, columns: int) -> Iterator[Profile]:

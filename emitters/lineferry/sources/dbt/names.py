@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from lineferry.config.settings import Connection
-from lineferry.naming import IncompleteNameError, split_name, urns
+from lineferry.naming import IncompleteNameError, urns
+from lineferry.naming.platforms import RULES, platform_of_adapter, rule_of, stored_name
 from lineferry.sources import Context
 from lineferry.sources.dbt.artifacts import ManifestNode
 from lineferry.sources.dbt.envs import env_in_assertions
 from lineferry.sources.dbt.options import DbtOptions
+from lineferry.sources.dbt.relations import first_parts, stored_parts
 
 CONNECTION = "dbt"
 """Under this name, the settings say where an unqualified table in dbt's SQL is."""
@@ -25,16 +27,20 @@ class DbtNames:
         self._options = options
         self._context = context
         self._namer = context.namer
-        self.platform = platform
+        self._first_platform = platform
+        self.platform = options.target_platform or platform_of_adapter(platform)
+        self._is_revised = rule_of(self.platform).revised or self.platform != platform
+        self._parts: dict[str, tuple[str, ...]] = {}
         self.env = options.env or context.settings.env
         self.instance = instance or self._namer.usual_instance("dbt")
         self._place = Connection(instance=options.target_platform_instance, env=self.env)
         self._assertion_env = env_in_assertions(project, self.instance, self.env, options, context)
         # On the dbt platform, DataHub's source decides; in the warehouse, its connector does.
         self._lower_on_dbt = options.convert_urns_to_lowercase is not False
-        self._lower = options.convert_urns_to_lowercase
+        self._lower = self._first_lower = options.convert_urns_to_lowercase
         if self._lower is None:
-            self._lower = self._namer.lowers(platform, otherwise=True)
+            self._lower = self._namer.lowers(self.platform, otherwise=True)
+            self._first_lower = self._namer.first_lowers(platform, otherwise=True)
         self.lower_columns = options.convert_column_urns_to_lowercase
         if self.lower_columns is None:
             self.lower_columns = platform == "snowflake"
@@ -55,21 +61,24 @@ class DbtNames:
 
     def stored_parts(self, node: ManifestNode) -> tuple[str, ...]:
         """The table's name as the warehouse stores it."""
-        given = [node.database, node.schema, node.alias or node.identifier or node.name]
-        parts = tuple(part.replace('"', "").strip("`") for part in given if part)
-        if self.platform != "postgres" or not node.relation_name or "".join(parts).islower():
-            return parts
-        # With quoting turned off, PostgreSQL has folded the name.
-        rendered = split_name(node.relation_name, self.platform, sql=True)
-        return rendered if str(rendered).lower() == str(parts).lower() else parts
+        if node.unique_id not in self._parts:
+            self._parts[node.unique_id] = stored_parts(node, self.platform)
+        return self._parts[node.unique_id]
 
     def table_of(self, node: ManifestNode) -> str:
-        parts = self.stored_parts(node)
+        parts, first = self.stored_parts(node), first_parts(node, self._first_platform)
         if node.identifier and self._options.use_identifiers is False:
-            parts = (*parts[:-1], node.name)
-        urn = self._table(parts, has_database=bool(node.database))
-        self._compare_with_datahub(node, urn)
+            parts, first = (*parts[:-1], node.name), (*first[:-1], node.name)
+        urn, first_urn = self._table(parts, first, has_database=bool(node.database))
+        if urn == first_urn:
+            self._compare_with_datahub(node, urn)
         return urn
+
+    def table_beside(self, node: ManifestNode, identifier: str) -> str:
+        """The URN of another relation in the node's schema."""
+        parts = (*self.stored_parts(node)[:-1], identifier)
+        first = (*first_parts(node, self._first_platform)[:-1], identifier)
+        return self._table(parts, first, has_database=bool(node.database))[0]
 
     def table_in_sql(self, parts: Sequence[str], database: str | None) -> str:
         """The URN of a table that no node stands for. Raises IncompleteNameError."""
@@ -78,9 +87,11 @@ class DbtNames:
             if not usual.schema:
                 raise IncompleteNameError(parts[0], ["schema"])
             parts = (usual.schema, *parts)
+        first = parts
         if len(parts) == 2 and (database := usual.database or database):
-            parts = (database, *parts)
-        return self._table(parts, has_database=len(parts) > 2)
+            first = (database, *parts)
+            parts = first if self._has_databases() else parts
+        return self._table(stored_name(parts, self.platform), first, has_database=len(first) > 2)[0]
 
     def location(self, uri: str) -> str:
         return self._namer.path(uri, Connection(env=self.env))
@@ -99,32 +110,50 @@ class DbtNames:
             }
         )
 
-    def _table(self, parts: Sequence[str], *, has_database: bool) -> str:
+    def _table(
+        self, parts: Sequence[str], first: Sequence[str], *, has_database: bool
+    ) -> tuple[str, str]:
+        """The table's URN, and the one that the first release made of the parts `first`."""
+        namer, place = self._namer, self._place
         include_database = self._options.include_database_name
-        if include_database is None:
-            return self._namer.table(
-                self.platform, parts, self._place, lower=self._lower, complete=True
+        if include_database is not None:
+            # This option asks for the parts that DataHub's dbt source takes.
+            name = ".".join(first[1:] if has_database and not include_database else first)
+            urn = namer.verbatim(self.platform, name, self.env, place.instance, lower=self._lower)
+            first_urn = self._first_verbatim(name, lower=self._first_lower)
+        else:
+            urn = namer.table(self.platform, parts, place, lower=self._lower, complete=True)
+            if parts == first and not self._is_revised:
+                return urn, urn
+            first_urn = namer.first_table(
+                self._first_platform, first, place, lower=self._first_lower, complete=True
             )
-        kept = parts[1:] if has_database and not include_database else parts
-        return self._verbatim(".".join(kept), lower=self._lower)
+        return namer.corrected(first_urn, urn), first_urn
 
-    def _verbatim(self, name: str, *, lower: bool | None) -> str:
+    def _has_databases(self) -> bool:
+        """On SQLite or Dremio, what dbt calls the database is no part of a two-part name."""
+        if self.platform in RULES:
+            rule = RULES[self.platform]
+            return len(rule.levels) == 2 or (bool(rule.levels) and rule.has_catalogs)
+        return not self._parts or any(len(each) > 2 for each in self._parts.values())
+
+    def _first_verbatim(self, name: str, *, lower: bool | None) -> str:
         return self._namer.verbatim(
-            self.platform, name, self.env, self._place.instance, lower=lower
+            self._first_platform, name, self.env, self._place.instance, lower=lower
         )
 
     def _compare_with_datahub(self, node: ManifestNode, urn: str) -> None:
         their_name = self.dbt_name(node)
-        theirs = self._verbatim(their_name, lower=self._lower_on_dbt)
+        theirs = self._first_verbatim(their_name, lower=self._lower_on_dbt)
         if theirs == urn:
             return
         full_name = self.dbt_name(node, by_identifier=self._options.use_identifiers is not False)
+        first_in_full = self._first_verbatim(full_name, lower=self._first_lower)
         keeps = {
             "use_identifiers: false": full_name != their_name,
-            "include_database_name: true": self._verbatim(full_name, lower=self._lower).lower()
-            != urn.lower(),
+            "include_database_name: true": first_in_full.lower() != urn.lower(),
             "convert_urns_to_lowercase: true": self._lower_on_dbt
-            and not self._lower
+            and not self._first_lower
             and full_name != full_name.lower(),
         }
         options = " and ".join(f"`{option}`" for option, needed in keeps.items() if needed)

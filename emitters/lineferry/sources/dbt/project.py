@@ -199,8 +199,8 @@ class Project:
             self.notices.skip(function, "functions are not sent; what they read is")
         catalogs = defaultdict(set)
         for dataset in self.datasets:
-            if dataset.table and dataset.node.database:
-                catalogs[dataset.table].add(dataset.node.database.lower())
+            if dataset.table and len(parts := self.names.stored_parts(dataset.node)) > 2:
+                catalogs[dataset.table].add(parts[0].lower())
         for table, names in catalogs.items():
             if len(names) > 1:
                 self.notices.warn(

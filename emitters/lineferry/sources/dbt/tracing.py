@@ -226,7 +226,12 @@ def _joined(query: QueryLineage, other: QueryLineage) -> QueryLineage:
         origins = (*more.get(column.name, ()), *column.origins)
         unique = {(origin.table, origin.column.lower()): origin for origin in origins}
         columns.append(OutputColumn(column.name, tuple(sorted(unique.values())), column.type))
-    return msgspec.structs.replace(query, columns=tuple(columns))
+    # The second trace took no documentation for a full list, so it may have followed the rest.
+    still = {each.name for each in other.untraced}
+    untraced = tuple(
+        each for each in query.untraced if each.name in still or not more.get(each.name)
+    )
+    return msgspec.structs.replace(query, columns=tuple(columns), untraced=untraced)
 
 
 def _key(dataset: DbtDataset) -> str:

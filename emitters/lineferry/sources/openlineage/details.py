@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from lineferry.model import NO_LABELS, Labels, Owner
+import msgspec
+
+from lineferry.model import NO_LABELS, Column, Labels, Owner
 from lineferry.naming import urns
 from lineferry.sources.openlineage.events import Facets
 from lineferry.sources.openlineage.facets import (
@@ -55,6 +57,28 @@ def described(facets: Facets, read: FacetReader) -> dict[str, str | list[str] | 
         "owners": [owner.name for owner in ownership.owners or ()] if ownership else None,
         "tags": [_tag_name(tag) for tag in tags.tags or () if not tag.field] if tags else None,
     }
+
+
+def column_tags(facets: Facets, read: FacetReader) -> list[str] | None:
+    """Each tag that names a column, as the column and the tag with a line break between."""
+    facet = read(facets, "tags", TagsFacet)
+    if facet is None:
+        return None
+    return [f"{tag.field.strip()}\n{_tag_name(tag)}" for tag in facet.tags or () if tag.field]
+
+
+def tagged(columns: tuple[Column, ...], details: Details) -> tuple[Column, ...]:
+    """The columns with their tags, and after them any that only a tag names."""
+    found = {column.name: column for column in columns}
+    spelling = {name.lower(): name for name in found}
+    for entry in values(details, "column tags"):
+        name, _, tag = entry.partition("\n")
+        if name and tag.strip() not in ("", _MASKED):
+            name = name if name in found else spelling.get(name.lower(), name)
+            column = found.get(name) or Column(name)
+            more = Labels(tags=(_urn("tag", tag.strip()),))
+            found[name] = msgspec.structs.replace(column, labels=column.labels | more)
+    return tuple(found.values())
 
 
 def labels(details: Details) -> Labels:

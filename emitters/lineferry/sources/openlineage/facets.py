@@ -194,6 +194,20 @@ class Symlinks(Wire):
     identifiers: list[Symlink] | None = None
 
 
+class CatalogFacet(Wire):
+    framework: str | None = None
+    type: str | None = None
+    name: str | None = None
+
+
+class StorageFacet(Wire):
+    storage_layer: str | None = None
+
+
+class DatasetKind(Wire):
+    sub_type: str | None = None
+
+
 class Transformation(Wire):
     type: str | None = None
     subtype: str | None = None
@@ -237,8 +251,14 @@ class LineageFacet(Wire):
     entries: list[LineageEntry] | None = None
 
 
+class PreviousIdentifier(Wire):
+    namespace: str | None = None
+    name: str | None = None
+
+
 class Lifecycle(Wire):
     lifecycle_state_change: str | None = None
+    previous_identifier: PreviousIdentifier | None = None
 
 
 class Metrics(Wire):

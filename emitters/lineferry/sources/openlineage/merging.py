@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import msgspec
 
@@ -19,10 +20,11 @@ from lineferry.naming import urns
 from lineferry.sources import Context, ScopedFact, within
 from lineferry.sources.base import RetiredEnv
 from lineferry.sources.memory import RecordCache
-from lineferry.sources.openlineage.checks import check_facts, check_urn
-from lineferry.sources.openlineage.details import add_details, labels, ranked, text
+from lineferry.sources.openlineage.corrected_checks import check_facts, check_urn
+from lineferry.sources.openlineage.details import add_details, labels, ranked, tagged, text
 from lineferry.sources.openlineage.instances import InstanceFindings
 from lineferry.sources.openlineage.job_checks import JobChecks
+from lineferry.sources.openlineage.passages import Passage
 from lineferry.sources.openlineage.records import (
     Details,
     EventFacts,
@@ -30,7 +32,9 @@ from lineferry.sources.openlineage.records import (
     RunIdentity,
     TableNote,
 )
-from lineferry.sources.openlineage.state import JobState, Round, RunState
+from lineferry.sources.openlineage.rounds import Round
+from lineferry.sources.openlineage.state import JobState, RunState
+from lineferry.sources.openlineage.transient import is_key
 
 _AWAITING = "its run is held back until the START event comes, which names its DAG run and try"
 
@@ -87,6 +91,7 @@ class _Merger:
         self._flows = RecordCache(memory, _FlowState)
         self._jobs = RecordCache(memory, JobState)
         self._old_rounds = RecordCache(memory, Round)
+        self._passages = RecordCache(memory, Passage)
         self._runs = RecordCache(memory, RunState)
         self._ids = RecordCache(memory, _RunId)
         self._instances = RecordCache(memory, InstanceFindings)
@@ -120,20 +125,21 @@ class _Merger:
             yield urn, Statement(urn, (described,), flow.at)
         for urn, job in self._jobs.edited.items():
             self._shed_rounds(urn, job)
-            yield job.flow, Statement(urn, (job.job(urn),), job.at)
+            described_job = job.job(urn, partial(self._passage_read_by, urn))
+            yield job.flow, Statement(urn, (described_job,), job.at)
         yield from self._task_lists
         for run in self._runs.edited.values():
             yield from within(run.place.job or run.place.flow, self._run_facts(run))
         yield from self._check_facts()
         for urn, note in self._tables.edited.items():
-            table = Table(urn, note.columns, labels(note.details))
+            table = _table(urn, note)
             yield _table_subject(urn), Statement(_table_subject(urn), (table,), note.at)
         yield from ((_table_subject(profile.urn), profile) for profile in self._profiles)
         for known in self._ids.edited.values():
             for seen in known.waiting:
                 self._context.notices.warn(seen.subject, _AWAITING)
         caches = self._tables, self._flows, self._jobs, self._old_rounds, self._runs, self._ids
-        for cache in (*caches, self._instances, self._job_checks):
+        for cache in (*caches, self._instances, self._job_checks, self._passages):
             cache.save()
 
     def _shed_rounds(self, urn: str, job: JobState) -> None:
@@ -245,7 +251,23 @@ class _Merger:
         add_details(job.details, seen.job_details)
         # A job event that lists no tables describes the job, and says nothing of its edges.
         if place.run or seen.edges.inputs or seen.edges.outputs:
-            self._round(job, place, seen.env).add(seen, place, succeeded=succeeded)
+            its_round = self._round(job, place, seen.env)
+            its_round.add(seen, place, succeeded=succeeded)
+            self._add_passages(its_round)
+
+    def _add_passages(self, made: Round) -> None:
+        """Keep how the round made each transient dataset, and restate the jobs that read one."""
+        for key in filter(is_key, made.edges.outputs):
+            passage = self._passages.edit(f"{made.env} {key}", Passage)
+            passage.add(made.at, made.edges, key)
+            for urn in passage.readers:
+                if reader := self._jobs.get(urn):
+                    self._jobs.put(urn, reader)
+
+    def _passage_read_by(self, job: str, env: str, key: str) -> Passage:
+        passage = self._passages.edit(f"{env} {key}", Passage)
+        passage.readers.add(job)
+        return passage
 
     def _add_task_list(self, seen: EventFacts, place: RunIdentity) -> None:
         """The start of a DAG run lists every task that the DAG has."""
@@ -311,6 +333,17 @@ class _Merger:
         job = self._jobs.edit(place.job, lambda: JobState(place.flow, place.job_name))
         job.at = max(job.at, at)
         return job
+
+
+def _table(urn: str, note: TableNote) -> Table:
+    columns = tagged(note.columns, note.details)
+    return Table(
+        urn,
+        columns[: len(note.columns)],
+        labels(note.details),
+        description=text(note.details, "description"),
+        tagged_columns=tuple(each for each in columns if each.labels.tags),
+    )
 
 
 def _table_subject(urn: str) -> str:

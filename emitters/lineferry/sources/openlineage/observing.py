@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import replace
 
 from lineferry import clock
 from lineferry.config.settings import Airflow
@@ -20,7 +21,8 @@ from lineferry.sources.openlineage.facets import FacetReader, listed
 from lineferry.sources.openlineage.failures import read_failure
 from lineferry.sources.openlineage.identities import Producer, airflow_place, plain_place
 from lineferry.sources.openlineage.options import Naming
-from lineferry.sources.openlineage.records import EventFacts, RunIdentity
+from lineferry.sources.openlineage.passages import lasting
+from lineferry.sources.openlineage.records import EventFacts, ReportedCheck, RunIdentity
 from lineferry.sources.openlineage.secrets import bare_uri
 from lineferry.sources.openlineage.tables import TableReader
 
@@ -73,17 +75,24 @@ class Observer:
                 tool, seen.run_id = "python", ours.run_id
                 if name := (ours.pipeline or "").strip():
                     seen.checker = urns.job(urns.flow("openlineage", name, "python"), name)
+
+        def findings(urn: str, assertions: list[facets.Assertion]) -> list[ReportedCheck]:
+            found = checks.findings(urn, assertions, seen, tool, tables.spelling)
+            first = tables.first_urns.get(urn, urn)
+            return [each if first == urn else replace(each, first_table=first) for each in found]
+
         for urn, dataset in tables.found:
             assertions = checks.assertions_on(dataset, read)
-            seen.findings += checks.findings(urn, assertions, seen, tool, tables.spelling)
+            seen.findings += findings(urn, assertions)
             place = {**(dataset.facets or {}), **(dataset.input_facets or {})}
             size = read(place, "dataQualityMetrics", facets.Metrics)
             if size and (figures := (_count(size.row_count), _count(size.bytes))) != (None, None):
                 seen.sizes[urn] = figures
         if assertions := checks.assertions_of_run(event, tool, read):
-            for urn in sorted(seen.edges.inputs):
-                seen.findings += checks.findings(urn, assertions, seen, tool, tables.spelling)
-            if not seen.edges.inputs:
+            inputs = sorted(lasting(seen.edges.inputs))
+            for urn in inputs:
+                seen.findings += findings(urn, assertions)
+            if not inputs:
                 read.notices.skip(seen.subject, "its checks are left out, since it reads no table")
         return seen
 

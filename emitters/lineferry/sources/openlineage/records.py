@@ -1,6 +1,7 @@
 """What one event says, in our terms. The store's memory holds these records as JSON."""
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from lineferry.model import Column, MemoryRecord, Outcome, Record, RunOutcome
 
@@ -18,10 +19,35 @@ class JobEdges(Struct, omit_defaults=True):
     columns: set[ColumnEdge] = set()
     spelt: set[tuple[str, str]] = set()
     """The tables and columns of `columns` whose spelling a schema vouches for."""
+    renames: set[tuple[str, str]] = set()
+    """Pairs of a table's previous URN and its new one."""
+    written_at: dict[str, int] = {}
+    dropped: dict[str, int] = {}
+    """When each output was last written, and when each table was last dropped."""
 
     def add(self, other: "JobEdges") -> None:
-        for name in self.__struct_fields__:
+        for name in ("inputs", "outputs", "after", "columns", "spelt", "renames"):
             getattr(self, name).update(getattr(other, name))
+        self.add_times(other)
+
+    def add_times(self, other: "JobEdges") -> None:
+        for ours, theirs in (self.written_at, other.written_at), (self.dropped, other.dropped):
+            ours.update({urn: max(at, ours.get(urn, at)) for urn, at in theirs.items()})
+
+    def gone(self) -> set[str]:
+        """The tables that were dropped and not written again."""
+        return {urn for urn, at in self.dropped.items() if at > self.written_at.get(urn, -1)}
+
+    def only_renames_or_drops(self) -> bool:
+        changed = {*self.dropped, *(urn for pair in self.renames for urn in pair)}
+        built = self.outputs - {new for _, new in self.renames} - self.gone()
+        return bool(changed) and not built and self.inputs <= changed
+
+    def without_changes(self) -> "JobEdges":
+        """A run that has not succeeded may have renamed and dropped nothing."""
+        outputs = self.outputs - {new for _, new in self.renames}
+        columns = {edge for edge in self.columns if (edge[0], edge[2]) not in self.renames}
+        return replace(self, outputs=outputs, columns=columns, renames=set(), dropped={})
 
 
 class RunIdentity(Record, frozen=True):
@@ -69,6 +95,8 @@ class ReportedCheck(Record, frozen=True):
     value: int | float | None = None
     message: str | None = None
     details: dict[str, str] = {}
+    first_table: str | None = None
+    """The table's URN in the first release, if it had another. The check's URN is made from it."""
 
 
 class EventFacts(Struct, omit_defaults=True):

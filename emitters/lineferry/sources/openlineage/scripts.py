@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lineferry import sql
-from lineferry.naming.platforms import AS_GIVEN, RULES
+from lineferry.naming.platforms import first_rule_of, rule_of, stored_name
 from lineferry.sources.openlineage.datasets import Name, Namespace
 
 Parts = tuple[str, ...]
@@ -42,14 +42,18 @@ class JobScript(NamedTuple):
 
     def name_of(self, parts: Parts) -> Name:
         """The full name of a table in the SQL."""
+        platform = self.source.platform
         if listed := self.listed.get(parts):
-            folds = RULES.get(self.source.platform, AS_GIVEN).folds_unquoted
-            parts = (*listed[: -len(parts)], *parts) if folds else listed
+            folded = Name.of(self.source, (*listed[: -len(parts)], *parts))
+            now, first = (
+                folded if rule.fold is str.lower else Name.of(self.source, listed)
+                for rule in (rule_of(platform), first_rule_of(platform))
+            )
         else:
-            parts = (*self._defaults(len(parts)), *parts)
-        quoted = ('"{}"'.format(part.replace('"', '""')) for part in parts)
-        is_plain = all(part.replace("-", "_").isidentifier() for part in parts)
-        return Name(self.source, ".".join(parts if is_plain else quoted))
+            defaults = self._defaults(len(parts))
+            now = Name.of(self.source, (*defaults, *stored_name(parts, platform)))
+            first = Name.of(self.source, (*defaults, *parts))
+        return now if now.text == first.text else now._replace(first=first)
 
     def respelt(self, name: Name) -> Name:
         """A listed table's name, in the letter case that the SQL and the platform give it."""

@@ -1,12 +1,13 @@
 """What is remembered of runs and jobs. Adding the same observations in any order gives the same."""
 
 from collections import defaultdict
-
-from msgspec import field
+from collections.abc import Callable
+from functools import partial
 
 from lineferry.model import Job, Lineage, MemoryRecord, Run, RunOutcome, Update, Upstream
 from lineferry.naming import urns
 from lineferry.sources.openlineage.details import add_details, labels, text, values
+from lineferry.sources.openlineage.passages import Passage, lasting, passed_through
 from lineferry.sources.openlineage.records import (
     Details,
     EventFacts,
@@ -14,29 +15,9 @@ from lineferry.sources.openlineage.records import (
     ReportedCheck,
     RunIdentity,
 )
+from lineferry.sources.openlineage.rounds import Round, Traced, current_edges, still_needed
 
-RECENT_ROUNDS = 20
-# A late event can show that a success was a skip, and then the success before it counts again.
-_KEPT_SUCCESSES = 2
 _FAILED = (RunOutcome.UP_FOR_RETRY, RunOutcome.FAILURE)
-
-
-class Traced(MemoryRecord, kw_only=True):
-    lasting = False
-
-    env: str = ""
-    """Empty in what format 1 recorded, which counts for every env."""
-    edges: JobEdges = field(default_factory=JobEdges)
-    naming: str = ""
-    """The digest of the rules that named the edges, if all came from files that can be reread."""
-
-    def follow(self, naming: str) -> bool:
-        """Forget the edges if the files are being read again under other rules, and say so."""
-        renamed = bool(naming and self.naming and naming != self.naming)
-        if renamed:
-            self.edges = JobEdges()
-        self.naming = naming if self.naming else ""
-        return renamed
 
 
 class RunState(Traced):
@@ -78,6 +59,7 @@ class RunState(Traced):
         self.has_retries_left |= seen.has_retries_left
         self.edges.inputs |= seen.edges.inputs
         self.edges.outputs |= seen.edges.outputs
+        self.edges.add_times(seen.edges)
         self.written |= seen.written
         self.parent_id = max(self.parent_id, seen.parent_id)
         add_details(self.details, seen.run_details)
@@ -136,39 +118,16 @@ class RunState(Traced):
             parent,
             text(self.details, "url") or None,
             properties,
-            tuple(sorted(self.edges.inputs)),
-            tuple(sorted(self.edges.outputs)),
+            tuple(sorted(lasting(self.edges.inputs))),
+            tuple(sorted(lasting(self.edges.outputs - self.edges.gone()))),
             self.env,
         )
 
     def updates(self) -> list[Update]:
         if (at := self.succeeded_at) is None:
             return []
-        return [Update(urn, at, self.place.run, self.tool) for urn in sorted(self.written)]
-
-
-class Round(Traced):
-    """All tries and mapped instances of a job within one DAG run, or one run of another job."""
-
-    stored_as = "openlineage round"
-
-    at: int = 0
-    latest: dict[int, tuple[int, str, bool]] = {}
-    """For each map index, the number and the URN of its last try, and whether that succeeded."""
-    provisional: bool = False
-    """It stands in for a run whose START event has not come."""
-
-    def add(self, seen: EventFacts, place: RunIdentity, *, succeeded: bool) -> None:
-        self.at = max(self.at, seen.at)
-        self.edges.add(seen.edges)
-        attempt = (place.attempt or 0, place.run)
-        known = self.latest.get(place.map_index)
-        if known is None or attempt >= known[:2]:
-            self.latest[place.map_index] = (*attempt, succeeded)
-
-    @property
-    def succeeded(self) -> bool:
-        return all(succeeded for _, _, succeeded in self.latest.values())
+        written = sorted(self.written - self.edges.gone())
+        return [Update(urn, at, self.place.run, self.tool) for urn in written]
 
 
 class JobState(MemoryRecord):
@@ -187,21 +146,15 @@ class JobState(MemoryRecord):
 
     def shed(self) -> dict[str, Round]:
         """Give up the rounds that can no longer decide the job's edges."""
-        kept: set[str] = set()
-        for newest in map(self._newest_first, self.envs):
-            successes = [key for key, each in newest if each.succeeded and not each.provisional]
-            kept.update([key for key, _ in newest[:RECENT_ROUNDS]], successes[:_KEPT_SUCCESSES])
+        kept = {key for env in self.envs for key in still_needed(self._rounds_in(env))}
         return {key: self.rounds.pop(key) for key in sorted(self.rounds.keys() - kept)}
 
-    def job(self, urn: str) -> Job:
-        """In each env, the edges are those of the last success and of all runs since."""
+    def job(self, urn: str, passage_of: Callable[[str, str], Passage]) -> Job:
+        """`passage_of` takes an env and the key of a transient dataset that the job reads."""
         edges = JobEdges()
         for env in self.envs:
-            for position, (_, each) in enumerate(self._newest_first(env)):
-                if each.succeeded or position < RECENT_ROUNDS:
-                    edges.add(each.edges)
-                if each.succeeded:
-                    break
+            own = current_edges(self._rounds_in(env))
+            edges.add(passed_through(own, partial(passage_of, env)))
         edges.after.update(urns.job(self.flow, task) for task in values(self.details, "after"))
         properties = {name: text(self.details, name) for name in ("integration", "operator")}
         return Job(
@@ -219,9 +172,8 @@ class JobState(MemoryRecord):
             in_several_envs=len(self.envs) > 1,
         )
 
-    def _newest_first(self, env: str) -> list[tuple[str, Round]]:
-        own = [item for item in self.rounds.items() if item[1].env in (env, "")]
-        return sorted(own, key=lambda item: (item[1].at, item[0]), reverse=True)
+    def _rounds_in(self, env: str) -> dict[str, Round]:
+        return {key: each for key, each in self.rounds.items() if each.env in (env, "")}
 
 
 def _column_lineage(edges: JobEdges) -> tuple[Lineage, ...]:

@@ -4,27 +4,36 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lineferry import sql
-from lineferry.model import Column
-from lineferry.naming import Namer, urns
-from lineferry.sources.openlineage import facets
-from lineferry.sources.openlineage.datasets import TEMPLATE, DatasetNamer, Name, Namespace
-from lineferry.sources.openlineage.details import add_details, described, ranked
+from lineferry.config.settings import settings_path
+from lineferry.model import Column, distinct_columns
+from lineferry.naming import Namer
+from lineferry.naming.platforms import rule_of, stored_name
+from lineferry.sources.openlineage import facets, transient
+from lineferry.sources.openlineage.catalogs import Catalogued, catalogued, kept_apart, previous_name
+from lineferry.sources.openlineage.checks import assertions_on
+from lineferry.sources.openlineage.datasets import TEMPLATE, DatasetNamer, Name, Namespace, Urns
+from lineferry.sources.openlineage.details import add_details, column_tags, described, ranked
 from lineferry.sources.openlineage.events import Event, EventDataset
 from lineferry.sources.openlineage.explicit import inputs_and_outputs
 from lineferry.sources.openlineage.facets import FacetReader
 from lineferry.sources.openlineage.identities import Producer
 from lineferry.sources.openlineage.records import ColumnEdge, EventFacts, TableNote
 from lineferry.sources.openlineage.scripts import JobScript
+from lineferry.sources.openlineage.secrets import bare_uri
 
 # These engines report what their own plan touched, and their SQL names views that do not last.
 _PLANNERS = ("spark", "flink", "dbt", "trino", "hive")
 _NO_DIALECT = ("", "ansi", "generic", "default")
 _CHOOSES_ROWS = ("JOIN", "FILTER", "GROUP_BY", "SORT")
+_WITH_JDBC_SCHEMAS = ("cockroachdb", "db2", "mssql", "postgres", "redshift", "vertica")
+_SNOWFLAKE = "urn:li:dataset:(urn:li:dataPlatform:snowflake,"
+_PASSED_THROUGH = "it is no lasting table, so lineage only passes through it"
 
 
 class _Listed(NamedTuple):
     dataset: EventDataset
     name: Name
+    in_catalog: Catalogued
     declared: facets.OurDataset | None
     columns: tuple[Column, ...]
 
@@ -42,18 +51,20 @@ class TableReader:
         self._script: JobScript | None = None
         self._scratch: set[tuple[str, str]] = set()
         self._urns: dict[tuple[str, str], str | None] = {}
+        self._servers: dict[str, str] = {}
         self.found: list[tuple[str, EventDataset]] = []
+        self.first_urns: dict[str, str] = {}
+        """The URN that the first release gave to each table that was found."""
 
     def read_dataset(self, dataset: EventDataset) -> None:
-        self._note(self._listed(dataset, None))
+        self._note(self._listed([dataset], None)[0])
         if "lineage" in (dataset.facets or {}):
             self._read.notices.skip(dataset.name, "its `lineage` facet is read only on a job")
 
     def read_job(self, event: Event, origin: Producer) -> None:
-        inputs, outputs = (
-            [self._listed(dataset, origin.tool) for dataset in side]
-            for side in inputs_and_outputs(event, self._read)
-        )
+        read, written = inputs_and_outputs(event, self._read)
+        listed = self._listed(read + written, origin.tool)
+        inputs, outputs = listed[: len(read)], listed[len(read) :]
         if origin.tool not in _PLANNERS:
             self._read_script(event, inputs, outputs)
         edges = self._into.edges
@@ -61,64 +72,82 @@ class TableReader:
             # As an input, a table that a task writes and then checks would make a false cycle.
             if (urn := self._note(each)) and not (each.declared and each.declared.checked):
                 edges.inputs.add(urn)
-        targets = [(urn, each.dataset) for each in outputs if (urn := self._note(each))]
-        edges.outputs.update(urn for urn, _ in targets)
+        targets = [(urn, each) for each in outputs if (urn := self._note(each))]
         sources_of = self._add_script(self._script) if self._script else {}
         traced = {(target, column.lower()) for _, _, target, column in edges.columns}
-        dropped = set()
-        for target, dataset in targets:
-            for edge in self._column_edges(target, dataset):
+        for target, each in targets:
+            if not self._add_change(target, each):
+                continue
+            for edge in self._column_edges(target, each.dataset):
                 # Airflow's parser gives every output of a script the columns of all statements.
                 is_plausible = target not in sources_of or edge[0] in sources_of[target]
                 if is_plausible and (target, edge[3].lower()) not in traced:
                     edges.inputs.add(edge[0])
                     edges.columns.add(edge)
-            change = self._read(dataset.facets, "lifecycleStateChange", facets.Lifecycle)
-            if change and change.lifecycle_state_change == "DROP":
-                dropped.add(target)
-        self._into.written = edges.outputs - dropped
-        for urn in edges.inputs | edges.outputs:
-            self._into.tables.setdefault(urn, TableNote())
+        self._conclude()
 
     def spelling(self, table: str, column: str) -> str:
         return self._in_schema(table, column) or self._folded(table, column)
 
-    def _listed(self, dataset: EventDataset, tool: str | None) -> _Listed:
-        links = self._read(dataset.facets, "symlinks", facets.Symlinks)
-        schema = self._read(dataset.facets, "schema", facets.SchemaFacet)
-        name = self._names.name(
-            dataset.namespace, dataset.name, links.identifiers if links else None
-        )
-        return _Listed(
-            dataset,
-            _without_jdbc_database(name) if tool == "spark" else name,
-            self._read(dataset.facets, "lineferry", facets.OurDataset),
-            tuple(_flattened(schema.fields, "")) if schema else (),
-        )
+    def _listed(self, datasets: list[EventDataset], tool: str | None) -> list[_Listed]:
+        entries = [catalogued(dataset, self._names, self._read) for dataset in datasets]
+        listed = []
+        for dataset, entry, name in zip(
+            datasets, entries, kept_apart(entries, self._names), strict=True
+        ):
+            if name is not entry.name:
+                self._warn_of_one_name(entry.name.text, "so each is named by its files")
+            schema = self._read(dataset.facets, "schema", facets.SchemaFacet)
+            listed.append(
+                _Listed(
+                    dataset,
+                    _without_jdbc_database(name) if tool == "spark" else name,
+                    entry if name is entry.name else Catalogued(name),
+                    self._read(dataset.facets, "lineferry", facets.OurDataset),
+                    tuple(_flattened(schema.fields, "")) if schema else (),
+                )
+            )
+        return listed
 
     def _note(self, listed: _Listed) -> str | None:
+        """Take in what the event says of a dataset, and return its URN or its transient key."""
         dataset, at = listed.dataset, self._into.at
-        urn = self._names.declared(listed.declared) if listed.declared else self._urn(listed.name)
-        self._urns[dataset.namespace, dataset.name] = urn
-        if urn is None:
+        if listed.declared:
+            named = self._names.declared(listed.declared)
+        else:
+            kind = self._read(dataset.facets, "datasetType", facets.DatasetKind)
+            is_temporary = kind is not None and (kind.sub_type or "").upper() == "TEMPORARY"
+            named = self._named(listed.name, is_temporary=is_temporary)
+        urn = self._urns[dataset.namespace, dataset.name] = named.now if named else None
+        if named is None or urn is None:
             return None
+        if transient.is_key(urn):
+            if assertions_on(dataset, self._read):
+                reason = "its checks on a temporary table or a query are left out"
+                self._read.notices.skip(self._read.subject, reason)
+            return urn
         self.found.append((urn, dataset))
+        self.first_urns.setdefault(urn, named.first)
+        if not listed.declared:
+            self._check_server(urn, listed.name)
         note = self._into.tables.setdefault(urn, TableNote())
         if listed.columns:
-            columns = (
-                Column(self._folded(urn, each.name), each.type, each.description)
-                for each in listed.columns
+            note.columns = distinct_columns(
+                [Column(self._folded(urn, e.name), e.type, e.description) for e in listed.columns]
             )
-            note.columns = tuple({column.name: column for column in columns}.values())
             note.columns_at = at
         if dataset.facets:
             fields = described(dataset.facets, self._read)
-            add_details(note.details, ranked({key: fields[key] for key in ("owners", "tags")}, at))
+            fields["column tags"] = column_tags(dataset.facets, self._read)
+            add_details(note.details, ranked(fields, at))
         return urn
 
-    def _urn(self, name: Name) -> str | None:
+    def _named(self, name: Name, *, is_temporary: bool = False) -> Urns | None:
         if (name.source.namespace, name.text) in self._scratch:
             return None
+        if query := transient.query_in(name):
+            key = self._add_query(name, query)
+            return Urns(key, key)
         if self._names.is_unrendered(name):
             if not self._into.listened:
                 reason = "its name is a template; lineferry's Airflow listener reports it rendered"
@@ -126,7 +155,86 @@ class TableReader:
             return None
         if self._script and name.source.namespace == self._script.source.namespace:
             name = self._script.respelt(name)
-        return self._names.urn(name)
+        if is_temporary or transient.is_transient(name):
+            self._read.notices.skip(bare_uri(name.text), _PASSED_THROUGH)
+            return Urns(transient.key_of(name), transient.key_of(name))
+        return self._names.both_urns(name)
+
+    def _urn(self, name: Name) -> str | None:
+        named = self._named(name)
+        return named.now if named else None
+
+    def _add_query(self, name: Name, query: str) -> str:
+        """Read the tables of a query that stands for a name. No notice may quote the query."""
+        key, edges = transient.key_of(name), self._into.edges
+        try:
+            lineage = sql.query_lineage(query, platform=name.source.platform)
+        except sql.SqlError as error:
+            reason = f"a query stands for a dataset's name, and cannot be traced: {error}"
+            self._read.notices.skip(self._read.subject, reason)
+            return key
+        if not lineage.tables:
+            reason = "a query stands for a dataset's name, and reads no table"
+            self._read.notices.skip(self._read.subject, reason)
+        tables = {
+            parts: self._urn(Name.of(name.source, stored_name(parts, name.source.platform)))
+            for parts in lineage.tables
+        }
+        edges.inputs.update(filter(None, tables.values()))
+        edges.columns.update(
+            self._edge(source, origin.column, key, column.name)
+            for column in lineage.columns
+            for origin in column.origins
+            if (source := tables.get(origin.table))
+        )
+        return key
+
+    def _add_change(self, target: str, listed: _Listed) -> bool:
+        """Add an output as its `lifecycleStateChange` says, and return whether it was written."""
+        edges = self._into.edges
+        change = self._read(listed.dataset.facets, "lifecycleStateChange", facets.Lifecycle)
+        kind = (change.lifecycle_state_change or "").upper() if change else ""
+        if kind == "DROP":
+            edges.dropped[target] = self._into.at
+            return False
+        edges.outputs.add(target)
+        before = change.previous_identifier if change and kind == "RENAME" else None
+        if before and before.name:
+            name = self._names.name(before.namespace or listed.dataset.namespace, before.name)
+            key = (before.namespace or listed.dataset.namespace, before.name)
+            previous = self._urns.get(key) or self._urn(previous_name(name, listed.in_catalog))
+            if previous and previous != target:
+                edges.renames.add((previous, target))
+                edges.columns.update(
+                    self._edge(previous, each.name, target, each.name) for each in listed.columns
+                )
+        return True
+
+    def _conclude(self) -> None:
+        into, edges = self._into, self._into.edges
+        # A script may drop a table and make it again.
+        edges.dropped = {urn: at for urn, at in edges.dropped.items() if urn not in edges.outputs}
+        for urn in edges.dropped.keys() - edges.inputs:
+            into.tables.pop(urn, None)
+        edges.written_at = dict.fromkeys(edges.outputs, into.at)
+        into.written = {urn for urn in edges.outputs if not transient.is_key(urn)}
+        for urn in edges.inputs | edges.outputs:
+            if not transient.is_key(urn):
+                into.tables.setdefault(urn, TableNote())
+
+    def _check_server(self, urn: str, name: Name) -> None:
+        """Connectors leave the server out of a name, so a copy between two looks like one table."""
+        server = name.source.namespace.partition("://")[2].partition(":")[0].lower()
+        is_table = server and not name.source.is_storage and not name.source.within.instance
+        if is_table and self._servers.setdefault(urn, server) != server:
+            self._warn_of_one_name(name.text, "and are shown as one")
+
+    def _warn_of_one_name(self, name: str, outcome: str) -> None:
+        self._read.notices.warn(
+            name,
+            f"tables in two places have this name, {outcome}; to keep them apart, set an "
+            f"`instance` for each namespace under `connections` in {settings_path()}",
+        )
 
     def _read_script(self, event: Event, inputs: list[_Listed], outputs: list[_Listed]) -> None:
         facet = self._read(event.job.facets if event.job else None, "sql", facets.Sql)
@@ -173,7 +281,9 @@ class TableReader:
 
         def urn_of(name: sql.Name | str) -> str | None:
             full = self._names.at_uri(name) if isinstance(name, str) else script.name_of(name)
-            return None if self._names.is_unrendered(full) else self._names.urn(full)
+            if self._names.is_unrendered(full):
+                return None
+            return transient.key_of(full) if transient.is_transient(full) else self._names.urn(full)
 
         edges, sources_of = self._into.edges, {}
         edges.inputs.update(filter(None, map(urn_of, script.lineage.reads)))
@@ -224,15 +334,16 @@ class TableReader:
 
     def _folded(self, table: str, column: str) -> str:
         """DataHub's Snowflake connector lowers the names of columns with those of tables."""
-        is_snowflake = urns.dataset_parts(table).platform == "snowflake"
+        is_snowflake = table.startswith(_SNOWFLAKE)
         return column.lower() if is_snowflake and self._namer.lowers("snowflake") else column
 
 
 def _without_jdbc_database(name: Name) -> Name:
     """Spark puts the database before whatever it was given, so `orders` comes as `shop.orders`."""
-    has_schemas = name.source.platform in ("postgres", "redshift")
+    rule = rule_of(name.source.platform)
+    has_schemas = name.source.platform in _WITH_JDBC_SCHEMAS
     if has_schemas and name.parts[:-1] == (name.source.within.database,):
-        return Name(name.source, name.text.partition(".")[2])
+        return Name(name.source, name.text.partition(".")[2], name if rule.revised else None)
     return name
 
 

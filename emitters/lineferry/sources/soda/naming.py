@@ -7,6 +7,7 @@ import msgspec
 from lineferry.config.settings import settings_path
 from lineferry.errors import InputError
 from lineferry.naming import IncompleteNameError, canonical_platform, split_name, urns
+from lineferry.naming.platforms import rule_of, stored_name
 from lineferry.sources import Context
 from lineferry.sources.soda.options import SodaOptions
 from lineferry.sources.soda.scans import Live
@@ -40,6 +41,7 @@ class SodaNames:
         )
         self._catalog = live.catalog
         self._namer = context.namer
+        self._notices = context.notices
         self._file = file
         self._tables: dict[str, tuple[str, str]] = {}
         self._in_recipe = bool(options.results_path)
@@ -69,31 +71,42 @@ class SodaNames:
             parts = split_name(typed, self.platform, sql=True)
             if not parts:
                 raise InputError(f"{self._file}: `{typed}` names no table. Mend the checks file.")
-            self._tables[typed] = folded(typed), self._table(parts)
+            as_typed = split_name(typed, self.platform, sql=False)
+            self._tables[typed] = folded(typed), self._table(parts, as_typed)
         return self._tables[typed]
 
     def queried_table(self, parts: Sequence[str]) -> tuple[str, str]:
         """The same for a table in SQL. Its case, which depends on the platform, is dropped."""
-        return ".".join(parts).lower(), self._table(parts)
+        return ".".join(parts).lower(), self._table(stored_name(parts, self.platform), parts)
 
     def column(self, typed: str | None) -> str | None:
         if not typed or "${" in typed:
             return None
         name = ".".join(split_name(typed, self.platform, sql=True))
-        return name.lower() if self._namer.lowers(self.platform) else name
+        # These connectors lower a column that is stored in capitals, as they do a table.
+        is_lowered = self.platform in ("oracle", "hana") and name.isupper()
+        return name.lower() if is_lowered or self._namer.lowers(self.platform) else name
 
     def _assertion(self, **identity: object) -> str:
         scope = {"env": self.env, "pipeline": self.pipeline, "dataSource": self.data_source}
         return urns.assertion({"platform": "soda", **scope, **identity})
 
-    def _table(self, parts: Sequence[str]) -> str:
+    def _table(self, parts: Sequence[str], as_typed: Sequence[str]) -> str:
         database = self._within.schema or self._within.database
         if self._catalog and database and len(parts) < 3:
             parts = (self._catalog, *(database, *parts)[-2:])
+        first = None
+        if rule_of(self.platform).revised:
+            first = self._namer.first_table(self.platform, as_typed, self._within)
         try:
-            return self._namer.table(self.platform, parts, self._within)
+            urn = self._namer.table(self.platform, parts, self._within)
         except IncompleteNameError as error:
-            raise self._incomplete(f"`{error.name}`", error.missing) from None
+            if first is None:
+                raise self._incomplete(f"`{error.name}`", error.missing) from None
+            # The first release took such a name, so a scan that worked then must not fail now.
+            self._notices.warn(error.name, error.reason(self.data_source))
+            return first
+        return self._namer.corrected(first, urn)
 
     def _incomplete(self, what: str, missing: str) -> InputError:
         recipe = "in the recipe, or " if self._in_recipe else ""
