@@ -39,7 +39,8 @@ def read_history(
     # A node that the manifest lacked may have turned up since.
     files = history.unread(FoundFiles([*named], [*matched]), project.nodes.__contains__)
     decode = partial(_decode, named={file.name for file in named}, project=project)
-    others = skip_known(history, context) + (1 if options.many_projects else 0)
+    # Among several projects, one's bad results must not stop the others.
+    others = skip_known(history, context) + options.many_projects
     threads = options.artifact_read_concurrency
     decoded = read_each(files, decode, context, others=others, threads=threads)
     invocations = [invocation for _, invocation in decoded]

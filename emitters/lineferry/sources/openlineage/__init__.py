@@ -28,21 +28,21 @@ def read(source: Block, context: Context) -> Reading:
     remedy = "set it to where the producer writes its events"
     found = find_files(Finder(options.aws_connection), options.paths, remedy)
     is_alone = len(found.named) + len(found.matched) == 1
-    observer = Observer(options, context)
 
-    def observe(file: File) -> list[EventFacts]:
+    def events_in(file: File) -> Iterable[Event]:
         data = file.read()
         # A producer creates its file before its first event, so among several one may be empty.
         if not (is_alone or data.strip()):
             context.notices.skip(file.name, "the file is empty")
             return []
-        return observer.observe_all(read_events(data, file.name, context.progress))
+        events = read_events(data, file.name, context.progress)
+        # Among several, a file must be known to be sound before any of its events counts.
+        return events if is_alone else list(events)
 
     shaping = (msgspec.structs.replace(options, aws_connection=None), context.settings.airflow)
     history = FileHistory.of(context, f"{ORIGIN} {options.paths}", shaping)
-    observations = list(
-        chain.from_iterable(read_new(found, observe, history, context, "Reading files"))
-    )
+    files = read_new(found, events_in, history, context, "Reading files")
+    observations = Observer(options, context).observe_all(chain.from_iterable(files))
     return Reading(ORIGIN, merge(observations, context, options.digest(context.settings)))
 
 
