@@ -23,8 +23,10 @@ class MemoryRecord(Struct, omit_defaults=True):
     """The kind's name in the store, which never changes."""
     lasting: ClassVar[bool] = True
     """Otherwise it is forgotten after the retention period."""
-    only_names: ClassVar[bool] = False
-    """It holds no prose and no SQL, so that only a URI in it could hold a secret."""
+
+    def quoted_text(self) -> object:
+        """The part that is searched for secrets. A large record leaves its mere names out."""
+        return self
 
 
 class Outcome(str, Enum):

@@ -37,8 +37,19 @@ def dbt():
     test = project.test("remote", orders, sql=f"select * from shop.public.orders, {LINK} as t")
     error = f"Database Error\n  could not connect\n  LINE 1: {LINK}"
     results = project.results({orders: "error", test: "error"}, message=error, compiled_code=sql)
-    # Without a catalog, the source remembers the whole manifest.
-    return recipe("dbt", manifest_path=project.write()["manifest_path"], run_results_paths=results)
+    project.catalog[source]["columns"]["id"]["comment"] = PROSE
+    project.catalog[orders]["metadata"]["comment"] = PROSE
+    project.model(
+        "files", f"select * from read_csv('{LOCATION}')", docs={"id": {"description": PROSE}}
+    )
+    return recipe("dbt", **project.write(), run_results_paths=results)
+
+
+def dbt_without_a_catalog():
+    """The source then remembers the whole manifest."""
+    given = dbt()
+    del given["source"]["config"]["catalog_path"]
+    return given
 
 
 def soda_scan():
@@ -88,7 +99,7 @@ def report():
 
 
 @pytest.mark.parametrize("way", ["ingest", "spool"])
-@pytest.mark.parametrize("source", [dbt, soda_scan, openlineage])
+@pytest.mark.parametrize("source", [dbt, dbt_without_a_catalog, soda_scan, openlineage])
 def test_no_planted_secret_is_found_anywhere(source, way, hub, cli, caplog):
     caplog.set_level(logging.DEBUG, "lineferry")
     given, places = source(), {}

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from tests.support import soda
 from tests.support.events import event
 from tests.support.facts import NOON, check, result
 from tests.support.recipes import carry, write_settings
+from tests.support.tools import DATA
 
 STORE = Path("home/store.sqlite")
 # Root may write anywhere, unless it gives that up.
@@ -55,6 +57,18 @@ def test_questions_are_answered_where_nothing_can_be_written(trouble, writer):
     command = [*AS_ANYONE, sys.executable, "-B", "-c", QUESTIONS, trouble]
 
     assert subprocess.check_output(command, text=True).split() == ["1", "0", "0"]
+
+
+def test_a_read_only_store_of_the_first_format_answers_too():
+    with tarfile.open(DATA / "formats" / "1.tar.xz") as archive:
+        archive.extractall(".", filter="data")
+    subprocess.run(["chmod", "-R", "a-w", "home"], check=True)
+    before = STORE.read_bytes()
+    command = [*AS_ANYONE, sys.executable, "-m", "lineferry", "gate", "shop.sales.orders"]
+
+    answer = subprocess.run(command, capture_output=True, text=True)
+
+    assert (answer.returncode, answer.stderr, STORE.read_bytes() == before) == (1, "", True)
 
 
 def faults(cli):

@@ -4,7 +4,9 @@ A source reaches the store in three ways: by the names that it asks for, by its 
 memory. `submit` puts each of them behind this module.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,7 +18,15 @@ from lineferry._util.masking import (
     may_hold_a_secret,
     without_logins,
 )
-from lineferry.model import Inventory, Lineage, MemoryRecord, Result, Retirement, Statement
+from lineferry.model import (
+    NO_LABELS,
+    Inventory,
+    Lineage,
+    MemoryRecord,
+    Model,
+    Retirement,
+    Statement,
+)
 from lineferry.naming import Namer
 from lineferry.sources import ScopedFact
 from lineferry.sources.memory import Memory
@@ -24,6 +34,11 @@ from lineferry.summary import Notice
 
 R = TypeVar("R", bound=MemoryRecord)
 S = TypeVar("S", bound=msgspec.Struct)
+
+# Names are most of a project's bytes, and the namer has seen to them.
+_NAME_FIELDS = frozenset(
+    ("urn", "id", "table", "check", "of", "flow", "inputs", "outputs", "after", "column_lineage")
+)
 
 
 class MaskingNamer(Namer):
@@ -46,36 +61,45 @@ class MaskingMemory:
         return self._memory.recall(kind, key)
 
     def remember(self, key: str, record: MemoryRecord) -> None:
-        is_safe = record.only_names and b"://" not in msgspec.msgpack.encode(record)
-        self._memory.remember(key, record if is_safe else _masked(record))
+        self._memory.remember(key, _masked(record, record.quoted_text()))
 
 
 def masked_facts(facts: Iterable[ScopedFact]) -> Iterator[ScopedFact]:
     for scope, fact in facts:
-        if isinstance(fact, Result) and not (fact.message or fact.details or fact.url):
-            yield scope, fact
-        elif isinstance(fact, Statement):
-            # Lineage is most of a project's bytes, and holds only names.
-            safe = tuple(
-                each if isinstance(each, Lineage) else _masked(each) for each in fact.facts
-            )
+        if isinstance(fact, Statement):
+            safe = tuple(map(_masked_fact, fact.facts))
             yield scope, fact if safe == fact.facts else msgspec.structs.replace(fact, facts=safe)
         else:
-            yield scope, fact if isinstance(fact, Inventory | Retirement) else _masked(fact)
+            yield scope, _masked_fact(fact)
 
 
 def masked_notices(notices: Iterable[Notice]) -> list[Notice]:
     return [Notice(each.kind, masked(each.subject), masked(each.reason)) for each in notices]
 
 
-def _masked(record: S) -> S:
-    encoded = msgspec.json.encode(record)
-    if not may_hold_a_secret(encoded.decode()):
+def _masked_fact(fact: S) -> S:
+    if isinstance(fact, Lineage | Inventory | Retirement):
+        return fact
+    text = _text_fields(type(fact))(fact)
+    if isinstance(fact, Model):
+        labels = [each.labels for each in fact.columns if each.labels is not NO_LABELS]
+        text = (text, labels, {each.description for each in fact.columns})
+    return _masked(fact, text)
+
+
+@cache
+def _text_fields(kind: type[msgspec.Struct]) -> Callable[[object], object]:
+    """Gets all but the names, so that a new field is searched without being listed anywhere."""
+    skipped = {*_NAME_FIELDS, "columns"} if kind is Model else _NAME_FIELDS
+    return attrgetter(*(name for name in kind.__struct_fields__ if name not in skipped))
+
+
+def _masked(record: S, text: object) -> S:
+    """`text` is the part of the record that could hold a secret. Hardly any does."""
+    if not may_hold_a_secret(msgspec.json.encode(text).decode()):
         return record
-    plain = msgspec.json.decode(encoded)
+    plain = msgspec.json.decode(msgspec.json.encode(record))
     safe = masked_document(plain)
-    return (
-        record
-        if safe == plain
-        else msgspec.json.decode(msgspec.json.encode(safe), type=type(record))
-    )
+    if safe == plain:
+        return record
+    return msgspec.json.decode(msgspec.json.encode(safe), type=type(record))

@@ -40,6 +40,12 @@ class KnownNodes(MemoryRecord):
     catalog: tuple[int, str, str] | None = None
     """The time, schema and dbt version of the latest catalog."""
 
+    def quoted_text(self) -> object:
+        tables = [each.table for each in self.tables.values()]
+        comments = {column.comment for each in tables for column in each.columns.values()}
+        sql = [each.compiled for each in self.sql.values()]
+        return sql, comments, [(each.metadata, each.stats) for each in tables]
+
     def table_of(self, node: ManifestNode) -> CatalogTable | None:
         known = self.tables.get(_key(node))
         return known.table if known else None

@@ -13,7 +13,6 @@ from lineferry.sql import ColumnsOf, Name, QueryLineage, ScriptLineage, SqlError
 
 class Trace(MemoryRecord):
     stored_as = "dbt trace"
-    only_names = True
 
     digest: str
     """Of the SQL and of the columns of each table in `asked`."""
@@ -21,6 +20,9 @@ class Trace(MemoryRecord):
     query: QueryLineage | None = None
     script: ScriptLineage | None = None
     error: str | None = None
+
+    def quoted_text(self) -> object:
+        return self.query and self.query.locations, self.script, self.error
 
     def holds_for(self, sql: str, platform: str, columns_of: ColumnsOf) -> bool:
         return self.digest == _digest(sql, platform, map(columns_of, self.asked))
