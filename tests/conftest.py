@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.tools import QUIET
 
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["tests.support.fixtures", "tests.support.stores"]
 
 os.environ.update(QUIET)
 settings.register_profile(
@@ -19,6 +19,7 @@ _AMBIENT = (
     "DATAHUB_SKIP_CONFIG",
     "LINEFERRY_CONFIG",
     "LINEFERRY_SPOOL",
+    "LINEFERRY_STORE",
     "AWS_PROFILE",
     "AWS_ENDPOINT",
 )

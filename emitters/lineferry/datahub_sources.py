@@ -19,7 +19,6 @@ from datahub.metadata.schema_classes import GenericAspectClass, MetadataChangePr
 
 from lineferry import clock
 from lineferry._util.summary_log import alert_lines
-from lineferry.config.home import find_home
 from lineferry.config.recipe import Block, Recipe
 from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
@@ -127,7 +126,7 @@ class _LineferrySource(Source):
         address += f" to {server.address}" if server else ""
         settings = load_settings()
         submission = Submission.of(Recipe(self._source, None, None, ctx.pipeline_name))
-        with Store.open(find_home(), create=not trial) as store:
+        with Store.open(None, create=not trial) as store:
             collector = _Collector(store, address, settings.refresh_days)
             pipeline = Pipeline(store, settings, Handover(address, collector.take), dry_run=trial)
             # With no server of its own, it delivers only the alerts.

@@ -13,6 +13,10 @@ class StoreError(LineferryError):
     """The store cannot be opened or written. It holds what it held before."""
 
 
+class StoreUnavailableError(StoreError):
+    """The store is on another machine, which does not answer now."""
+
+
 def unspellable(error: UnicodeEncodeError) -> str:
     return (
         f"{error.object[:200]!a} cannot be written as {error.encoding}. "

@@ -15,7 +15,7 @@ import pytest
 
 import lineferry
 from lineferry.spool import open_spool
-from lineferry.store.database import FORMAT_VERSION
+from lineferry.store.engines import FORMAT_VERSION
 from tests.alerts.receivers import Hook
 from tests.support import events, soda
 from tests.support.dbt import DbtProject, on_dbt, warehouse

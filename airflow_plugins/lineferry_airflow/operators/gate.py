@@ -65,12 +65,11 @@ class GateOperator(Operator):
 def _catch_up(log: logging.Logger) -> None:
     """A failure that still lies in the spool must not be missed."""
     from lineferry._util.summary_log import log_summary
-    from lineferry.config.home import find_home
     from lineferry.pipeline.flush import flush_to
     from lineferry.spool import spool_is_local
     from lineferry.store import Store
     from lineferry_airflow.operators.submitting import usual_server
 
     # A worker without the store must leave the shared spool to the machine that has it.
-    if spool_is_local() or Store.exists_in(find_home()):
+    if spool_is_local() or Store.exists(None):
         log_summary(log, flush_to(usual_server()))

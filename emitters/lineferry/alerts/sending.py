@@ -23,7 +23,7 @@ from lineferry.config.settings import Settings
 from lineferry.datahub.delivery import failures
 from lineferry.datahub.delivery.backoff import Backoff
 from lineferry.errors import LineferryError
-from lineferry.store import Store, locks
+from lineferry.store import Store
 from lineferry.store.channels import ChannelQueue
 from lineferry.summary import ChannelReport, Notice
 
@@ -76,7 +76,6 @@ class Dispatch:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._home = store.home
         self._retry_seconds = settings.retry_seconds
         self._tasks: list[tuple[ChannelQueue, _ChannelTask]] = []
         self._known: set[int] = set()
@@ -106,11 +105,14 @@ class Dispatch:
     def _send(self, task: _ChannelTask) -> None:
         channel = task.channel
         seconds = channel.options.timeout_sec
-        with locks.turn(self._home, f"channel-{channel.key}", seconds) as is_ours:
+        with (
+            Store.at(self._store.location) as store,
+            store.turn(f"channel-{channel.key}", seconds) as is_ours,
+        ):
             if not is_ours:
                 raise failures.UnavailableError("another process is still sending to it")
             task.moved()
-            with Store.open(self._home) as store, closing(open_client(channel.options)) as client:
+            with closing(open_client(channel.options)) as client:
                 box = store.channels.find(channel.key)
                 while box and (oldest := box.oldest()):
                     self._settle(task, client, store, box, oldest[0], _decode(oldest[1]))

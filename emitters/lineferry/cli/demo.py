@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 import sys
 from importlib.util import find_spec
@@ -25,8 +26,10 @@ def demo(server: str | None, remove: bool, as_json: bool, home: str | None) -> N
     """Run the main job on a bundled example, in a store of its own."""
     if remove and not server:
         raise click.UsageError("--remove needs --server, to say where the demo was sent.")
+    from lineferry.config.store import STORE_VARIABLE
     from lineferry.demo import run_demo
 
+    os.environ.pop(STORE_VARIABLE, None)  # The answers below are those of the demo's own store.
     done = run_demo(home, server, remove=remove)
     report = None if remove else _write_report(done.home)
     if as_json:

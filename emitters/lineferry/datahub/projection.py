@@ -17,6 +17,7 @@ from lineferry.datahub.shared_items import propose_state, propose_whole
 from lineferry.model import Event, Result, TableRetired
 from lineferry.store import Store
 from lineferry.store.destinations import Lag
+from lineferry.store.results import Moment, moment_of
 from lineferry.store.statements import ScopeRow, StatementBody, SubjectRow
 
 Rewrite = Callable[[Sequence[list[Aspect]]], Sequence[list[Aspect]]]
@@ -52,6 +53,7 @@ class Projection:
         self._builder = AspectBuilder(store.proposals(destination).removed_tables())
         self._unwritten: list[tuple[_Target, list[Aspect]]] = []
         self._followed: list[int] = []
+        self._first_runs: dict[Moment, str] = {}
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -70,6 +72,10 @@ class Projection:
         if lag := self._store.destinations.subscribe(self.feed.destination, scope.id):
             self._add_local_changes(lag)
 
+    def prefetch(self, results: Sequence[Result]) -> None:
+        """Look up at once what `add_event` will need for these."""
+        self._first_runs = self._store.results.first_runs(results)
+
     def add_subject(self, row: SubjectRow, body: StatementBody, *, is_new: bool = False) -> None:
         if row.is_current:
             aspects = self._builder.for_statement(row.name, body, was_retired=row.was_retired)
@@ -83,9 +89,14 @@ class Projection:
             if not self._store.entities.has(event.urn):
                 self._propose(_Target(), self._builder.for_event(event))
             return
-        first = not isinstance(event, Result) or self._store.results.is_first_of_its_time(event)
+        first = not isinstance(event, Result) or self._is_first_of_its_time(event)
         aspects = self._builder.for_event(event, first_of_its_time=first)
         self._propose(_Target(expires_from=clock.now()), aspects)
+
+    def _is_first_of_its_time(self, result: Result) -> bool:
+        if (moment := moment_of(result)) not in self._first_runs:
+            self._first_runs |= self._store.results.first_runs([result])
+        return self._first_runs[moment] == result.run
 
     def _add_local_changes(self, lag: Lag) -> None:
         store = self._store

@@ -10,6 +10,7 @@ from lineferry.config.home import Home, find_home
 from lineferry.config.recipe import load_recipe
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
+from lineferry.config.store import FILE_NAME
 from lineferry.datahub.aspects import soft_deletion
 from lineferry.datahub.shared_items import propose_whole
 from lineferry.pipeline.submission import Submission
@@ -50,8 +51,10 @@ def run_demo(home: Home, url: str | None, *, remove: bool = False, data: Path = 
     """Start from an empty store inside `home`, and with none of the user's settings."""
     server = _server(url) if url else None
     folder = find_home(home) / "demo"
-    Store.delete_from(folder)
-    with Pipeline.open(folder, Settings(), server) as pipeline:
+    for file in folder.glob(f"{FILE_NAME}*"):
+        file.unlink()
+    with Store.at(folder / FILE_NAME) as store:
+        pipeline = Pipeline(store, Settings(), server)
         summaries = {}
         for tool, source in _SOURCES.items():
             notices = Notices()

@@ -6,10 +6,11 @@ from contextlib import closing
 
 from lineferry.config.destination import chosen_server
 from lineferry.config.documents import read_yaml
-from lineferry.config.home import Home, find_home
+from lineferry.config.home import Home
 from lineferry.config.recipe import RecipeSource
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings, settings_path
+from lineferry.config.store import where
 from lineferry.datahub.delivery import privileges, releases
 from lineferry.datahub.delivery.client import Client
 from lineferry.datahub.delivery.failures import RequestError
@@ -46,7 +47,7 @@ def diagnose(
     observations = [*_settings(settings), *examine_spool(home)]
     if fault := store_fault(home):
         return Diagnosis(observations=[*observations, fault], settings_file=str(path))
-    with Store.snapshot(find_home(home)) as store:
+    with Store.snapshot(home) as store:
         finder = SplitFinder(store, settings, namer)
         splits = None
         if server:
@@ -120,9 +121,9 @@ def _privileges(client: Client) -> Observation:
 
 def _store(store: Store) -> Iterator[Observation]:
     if Catalog(store).is_empty:
-        yield Observation("Store", "note", empty_store(store.home))
+        yield Observation("Store", "note", empty_store(store.location))
     else:
-        yield Observation("Store", "good", str(store.home))
+        yield Observation("Store", "good", where(store.location))
     for each in backlog.backlogs(store):
         if each.waiting:
             why = f" ({each.problem})" if each.problem else ""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lineferry._util.text import counted
-from lineferry.config.home import Home, find_home
+from lineferry.config.home import Home
 from lineferry.doctor.diagnosis import Observation
 from lineferry.errors import LineferryError, StoreError
 from lineferry.spool import open_spool
@@ -13,7 +13,7 @@ from lineferry.store import Store
 def store_fault(home: Home) -> Observation | None:
     """A store with a fault cannot be trusted to answer anything else."""
     try:
-        with Store.snapshot(find_home(home)) as store:
+        with Store.snapshot(home) as store:
             store.check()
     except StoreError as error:
         return Observation("Store", "fault", str(error))

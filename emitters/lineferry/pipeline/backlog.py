@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from lineferry.config.destination import chosen_server
 from lineferry.config.documents import parse_options
-from lineferry.config.home import Home, find_home
+from lineferry.config.home import Home
 from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError, LineferryError
@@ -44,12 +44,12 @@ def spool_backlog(home: Home) -> SpoolBacklog:
 
 
 def list_backlogs(home: Home) -> list[backlog.Backlog]:
-    with Store.snapshot(find_home(home)) as store:
+    with Store.snapshot(home) as store:
         return backlog.backlogs(store)
 
 
 def list_alert_backlogs(home: Home) -> list[ChannelBacklog]:
-    with Store.snapshot(find_home(home)) as store:
+    with Store.snapshot(home) as store:
         return store.channels.backlogs()
 
 
@@ -77,7 +77,7 @@ def drop(ids: Collection[int], server: str | None, home: Home, *, waiting_too: b
 
 def drop_alerts(channel: int | None, home: Home) -> int:
     """Give up on all the alerts for one channel or, with none, on every rejected alert."""
-    with Store.open(find_home(home), create=False) as store, store.transaction():
+    with Store.open(home, create=False) as store, store.transaction():
         dropped = store.channels.drop(channel)
     if channel is not None and not dropped:
         raise InputError(f"No alert waits for channel {channel}. `lineferry outbox` lists them.")
@@ -87,7 +87,7 @@ def drop_alerts(channel: int | None, home: Home) -> int:
 def _move(
     home: Home, ids: Collection[int], server: str | None, *, among: tuple[str, ...], to: str
 ) -> int:
-    with Store.open(find_home(home), create=False) as store, store.transaction():
+    with Store.open(home, create=False) as store, store.transaction():
         chosen = backlog.select(store, among, server)
         if unknown := sorted(set(ids) - chosen):
             raise InputError(

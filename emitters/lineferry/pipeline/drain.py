@@ -23,7 +23,7 @@ from lineferry.sources.openlineage.events import Event
 from lineferry.sources.openlineage.records import EventFacts
 from lineferry.spool import FolderSpool, Spool, SpoolError
 from lineferry.spool.lines import SpooledSource, decode_line
-from lineferry.store import Store, locks
+from lineferry.store import Store
 from lineferry.store.outbox import Outbox
 from lineferry.summary import Notices, Summary
 
@@ -100,7 +100,7 @@ class Drain:
         # Bad settings must stop the pass, and not be blamed on every line.
         Namer(self._pipeline.settings)
         # A flush that finds another at work waits, so that its end means the spool is taken in.
-        with locks.turn(self._pipeline.store.home, "spool", _TURN_SECONDS) as is_ours:
+        with self._pipeline.store.turn("spool", _TURN_SECONDS) as is_ours:
             if not is_ours:
                 raise SpoolError("Another flush is still taking in the spool. Run again later.")
             if not spool.is_local:

@@ -1,12 +1,21 @@
 """What a source may ask about the statements in the store."""
 
+from collections.abc import Callable
+
 from lineferry.model import Description
 from lineferry.store.statements import Statements
 
 
 class RecordedStatements:
     def __init__(self, statements: Statements) -> None:
-        self._statements = statements
+        self._stored = statements
+        self.before_reading: Callable[[], None] = lambda: None
+        """Records the facts that the source has yielded, and that still wait."""
+
+    @property
+    def _statements(self) -> Statements:
+        self.before_reading()
+        return self._stored
 
     def scopes_of(self, origin: str) -> list[str]:
         return [scope.name for scope in self._statements.scopes_of(origin)]

@@ -23,6 +23,8 @@ from lineferry.store import Store
 from lineferry.store.statements import ScopeRow, StatementBody, SubjectRow, encode_body
 from lineferry.summary import Summary
 
+_FACTS_AT_ONCE = 256
+
 
 class Recorder:
     """Records one reading, within one transaction, and passes each change to `projection`."""
@@ -49,28 +51,43 @@ class Recorder:
         self._inventories: dict[int, frozenset[str]] = {}
         self._changed_scopes: set[int] = set()
         self._overruled_scopes: set[int] = set()
+        self._pending: list[ScopedFact] = []
         self._tally = Tally()
         # The same facts are news to another destination, or under other code or transformers.
         destination = projection.feed.destination if projection else None
         self._salt = f"{revision()} {destination} {transformed}".encode()
 
     def record(self, facts: Iterable[ScopedFact]) -> Summary:
-        with self._store.index.in_batches(), self._statements.in_batches():
-            for name, fact in facts:
-                scope = self._scope(name)
-                if isinstance(fact, Statement):
-                    self._add_statement(scope, fact)
-                elif isinstance(fact, Inventory):
-                    self._add_inventory(scope, fact)
-                elif isinstance(fact, Retirement):
-                    self._add_retirement(fact)
-                else:
-                    self._add_event(scope, fact)
+        with self._store.in_batches():
+            for fact in facts:
+                self._pending.append(fact)
+                if len(self._pending) == _FACTS_AT_ONCE:
+                    self.record_pending()
+            self.record_pending()
         self._statements.mark_changed(self._changed_scopes, self._version)
         # Their last runs no longer vouch for all that they said.
         overruled = map(self._statements.scope_by_id, self._overruled_scopes)
         self._store.origins.forget_runs({self._origin, *(each.origin for each in overruled)})
         return self._tally.summary(self._keyless)
+
+    def record_pending(self) -> None:
+        """Record the facts that were drawn so far. They wait, to share their look-ups."""
+        pending, self._pending = self._pending, []
+        if not pending:
+            return
+        self._statements.prefetch([e.subject for _, e in pending if isinstance(e, Statement)])
+        if self._projection:
+            self._projection.prefetch([e for _, e in pending if isinstance(e, Result)])
+        for name, fact in pending:
+            scope = self._scope(name)
+            if isinstance(fact, Statement):
+                self._add_statement(scope, fact)
+            elif isinstance(fact, Inventory):
+                self._add_inventory(scope, fact)
+            elif isinstance(fact, Retirement):
+                self._add_retirement(fact)
+            else:
+                self._add_event(scope, fact)
 
     def _scope(self, name: str) -> ScopeRow:
         if name in self._scopes:
@@ -123,14 +140,14 @@ class Recorder:
         self._tally.add_event(event)
         version = 0 if self._projection else self._version
         if isinstance(event, Result):
-            is_news = self._store.results.add(event, scope.id, version)
+            self._store.results.add(event, scope.id, version)
         elif isinstance(event, Run):
-            is_news = self._store.runs.add(event, scope.id, version)
+            self._store.runs.add(event, scope.id, version)
         else:
-            is_news = self._store.table_events.add(event, scope.id, version)
+            self._store.table_events.add(event, scope.id, version)
         if self._projection:
             self._projection.add_event(event)
-        elif is_news:
+        else:
             self._changed_scopes.add(scope.id)
 
     def _judge_again(self, scope: ScopeRow) -> None:

@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from lineferry.config.destination import chosen_server
-from lineferry.config.home import Home, find_home
+from lineferry.config.home import Home
 from lineferry.config.recipe import RecipeSource
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
@@ -52,9 +52,9 @@ def retire(
         raise InputError("Name a table, task or check to retire, or give an env with --env.")
     settings = load_settings()
     server, env = chosen_server(settings, recipe), checked_env_option(env)
-    with Store.snapshot(find_home(home)) as store:
+    with Store.snapshot(home) as store:
         if store.entities.is_empty():
-            raise UnknownNameError(empty_store(store.home))
+            raise UnknownNameError(empty_store(store.location))
         plan = _plan(store, name, check, env)
     retired = Retired(
         done=yes,

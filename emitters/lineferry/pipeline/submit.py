@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from lineferry._util.masking import masked
-from lineferry.config.home import Home, find_home
+from lineferry.config.home import Home
 from lineferry.config.recipe import FileSink
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
@@ -69,7 +69,7 @@ class Pipeline:
         progress: Progress = no_progress,
         dry_run: bool = False,
     ) -> Iterator["Pipeline"]:
-        with Store.open(find_home(home), create=not dry_run) as store:
+        with Store.open(home, create=not dry_run) as store:
             yield cls(store, settings, sink, progress, dry_run)
 
     @property
@@ -95,7 +95,8 @@ class Pipeline:
         repeats = Repeats(
             self.store.origins, (setup, notices.all()), enabled=not (resend or chain.theirs)
         )
-        context = self._context(submission, memory, repeats, setup, read_again=resend)
+        recorded = RecordedStatements(self.store.statements)
+        context = self._context(submission, memory, recorded, repeats, setup, read_again=resend)
         try:
             reading = submission.read(context)
         except UnchangedError as unchanged:
@@ -109,7 +110,7 @@ class Pipeline:
             review = self._review()
             projection = self._projection(reading, chain, resend) if submission.subscribes else None
             names = NameChanges(self.store, context, is_dbt=reading.has_models)
-            summary = self._record(names.watching(reading), context, chain, projection)
+            summary = self._record(names.watching(reading), context, recorded, chain, projection)
             summary.notices = masked_notices(notices.all())
             summary.bad_files = {name: masked(why) for name, why in context.bad_files.items()}
             memory.save()
@@ -150,6 +151,7 @@ class Pipeline:
         self,
         submission: Submission,
         memory: StoredMemory,
+        recorded: RecordedStatements,
         repeats: Repeats,
         setup: object,
         *,
@@ -159,7 +161,7 @@ class Pipeline:
             self.settings,
             MaskingNamer(self.settings),
             MaskingMemory(memory),
-            RecordedStatements(self.store.statements),
+            recorded,
             Times(memory, submission.notices),
             submission.notices,
             self.progress,
@@ -182,13 +184,15 @@ class Pipeline:
         self,
         reading: Reading,
         context: Context,
+        recorded: RecordedStatements,
         chain: transformers.Chain,
         projection: Projection | None,
     ) -> Summary:
         transformed = chain.theirs is not None
         recorder = Recorder(self.store, reading, context.namer, projection, transformed=transformed)
+        recorded.before_reading = recorder.record_pending
         with projection.running() if projection else nullcontext():
-            summary = recorder.record(masked_facts(chain.apply(reading, context.recorded)))
+            summary = recorder.record(masked_facts(chain.apply(reading, recorded)))
         if self.settings.aliases:
             self.store.index.remove_renamed(context.namer.aliased)
         return summary

@@ -9,6 +9,7 @@ from lineferry.config.home import Home
 from lineferry.config.recipe import RecipeSource
 from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
+from lineferry.config.store import where
 from lineferry.datahub.delivery import failures
 from lineferry.datahub.delivery.audit import missing_from
 from lineferry.datahub.delivery.backoff import Backoff
@@ -51,8 +52,8 @@ def verify(
     with Pipeline.open(home, settings, server, progress=progress) as pipeline:
         if (destination := pipeline.store.destination(server.address)) is None:
             raise InputError(
-                f"The store in {pipeline.store.home} holds nothing for {server.address}. "
-                "Ingest first, or name the right store with --home."
+                f"The store in {where(pipeline.store.location)} holds nothing for "
+                f"{server.address}. Ingest first, or name the right store with --home."
             )
         outbox = Outbox(pipeline.store, destination)
         report = Verification(delivery=Delivery(destination=server.address))

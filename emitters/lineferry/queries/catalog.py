@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from lineferry import clock
-from lineferry.config.home import Home, find_home
+from lineferry.config.home import Home
 from lineferry.config.settings import checked_env
 from lineferry.errors import InputError
 from lineferry.queries import walks
@@ -33,7 +33,7 @@ def open_catalog(home: Home = None, *, env: str | None = None) -> Iterator["Cata
 
     With an `env`, names and lists cover only the tables in it.
     """
-    with Store.snapshot(find_home(home)) as store:
+    with Store.snapshot(home) as store:
         yield Catalog(store, env=env)
 
 
@@ -120,7 +120,7 @@ class Catalog:
         unless `allow_failed_runs` is set.
         """
         if self.is_empty:
-            nothing = Finding(table=table, reason=empty_store(self._store.home))
+            nothing = Finding(table=table, reason=empty_store(self._store.location))
             return Verdict(passed=False, table=None, blockers=(nothing,))
         node = self.node(table)
         limit = None if max_age is None else max_age.total_seconds() * 1000
@@ -153,7 +153,7 @@ class Catalog:
 
     def _resolve(self, table: str) -> str:
         if self.is_empty:
-            raise UnknownNameError(empty_store(self._store.home))
+            raise UnknownNameError(empty_store(self._store.location))
         return self._lookup.resolve(table)
 
     def _walk(

@@ -7,6 +7,7 @@ import msgspec
 
 from lineferry._util.text import plain
 from lineferry.config.settings import load_settings
+from lineferry.config.store import STORE_VARIABLE, StoreLocation, where
 from lineferry.errors import InputError
 from lineferry.model import Column
 from lineferry.naming import canonical_platform, urns
@@ -35,8 +36,12 @@ class _Searchable(msgspec.Struct, gc=False):
     columns: tuple[Column, ...] = ()
 
 
-def empty_store(home: Path) -> str:
-    return f"The store in {home} is empty. Run `lineferry ingest`, or name another with --home."
+def empty_store(location: StoreLocation) -> str:
+    other = "--home" if isinstance(location, Path) else STORE_VARIABLE
+    return (
+        f"The store in {where(location)} is empty. "
+        f"Run `lineferry ingest`, or name another with {other}."
+    )
 
 
 class Lookup:

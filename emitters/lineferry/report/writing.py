@@ -13,7 +13,7 @@ import msgspec
 
 from lineferry import __version__
 from lineferry._util.lazy import require_extra
-from lineferry.config.home import Home, find_home
+from lineferry.config.home import Home
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
 from lineferry.queries import Catalog
@@ -40,9 +40,9 @@ def write_report(home: Home, path: str | os.PathLike[str]) -> Report:
     """Write the page for the store in `home`. Its links into DataHub start with `datahub_ui`."""
     require_extra("report", "jinja2")
     settings = load_settings()
-    with Store.snapshot(find_home(home)) as store:
+    with Store.snapshot(home) as store:
         if Catalog(store).is_empty:
-            raise InputError(empty_store(store.home))
+            raise InputError(empty_store(store.location))
         content = gather(store, settings.datahub_ui)
     page, target = _render(content).encode(), Path(path).expanduser()
     try:

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from lineferry import __version__, clock
 from lineferry.config.home import Home, find_home
+from lineferry.config.store import find_store
 from lineferry.errors import LineferryError
 from lineferry.queries import Catalog, CheckStatus, Health, TableStatus, Walk, open_catalog
 from lineferry.queries.answers import Direction
@@ -116,7 +117,7 @@ class _Tools:
         try:
             with open_catalog(self._home, env=self._env) as catalog:
                 if catalog.is_empty:
-                    raise ToolError(empty_store(self._home))
+                    raise ToolError(empty_store(find_store(self._home)))
                 yield catalog
         except LineferryError as error:
             raise ToolError(str(error)) from error

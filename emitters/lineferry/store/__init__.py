@@ -1,4 +1,4 @@
-"""The embedded store: facts for the queries, and proposals for DataHub, in one SQLite file."""
+"""The store: facts for the queries and proposals for DataHub, in SQLite or PostgreSQL."""
 
 from lineferry.store.database import Store
 

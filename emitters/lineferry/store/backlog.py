@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from lineferry import clock
 from lineferry.store.database import Store
+from lineferry.store.lists import AMONG_NUMBERS, listed
 from lineferry.summary import Rejection
 
 
@@ -43,7 +44,7 @@ def backlogs(store: Store) -> list[Backlog]:
 def select(store: Store, states: Collection[str], server: str | None) -> set[int]:
     rows = store.db.execute(
         """SELECT proposal, state FROM outbox JOIN destinations ON id = destination
-           WHERE address = ifnull(?, address)""",
+           WHERE address = coalesce(?, address)""",
         [server],
     )
     return {proposal for proposal, state in rows if state in states}
@@ -51,8 +52,8 @@ def select(store: Store, states: Collection[str], server: str | None) -> set[int
 
 def move(store: Store, ids: Collection[int], state: str) -> None:
     """A dropped proposal keeps its row, so that a periodic refresh does not bring it back."""
-    store.db.executemany(
-        """UPDATE outbox SET state = ?, reason = NULL, changed_at = ?, revision = revision + 1
-           WHERE proposal = ?""",
-        [(state, clock.now(), number) for number in ids],
+    store.db.execute(
+        f"""UPDATE outbox SET state = ?, reason = NULL, changed_at = ?, revision = revision + 1
+           WHERE proposal {AMONG_NUMBERS}""",
+        (state, clock.now(), listed(ids)),
     )

@@ -1,28 +1,42 @@
-"""Inserts in batches. Row by row, SQLite and Python evict each other from the CPU's cache."""
+"""Reads and writes many rows at a time.
 
-import sqlite3
-from collections.abc import Iterator, Sequence
+Row by row, SQLite and Python evict each other from the CPU's cache, and PostgreSQL is a round
+trip away.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
+from typing import Any
 
-_ROWS = 1000
-# Keeps a statement under the 999 parameters that SQLite allowed before 3.32.
-_ROWS_IN_A_STATEMENT = 100
+from lineferry.store.engines import SqlConnection
+
+Row = Sequence[Any]
+
+_ROWS_HELD = 1000
+_MOST_PARAMETERS = 999  # All that SQLite allowed before 3.32.
 
 
 class Batch:
     """Inserts at once, except within `held`, where whoever uses the table must `flush` first."""
 
-    def __init__(self, db: sqlite3.Connection, insert: str) -> None:
-        """`insert` has `{rows}` where the values go."""
+    def __init__(
+        self, db: SqlConnection, insert: str, key: Callable[[Row], Hashable] | None = None
+    ) -> None:
+        """`insert` has `{rows}` where the values go.
+
+        An upsert needs the `key` of its conflicts, since one statement may not change a row
+        twice. Of the rows with one key, the last is written in the place of the first.
+        """
         self._db = db
         self._insert = insert
-        self._rows: list[Sequence[object]] = []
+        self._key = key
+        self._rows: list[Row] = []
         self._size = 1
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        self._size = _ROWS
+        self._size = _ROWS_HELD
         try:
             yield
             self.flush()
@@ -30,18 +44,42 @@ class Batch:
             # After a fault the transaction is undone, and its rows must not reach the next one.
             self._size, self._rows = 1, []
 
-    def add(self, rows: Sequence[Sequence[object]]) -> None:
+    def add(self, rows: Iterable[Row]) -> None:
         self._rows += rows
         if len(self._rows) >= self._size:
             self.flush()
 
     def flush(self) -> None:
         rows, self._rows = self._rows, []
-        if not rows:
+        if self._key and len(rows) > 1:
+            rows = list(dict(zip(map(self._key, rows), rows, strict=True)).values())
+        for sql, parameters in _statements(self._insert, rows):
+            self._db.execute(sql, parameters)
+
+
+def select_for(db: SqlConnection, query: str, rows: Sequence[Row]) -> Iterator[Any]:
+    """The rows of a query that has `VALUES {rows}` in it."""
+    for sql, parameters in _statements(query, rows):
+        yield from db.execute(sql, parameters)
+
+
+def in_pages(db: SqlConnection, query: str, parameters: Row) -> Iterator[Any]:
+    """The rows of a sorted query, for a reader who mostly stops after the first few."""
+    offset, limit = 0, 8
+    while True:
+        rows = db.execute(f"{query} LIMIT {limit} OFFSET {offset}", parameters).fetchall()
+        yield from rows
+        if len(rows) < limit:
             return
-        one = f"({','.join('?' * len(rows[0]))})"
-        in_groups = len(rows) - len(rows) % _ROWS_IN_A_STATEMENT
-        many = self._insert.format(rows=",".join([one] * _ROWS_IN_A_STATEMENT))
-        for start in range(0, in_groups, _ROWS_IN_A_STATEMENT):
-            self._db.execute(many, list(chain(*rows[start : start + _ROWS_IN_A_STATEMENT])))
-        self._db.executemany(self._insert.format(rows=one), rows[in_groups:])
+        offset, limit = offset + limit, limit * 8
+
+
+def _statements(template: str, rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
+    """Their numbers of rows are powers of two, so that few statements need to be prepared."""
+    start = 0
+    while start < len(rows):
+        width = len(rows[0])
+        size = 1 << (min(len(rows) - start, _MOST_PARAMETERS // width).bit_length() - 1)
+        values = ",".join([f"({','.join('?' * width)})"] * size)
+        yield template.format(rows=values), list(chain.from_iterable(rows[start : start + size]))
+        start += size

@@ -4,11 +4,10 @@ A message is queued in the transaction that notes it as told, and stays until it
 it, a person drops it, or the retention period ends.
 """
 
-import sqlite3
-
 import msgspec
 
 from lineferry import clock
+from lineferry.store.engines import SqlConnection
 from lineferry.store.packing import pack, unpack
 
 
@@ -27,7 +26,7 @@ class ChannelBacklog(msgspec.Struct, frozen=True):
 class ChannelQueue:
     """One channel's part of the store. Whatever writes belongs in a transaction."""
 
-    def __init__(self, db: sqlite3.Connection, channel: int) -> None:
+    def __init__(self, db: SqlConnection, channel: int) -> None:
         self.channel = channel
         self._db = db
 
@@ -39,7 +38,11 @@ class ChannelQueue:
 
     def tell(self, check: str, state: str, since: int) -> None:
         row = (self.channel, check, state, since)
-        self._db.execute("INSERT OR REPLACE INTO alerted VALUES (?,?,?,?)", row)
+        self._db.execute(
+            """INSERT INTO alerted VALUES (?,?,?,?) ON CONFLICT (channel, check_urn) DO UPDATE
+               SET state = excluded.state, since = excluded.since""",
+            row,
+        )
 
     def forget(self, check: str) -> None:
         query = "DELETE FROM alerted WHERE channel = ? AND check_urn = ?"
@@ -73,7 +76,7 @@ class ChannelQueue:
 
     def rejected_before(self, message: int) -> list[tuple[int, bytes]]:
         query = "SELECT id, body FROM messages WHERE channel = ? AND rejection NOTNULL AND id < ?"
-        rows = self._db.execute(query, (self.channel, message))
+        rows = self._db.execute(f"{query} ORDER BY id", (self.channel, message))
         return [(number, unpack(body)) for number, body in rows]
 
     def rewrite(self, message: int, json: bytes) -> None:
@@ -90,7 +93,7 @@ class ChannelQueue:
 
 
 class Channels:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
     def find(self, key: str) -> ChannelQueue | None:
@@ -102,8 +105,8 @@ class Channels:
         now = clock.now()
         if not (queue := self.find(key)):
             query = "INSERT INTO channels (key, name, seen_at, last_result) VALUES (?,?,?,?)"
-            added = self._db.execute(query, (key, name, now, last_result))
-            return ChannelQueue(self._db, added.lastrowid or 0)
+            self._db.execute(query, (key, name, now, last_result))
+            return self.open(key, name, last_result)
         # Once a day is enough for the retention, and spares an idle flush a write to the disk.
         self._db.execute(
             "UPDATE channels SET name = ?, seen_at = ? WHERE id = ? AND (name != ? OR seen_at < ?)",
@@ -114,11 +117,14 @@ class Channels:
     def backlogs(self) -> list[ChannelBacklog]:
         found = []
         for number, name, problem, waiting, since in self._db.execute(
-            """SELECT channel, name, problem, sum(rejection IS NULL),
+            """SELECT channel, name, problem, count(*) - count(rejection),
                       min(CASE WHEN rejection IS NULL THEN queued_at END)
-               FROM messages JOIN channels ON channels.id = channel GROUP BY channel"""
+               FROM messages JOIN channels ON channels.id = channel
+               GROUP BY channel, name, problem ORDER BY channel"""
         ).fetchall():
-            query = "SELECT rejection FROM messages WHERE channel = ? AND rejection IS NOT NULL"
+            query = (
+                "SELECT rejection FROM messages WHERE channel = ? AND rejection NOTNULL ORDER BY id"
+            )
             rejected = [reason for (reason,) in self._db.execute(query, [number])]
             cause = problem if waiting else None
             found.append(ChannelBacklog(number, name, waiting, since, cause, rejected))
@@ -129,9 +135,10 @@ class Channels:
 
     def drop(self, channel: int | None) -> int:
         """Give up on all of one channel's messages or, with none, on every rejected message."""
-        if channel is None:
-            return self._db.execute("DELETE FROM messages WHERE rejection NOTNULL").rowcount
-        return self._db.execute("DELETE FROM messages WHERE channel = ?", [channel]).rowcount
+        chosen = "rejection NOTNULL" if channel is None else f"channel = {channel:d}"
+        (number,) = self._db.execute(f"SELECT count(*) FROM messages WHERE {chosen}").fetchone()
+        self._db.execute(f"DELETE FROM messages WHERE {chosen}")
+        return int(number)
 
     def expire(self, days: float) -> list[tuple[str, int]]:
         """Delete old messages, and forget the channels that left the settings as long ago.
@@ -141,7 +148,7 @@ class Channels:
         db, cutoff = self._db, clock.now() - days * clock.DAY
         lost = db.execute(
             """SELECT name, count(*) FROM messages JOIN channels ON channels.id = channel
-               WHERE queued_at < ? GROUP BY channel""",
+               WHERE queued_at < ? GROUP BY channel, name ORDER BY channel""",
             [cutoff],
         ).fetchall()
         db.execute("DELETE FROM messages WHERE queued_at < ?", [cutoff])

@@ -1,16 +1,19 @@
-"""Opens the store, guards its format, and makes writes all or nothing."""
+"""Opens the store on its engine, and makes writes all or nothing."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from lineferry.config.home import make_private_folder
+from lineferry._util.lazy import require_extra
+from lineferry.config.home import Home
+from lineferry.config.store import StoreLocation, StoreUrl, find_store
 from lineferry.errors import StoreError
-from lineferry.store import connections, locks
 from lineferry.store.channels import Channels
-from lineferry.store.damage import DECODING_ERRORS, check_store, is_damaged_row
+from lineferry.store.damage import DECODING_ERRORS, check_rows, is_damaged_row
 from lineferry.store.destinations import Destinations
+from lineferry.store.engines import Engine
+from lineferry.store.engines.sqlite import SqliteEngine, is_fault_of_the_file
 from lineferry.store.entities import StoredEntities
 from lineferry.store.index import Index
 from lineferry.store.measured import MeasuredFacts
@@ -22,26 +25,14 @@ from lineferry.store.runs import Runs
 from lineferry.store.statements import Statements
 from lineferry.store.table_events import TableEvents
 
-FORMAT_VERSION = 2
-FILE_NAME = "store.sqlite"
-
-_RESTORE = "Restore it from a backup, or move it away and ingest again"
-_REMEDIES = {
-    "full": "Free some disk space and run again; nothing that was recorded is lost",
-    "disk I/O": "Check that the disk has room and run again; nothing that was recorded is lost",
-    "locked": "Another process has been writing for minutes; run again when it is done",
-    "not a database": "Move the file away, or choose another folder with --home",
-    "malformed": _RESTORE,
-}
-_CHECK_THE_FOLDER = "Check that the folder is writable and has room, or choose another with --home"
-
 
 class Store:
-    """Each attribute holds the SQL of one part. `db` is for this package alone."""
+    """Each attribute holds the SQL of one part. `engine` and `db` are for this package alone."""
 
-    def __init__(self, connection: sqlite3.Connection, home: Path) -> None:
-        self.db = connection
-        self.home = home
+    def __init__(self, engine: Engine, location: StoreLocation) -> None:
+        self.engine = engine
+        self.db = connection = engine.db
+        self.location = location
         self.origins = Origins(connection)
         self.statements = Statements(connection)
         self.index = Index(connection)
@@ -54,99 +45,78 @@ class Store:
         self.channels = Channels(connection)
 
     @staticmethod
-    def exists_in(home: Path) -> bool:
-        return (home / FILE_NAME).exists()
-
-    @staticmethod
-    def delete_from(home: Path) -> None:
-        for file in home.glob(f"{FILE_NAME}*"):
-            file.unlink()
+    def exists(home: Home) -> bool:
+        """A store in PostgreSQL is there for every machine, even before its first use."""
+        location = find_store(home)
+        return isinstance(location, StoreUrl) or location.exists()
 
     @staticmethod
     def is_own_fault(error: BaseException) -> bool:
-        """Whether an error is about the store's file or disk, and not about what was written."""
-        return type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError) or is_damaged_row(
-            error
-        )
+        """Whether an error is about the store itself, and not about what was written."""
+        return is_fault_of_the_file(error) or is_damaged_row(error)
 
     @classmethod
-    @contextmanager
-    def open(cls, home: Path, *, create: bool = True) -> Iterator["Store"]:
+    def open(cls, home: Home, *, create: bool = True) -> AbstractContextManager["Store"]:
         """Without `create`, a store that does not exist yet is an empty one in memory."""
-        path = home / FILE_NAME
+        return cls.at(find_store(home), create=create)
+
+    @classmethod
+    def snapshot(cls, home: Home) -> AbstractContextManager["Store"]:
+        """The store as of its first read. It neither waits for a writer nor holds one up."""
+        return cls.at(find_store(home), snapshot=True)
+
+    @classmethod
+    @contextmanager
+    def at(
+        cls, location: StoreLocation, *, create: bool = True, snapshot: bool = False
+    ) -> Iterator["Store"]:
+        engine: AbstractContextManager[Engine]
+        if isinstance(location, Path):
+            opening = (
+                SqliteEngine.snapshot if snapshot else partial(SqliteEngine.open, create=create)
+            )
+            engine = opening(location)
+        else:
+            engine = _postgres(location, create=create and not snapshot, snapshot=snapshot)
         try:
-            on_disk = create or path.exists()
-            if create:
-                make_private_folder(home)
-        except OSError as error:
-            raise StoreError(f"{home}: {error.strerror}. {_CHECK_THE_FOLDER}.") from error
-        with _explained(path), closing(connections.connect(path if on_disk else ":memory:")) as db:
-            store = cls(db, home)
-            store._prepare(on_disk)
-            yield store
-
-    @classmethod
-    @contextmanager
-    def snapshot(cls, home: Path) -> Iterator["Store"]:
-        """The store as of its first read. It neither waits for a writer nor holds one up.
-
-        It is read even in a folder that is read-only, or on a disk that is full.
-        """
-        with ExitStack() as stack:
-            try:
-                store = stack.enter_context(cls.open(home, create=False))
-            except StoreError as error:
-                if not connections.is_failure_to_write(error.__cause__):
-                    raise
-                store = stack.enter_context(cls._open_without_writing(home))
-            store.db.execute("PRAGMA query_only = ON")
-            # A query reads most pages once, and a large cache only costs it fresh memory.
-            store.db.execute("PRAGMA cache_size = -2000")
-            store.db.execute("BEGIN")
-            yield store
-
-    @classmethod
-    @contextmanager
-    def _open_without_writing(cls, home: Path) -> Iterator["Store"]:
-        path = home / FILE_NAME
-        with (
-            _explained(path),
-            connections.without_writing(path) as db,
-            closing(connections.connect(":memory:")) as copy,
-        ):
-            store = cls(db, home)
-            if store._version() < FORMAT_VERSION:
-                db.backup(copy)  # An older format is migrated in memory.
-                store = cls(copy, home)
-            store._prepare(on_disk=False)
-            yield store
+            with engine as opened:
+                yield cls(opened, location)
+        except DECODING_ERRORS as error:
+            raise StoreError(
+                f"{location}: a row is damaged ({error}). "
+                "Restore it from a backup, or move it away and ingest again."
+            ) from error
 
     def check(self) -> None:
-        """Read the whole file, and raise if a page or a row is damaged."""
-        check_store(self.db)
+        """Read the whole store, and raise if a page or a row is damaged."""
+        self.engine.check_pages()
+        check_rows(self.engine)
 
-    @contextmanager
     def transaction(
         self,
         *,
         keep: bool = True,
         durable: bool = True,
         meanwhile: Callable[[], None] | None = None,
-    ) -> Iterator[None]:
+    ) -> AbstractContextManager[None]:
         """Without `durable`, a power cut may undo the commit, though never a part of it.
 
         `meanwhile` runs while the commit waits for the disk, and must not use the store.
         """
-        self.db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-        self.db.execute("BEGIN IMMEDIATE")
-        try:
+        return self.engine.transaction(keep=keep, durable=durable, meanwhile=meanwhile)
+
+    @contextmanager
+    def in_batches(self) -> Iterator[None]:
+        """Facts are recorded within this, and are sure to be written only once it ends."""
+        parts = (self.index, self.statements, self.results, self.runs, self.table_events)
+        with ExitStack() as stack:
+            for part in parts:
+                stack.enter_context(part.in_batches())
             yield
-            if keep and meanwhile:
-                self._commit_during(meanwhile)
-            elif keep:
-                self.db.execute("COMMIT")
-        finally:
-            self.db.rollback()
+
+    def turn(self, work: str, seconds: float) -> AbstractContextManager[bool]:
+        """Wait until no other process does this work. Gives whether the turn came in time."""
+        return self.engine.turn(work, seconds)
 
     def memory(self) -> StoredMemory:
         return StoredMemory(self.db)
@@ -160,66 +130,13 @@ class Store:
     def destination(self, address: str) -> int | None:
         return self.destinations.find(address)
 
-    def _commit_during(self, work: Callable[[], None]) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(1) as pool:
-            commit = pool.submit(self.db.execute, "COMMIT")
-            work()
-            commit.result()
-
-    def _prepare(self, on_disk: bool) -> None:
-        if self._version() == 0:
-            self._create(on_disk)
-        elif self._version() < FORMAT_VERSION:
-            self._migrate()
-        if (version := self._version()) > FORMAT_VERSION:
-            raise StoreError(
-                f"{self.home / FILE_NAME} has format {version}, from a newer lineferry; this one "
-                f"reads format {FORMAT_VERSION}. Upgrade lineferry, or choose another --home."
-            )
-        self.db.execute("PRAGMA cache_size = -16000")
-        # A trigger makes each insert keep an undo log, which on disk doubles its cost.
-        self.db.execute("PRAGMA temp_store = MEMORY")
-        self.db.execute("PRAGMA journal_size_limit = 8000000")
-
-    def _version(self) -> int:
-        return int(self.db.execute("PRAGMA user_version").fetchone()[0])
-
-    def _migrate(self) -> None:
-        """One transaction, so a process that is killed leaves the old format whole."""
-        from lineferry.store.migration import migrate_from_1
-
-        with self.transaction():
-            if self._version() == 1:
-                migrate_from_1(self.db, _schema())
-                self.db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-
-    def _create(self, on_disk: bool) -> None:
-        script = f"BEGIN IMMEDIATE; {_schema()}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
-        if not on_disk:
-            self.db.executescript(script)
-            return
-        # SQLite does not wait for its turn when it switches the journal.
-        with locks.turn(self.home, "create", locks.FOREVER):
-            if self._version() == 0:
-                self.db.execute("PRAGMA page_size = 8192")
-                self.db.execute("PRAGMA journal_mode = WAL")
-                self.db.executescript(script)
-
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        if not Store.is_own_fault(error):
-            raise
-        remedies = (remedy for sign, remedy in _REMEDIES.items() if sign in str(error))
-        raise StoreError(f"{path}: {error}. {next(remedies, _CHECK_THE_FOLDER)}.") from error
-    except DECODING_ERRORS as error:
-        raise StoreError(f"{path}: a row is damaged ({error}). {_RESTORE}.") from error
+def _postgres(url: StoreUrl, *, create: bool, snapshot: bool) -> Iterator[Engine]:
+    require_extra("postgres", "psycopg")
+    from lineferry.store.engines.postgres import PostgresEngine
 
-
-def _schema() -> str:
-    return Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
+    with PostgresEngine.open(url, create=create) as engine, ExitStack() as stack:
+        if engine and snapshot:
+            engine.begin_snapshot()
+        yield engine or stack.enter_context(SqliteEngine.empty())

@@ -1,7 +1,8 @@
 """The places that proposals go to, and how far each has followed the scopes that go there."""
 
-import sqlite3
 from typing import NamedTuple
+
+from lineferry.store.engines import SqlConnection
 
 _IS_A_SERVER = "(address LIKE 'http://%' OR address LIKE 'https://%')"
 LOCAL_SINCE = "scope = ? AND version > ? AND version > 0"
@@ -15,7 +16,7 @@ class Lag(NamedTuple):
 
 
 class Destinations:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
     def find(self, address: str) -> int | None:
@@ -27,8 +28,8 @@ class Destinations:
         """The id of the destination, which is made if it is new."""
         if known := self.find(address):
             return known
-        query = "INSERT INTO destinations (address) VALUES (?)"
-        return self._db.execute(query, [address]).lastrowid or 0
+        self._db.execute("INSERT INTO destinations (address) VALUES (?)", [address])
+        return self.add(address)
 
     def last_retirement_seen(self, destination: int) -> int:
         query = "SELECT version FROM destinations WHERE id = ?"
@@ -53,13 +54,13 @@ class Destinations:
         """Subscribe it to the scopes that were only ever recorded without a destination."""
         self._db.execute(
             """INSERT INTO subscriptions SELECT id, ?, 0 FROM scopes
-               WHERE id NOT IN (SELECT scope FROM subscriptions)""",
+               WHERE NOT EXISTS (SELECT 1 FROM subscriptions WHERE scope = id)""",
             [destination],
         )
 
     def lags(self, destination: int) -> list[Lag]:
         """Without the scopes that only their own recipe's transformers may send."""
-        return self._lags("destination = ? AND NOT transformed", destination)
+        return self._lags("destination = ? AND transformed = 0", destination)
 
     def mark_followed(self, destination: int, scopes: list[int]) -> None:
         self._db.executemany(

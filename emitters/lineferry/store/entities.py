@@ -1,12 +1,12 @@
 """Reads the tables, models, jobs and dashboards of the current statements, and their edges."""
 
 import re
-import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
 import msgspec
 
+from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
 from lineferry.store.results import env_of
 
@@ -21,7 +21,7 @@ _decode_pairs = msgspec.json.Decoder(Pairs).decode
 class StoredEntities:
     """A `node` is the URN under which an entity is shown: for a dbt model, that of its table."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
     def is_empty(self) -> bool:
@@ -38,7 +38,7 @@ class StoredEntities:
     def envs(self) -> list[str]:
         # No env has over eight letters, and few different endings hold them.
         rows = self._db.execute(
-            """SELECT DISTINCT substr(node, -10) FROM entities
+            """SELECT DISTINCT substr(node, length(node) - 9) FROM entities
                WHERE node > 'urn:li:dataset:' AND node < 'urn:li:dataset;'"""
         )
         return sorted({env_of(ending) for (ending,) in rows})
@@ -78,7 +78,8 @@ class StoredEntities:
         # A URN escapes some characters, and LIKE folds the case of ASCII alone.
         ending = re.sub(r"\W+", "%", word[-_LONGEST_PATTERN:], flags=re.ASCII)
         rows = self._db.execute(
-            "SELECT DISTINCT urn FROM entities WHERE urn GLOB 'urn:li:dataset:*' AND urn LIKE ?",
+            """SELECT DISTINCT urn FROM entities
+               WHERE urn > 'urn:li:dataset:' AND urn < 'urn:li:dataset;' AND urn LIKE ?""",
             [f"%{ending},%"],
         )
         return [urn for (urn,) in rows]

@@ -1,8 +1,8 @@
 """Writes the entities, edges and checks of the current statements, which the queries read."""
 
-import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import itemgetter
 
 import msgspec
 
@@ -19,6 +19,7 @@ from lineferry.model import (
 )
 from lineferry.naming import urns
 from lineferry.store.batches import Batch
+from lineferry.store.engines import SqlConnection
 from lineferry.store.results import env_of
 
 _ON_DBT = f"urn:li:dataset:({urns.platform('dbt')},"
@@ -28,11 +29,17 @@ _encode = msgspec.json.Encoder().encode
 class Index:
     """All of its methods belong in a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
         self._entities = Batch(db, "INSERT INTO entities VALUES {rows}")
         self._edges = Batch(db, "INSERT INTO edges VALUES {rows}")
-        self._checks = Batch(db, "INSERT OR REPLACE INTO checks VALUES {rows}")
+        self._checks = Batch(
+            db,
+            """INSERT INTO checks VALUES {rows} ON CONFLICT (urn) DO UPDATE
+               SET subject = excluded.subject, table_urn = excluded.table_urn, env = excluded.env,
+                   body = excluded.body""",
+            itemgetter(0),
+        )
 
     @contextmanager
     def in_batches(self) -> Iterator[None]:
@@ -84,7 +91,7 @@ class Index:
         # Otherwise each refresh would bring it back to DataHub.
         self._db.executemany(
             f"""DELETE FROM proposals WHERE destination IN (SELECT id FROM destinations)
-                AND {unused} AND id NOT IN (SELECT proposal FROM outbox)""",
+                AND {unused} AND NOT EXISTS (SELECT 1 FROM outbox WHERE proposal = id)""",
             renamed,
         )
 

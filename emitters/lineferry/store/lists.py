@@ -6,7 +6,8 @@ import msgspec
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Follows a column's name, and takes one parameter from `listed`."""
+AMONG_NUMBERS = "IN (SELECT CAST(value AS BIGINT) FROM json_each(?))"
 
 
-def listed(values: Iterable[str]) -> str:
+def listed(values: Iterable[str | int]) -> str:
     return msgspec.json.encode(list(values)).decode()

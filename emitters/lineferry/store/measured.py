@@ -1,12 +1,12 @@
 """Reads the recorded facts that hold numbers about a table, for many tables at once."""
 
-import sqlite3
 from collections.abc import Collection
 from typing import TypeVar
 
 import msgspec
 
 from lineferry.model import Check, Profile, Result, Run, Update
+from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
 
 T = TypeVar("T")
@@ -15,7 +15,7 @@ T = TypeVar("T")
 class MeasuredFacts:
     """A dbt model and its table are two URNs here, so callers name both."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
     def checks(self, urns: Collection[str]) -> list[Check]:

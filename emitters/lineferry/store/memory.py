@@ -1,12 +1,13 @@
 """The typed records that sources keep between runs."""
 
-import sqlite3
 from typing import TypeVar
 
 import msgspec
 
 from lineferry import clock
 from lineferry.model import MemoryRecord
+from lineferry.store.batches import Batch
+from lineferry.store.engines import SqlConnection
 from lineferry.store.packing import pack, unpack
 
 R = TypeVar("R", bound=MemoryRecord)
@@ -15,7 +16,7 @@ R = TypeVar("R", bound=MemoryRecord)
 class StoredMemory:
     """Holds what is remembered until `save`, which belongs in the facts' transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
         self._unsaved: dict[tuple[str, str], tuple[bytes, bool]] = {}
 
@@ -29,13 +30,12 @@ class StoredMemory:
 
     def save(self) -> None:
         now = clock.now()
-        self._db.executemany(
-            """INSERT INTO memory VALUES (?,?,?,?) ON CONFLICT (kind, key) DO UPDATE
+        batch = Batch(
+            self._db,
+            """INSERT INTO memory VALUES {rows} ON CONFLICT (kind, key) DO UPDATE
                SET recorded_at = excluded.recorded_at, value = excluded.value
-               WHERE value != excluded.value OR excluded.recorded_at IS NOT NULL""",
-            (
-                (*place, None if lasting else now, value)
-                for place, (value, lasting) in self._unsaved.items()
-            ),
+               WHERE memory.value != excluded.value OR excluded.recorded_at IS NOT NULL""",
         )
+        records = self._unsaved.items()
+        batch.add((*place, None if lasting else now, value) for place, (value, lasting) in records)
         self._unsaved.clear()

@@ -1,15 +1,15 @@
 """The inputs of each origin's last run, by which an unchanged run is recognised."""
 
-import sqlite3
 from collections.abc import Iterable
 
 import msgspec
 
+from lineferry.store.engines import SqlConnection
 from lineferry.summary import Summary
 
 
 class Origins:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
     def last_run_with(self, fingerprint: str) -> tuple[str, Summary] | None:

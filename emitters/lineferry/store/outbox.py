@@ -5,13 +5,16 @@ accepts the very revision that is queued. It carries no value of its own: the se
 latest one, so an old aspect can never follow a newer one.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
 
 import msgspec
 
 from lineferry import clock
+from lineferry.store.batches import select_for
 from lineferry.store.database import Store
+from lineferry.store.lists import AMONG_NUMBERS, listed
 from lineferry.store.modes import Mode
 from lineferry.store.packing import unpack
 from lineferry.summary import Rejection
@@ -52,7 +55,7 @@ class Outbox:
     def count(self, state: State, *, up_to: int | None = None) -> int:
         row = self._db.execute(
             """SELECT count(*) FROM outbox
-               WHERE destination = ? AND state = ? AND proposal <= ifnull(?, proposal)""",
+               WHERE destination = ? AND state = ? AND proposal <= coalesce(?, proposal)""",
             (self.destination, state, up_to),
         ).fetchone()
         return int(row[0])
@@ -60,7 +63,7 @@ class Outbox:
     def count_delivered(self) -> int:
         row = self._db.execute(
             """SELECT count(*) FROM proposals
-               WHERE destination = ? AND id NOT IN (SELECT proposal FROM outbox)""",
+               WHERE destination = ? AND NOT EXISTS (SELECT 1 FROM outbox WHERE proposal = id)""",
             [self.destination],
         ).fetchone()
         return int(row[0])
@@ -105,7 +108,7 @@ class Outbox:
         after = 0
         while rows := self._db.execute(
             f"""SELECT {_COLUMNS} FROM proposals WHERE +destination = ? AND id > ?
-                AND id NOT IN (SELECT proposal FROM outbox) ORDER BY id LIMIT ?""",
+                AND NOT EXISTS (SELECT 1 FROM outbox WHERE proposal = id) ORDER BY id LIMIT ?""",
             (self.destination, after, page_size),
         ).fetchall():
             yield [_stored(row) for row in rows]
@@ -116,7 +119,7 @@ class Outbox:
         rows = self._db.execute(
             f"""SELECT {_COLUMNS} FROM proposals LEFT JOIN outbox ON proposal = id
                 WHERE proposals.destination = ? AND mode = ?
-                  AND ifnull(state, 'waiting') = 'waiting'
+                  AND coalesce(state, 'waiting') = 'waiting'
                   AND aspect IN ('datasetKey', 'dataPlatformInstance', 'dataFlowInfo')
                 ORDER BY state IS NOT NULL, id LIMIT ?""",
             (self.destination, Mode.REPLACE, limit),
@@ -124,10 +127,11 @@ class Outbox:
         return [_stored(row) for row in rows]
 
     def acknowledge(self, batch: Sequence[Proposal]) -> None:
-        self._db.executemany(
-            "DELETE FROM outbox WHERE proposal = ? AND revision = ?",
-            [(proposal.id, proposal.revision) for proposal in batch],
-        )
+        for revision in {proposal.revision for proposal in batch}:
+            self._db.execute(
+                f"DELETE FROM outbox WHERE revision = ? AND proposal {AMONG_NUMBERS}",
+                (revision, listed(each.id for each in batch if each.revision == revision)),
+            )
         self._db.execute(
             "UPDATE destinations SET problem = NULL WHERE id = ? AND problem IS NOT NULL",
             [self.destination],
@@ -182,17 +186,20 @@ class Outbox:
 
     def requeue(self, ids: Iterable[int]) -> None:
         # Setting `mode` fires the trigger that queues a proposal.
-        query = "UPDATE proposals SET mode = mode WHERE id = ?"
-        self._db.executemany(query, ((number,) for number in ids))
+        query = f"UPDATE proposals SET mode = mode WHERE id {AMONG_NUMBERS}"
+        self._db.execute(query, [listed(ids)])
 
-    def values_of(self, urn: str, aspect: str, *, after: int = 0) -> list[bytes]:
-        """The JSON of every proposal for one aspect, whether or not it waits."""
-        rows = self._db.execute(
-            """SELECT value FROM proposals
-               WHERE destination = ? AND urn = ? AND aspect = ? AND +id > ?""",
-            (self.destination, urn, aspect, after),
-        )
-        return [unpack(value) for (value,) in rows]
+    def values_of(self, proposals: Iterable[Proposal]) -> dict[tuple[str, str], dict[int, bytes]]:
+        """For each one's URN and aspect, the JSON of every proposal by id, waiting or not."""
+        places = {(self.destination, each.urn, each.aspect) for each in proposals}
+        query = """
+            WITH wanted (destination, urn, aspect) AS (VALUES {rows})
+            SELECT urn, aspect, id, value
+            FROM wanted JOIN proposals USING (destination, urn, aspect)"""
+        found: dict[tuple[str, str], dict[int, bytes]] = defaultdict(dict)
+        for urn, aspect, number, value in select_for(self._db, query, list(places)):
+            found[urn, aspect][number] = unpack(value)
+        return found
 
 
 def _as_batch(rows: Iterable[tuple[Any, ...]], max_bytes: int) -> list[Proposal]:

@@ -1,14 +1,15 @@
 """The latest value of every aspect that one destination should hold. Writing one queues it."""
 
-import sqlite3
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
 
 from lineferry import clock
 from lineferry.store.batches import Batch
+from lineferry.store.engines import SqlConnection
 from lineferry.store.modes import Mode
 from lineferry.store.packing import pack, unpack
 
@@ -19,9 +20,9 @@ _PROPOSE = """
     ON CONFLICT (destination, urn, aspect, key) DO UPDATE
     SET mode = excluded.mode, feed = excluded.feed, value = excluded.value,
         recorded_at = CASE WHEN excluded.recorded_at IS NOT NULL
-                      THEN ifnull(recorded_at, excluded.recorded_at) END
+                      THEN coalesce(proposals.recorded_at, excluded.recorded_at) END
 """
-_IF_CHANGED = "WHERE value != excluded.value OR mode != excluded.mode"
+_IF_CHANGED = "WHERE proposals.value != excluded.value OR proposals.mode != excluded.mode"
 _PLACE = "destination = ? AND urn = ? AND aspect = ?"
 
 NewProposal = tuple[str, str, str, int, int | None, int | None, bytes]
@@ -41,7 +42,7 @@ class SharedItems(NamedTuple):
 class Proposals:
     """Reads what was proposed to one destination."""
 
-    def __init__(self, db: sqlite3.Connection, destination: int | None) -> None:
+    def __init__(self, db: SqlConnection, destination: int | None) -> None:
         self._db = db
         self._destination = destination
 
@@ -71,11 +72,11 @@ class Feed:
     """Writes one origin's proposals to one destination. It belongs in a transaction."""
 
     def __init__(
-        self, db: sqlite3.Connection, destination: int, origin: str, *, resend: bool = False
+        self, db: SqlConnection, destination: int, origin: str, *, resend: bool = False
     ) -> None:
         """With `resend`, a proposal is queued even if it has not changed."""
         self._db = db
-        self._batch = Batch(db, _PROPOSE if resend else _PROPOSE + _IF_CHANGED)
+        self._batch = Batch(db, _PROPOSE if resend else _PROPOSE + _IF_CHANGED, itemgetter(2, 3, 4))
         self.destination = destination
         db.execute(
             """INSERT INTO feeds (destination, origin, refreshed_at) VALUES (?,?,?)

@@ -1,19 +1,26 @@
 """Checks and their results. A check's results are those of its own env."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
 
 from lineferry import clock
 from lineferry.model import Check, Outcome, Result
+from lineferry.store.batches import Batch, in_pages, select_for
 from lineferry.store.destinations import LOCAL_SINCE
+from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
+
+Moment = tuple[str, str, int]
+"""A check, an env and a millisecond."""
 
 _RESULTS_IN_A_RHYTHM = 16
 # Of two results in one millisecond, the worse comes first.
-_NEWEST_FIRST = "ORDER BY at DESC, instr('fail error skipped warn pass', outcome), run"
+_NEWEST_FIRST = """ORDER BY at DESC, CASE outcome WHEN 'fail' THEN 0 WHEN 'error' THEN 1
+    WHEN 'skipped' THEN 2 WHEN 'warn' THEN 3 ELSE 4 END, run"""
 _OF_ONE_CHECK = (
     "FROM results WHERE check_urn = ?1 AND env = (SELECT env FROM checks WHERE urn = ?1)"
 )
@@ -21,15 +28,15 @@ _OWN = "check_urn = urn AND {0}.env = checks.env"
 # Most checks are younger than their own last gap, and the times of those need not be read.
 _LATEST = f"""
     SELECT urn, table_urn, at, outcome, CASE outcome WHEN 'warn' THEN results.body END,
-        CASE WHEN ? - at > min(?, at - (
+        CASE WHEN ?1 - at > ?2 OR ?1 - at > at - (
             SELECT max(at) FROM results AS earlier
-            WHERE {_OWN.format("earlier")} AND at < results.at))
+            WHERE {_OWN.format("earlier")} AND at < results.at)
         THEN (SELECT group_concat(at) FROM (
             SELECT DISTINCT at FROM results AS recent WHERE {_OWN.format("recent")}
-            ORDER BY at DESC LIMIT {_RESULTS_IN_A_RHYTHM})) END
+            ORDER BY at DESC LIMIT {_RESULTS_IN_A_RHYTHM}) AS times) END
     FROM checks LEFT JOIN results ON {_OWN.format("results")}
         AND at = (SELECT max(at) FROM results AS own WHERE {_OWN.format("own")})
-    WHERE table_urn {AMONG}
+    WHERE table_urn {AMONG.replace("?", "?3")}
 """
 _encode = msgspec.json.Encoder().encode
 _decode_check = msgspec.json.Decoder(Check).decode
@@ -38,6 +45,10 @@ _decode_result = msgspec.json.Decoder(Result).decode
 
 def env_of(table: str) -> str:
     return table.rpartition(",")[2][:-1]
+
+
+def moment_of(result: Result) -> Moment:
+    return result.check, env_of(result.table), result.at
 
 
 class LatestResult(NamedTuple):
@@ -58,32 +69,38 @@ class StoredResult(NamedTuple):
 
 
 class Results:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
-
-    def add(self, result: Result, scope: int, version: int) -> bool:
-        """Return whether it is new or differs from what was recorded."""
-        identity = (result.check, env_of(result.table), result.at, result.run)
-        written = self._db.execute(
+        self._batch = Batch(
+            db,
             """INSERT INTO results (check_urn, env, at, run, outcome, scope, version, recorded_at,
-                                    body) VALUES (?,?,?,?,?,?,?,?,?)
+                                    body) VALUES {rows}
                ON CONFLICT (check_urn, env, at, run) DO UPDATE
                SET outcome = excluded.outcome, scope = excluded.scope, version = excluded.version,
                    body = excluded.body
-               WHERE body != excluded.body OR scope != excluded.scope""",
-            (*identity, result.outcome.value, scope, version, clock.now(), _encode(result)),
+               WHERE results.body != excluded.body OR results.scope != excluded.scope""",
+            itemgetter(0, 1, 2, 3),
         )
-        return written.rowcount > 0
 
-    def is_first_of_its_time(self, result: Result) -> bool:
-        """Whether no result of the same check and millisecond was recorded before it."""
-        row = self._db.execute(
-            "SELECT run FROM results WHERE check_urn = ? AND env = ? AND at = ? ORDER BY id",
-            (result.check, env_of(result.table), result.at),
-        ).fetchone()
-        return bool(row[0] == result.run)
+    def in_batches(self) -> AbstractContextManager[None]:
+        return self._batch.held()
+
+    def add(self, result: Result, scope: int, version: int) -> None:
+        content = (result.outcome.value, scope, version, clock.now(), _encode(result))
+        self._batch.add([(*moment_of(result), result.run, *content)])
+
+    def first_runs(self, results: Sequence[Result]) -> dict[Moment, str]:
+        """For each one's check and millisecond, the run whose result is, or will be, the first."""
+        self._batch.flush()
+        runs = {moment_of(each): each.run for each in reversed(results)}
+        query = """
+            WITH wanted (check_urn, env, at) AS (VALUES {rows})
+            SELECT check_urn, env, at, run FROM wanted JOIN results USING (check_urn, env, at)
+            ORDER BY id DESC"""
+        return runs | {row[:3]: row[3] for row in select_for(self._db, query, list(runs))}
 
     def local_since(self, scope: int, version: int) -> Iterator[Result]:
+        self._batch.flush()
         query = f"SELECT body FROM results WHERE {LOCAL_SINCE} ORDER BY version, id"
         return (_decode_result(body) for (body,) in self._db.execute(query, (scope, version)))
 
@@ -131,7 +148,7 @@ class Results:
     def evaluations(self, check: str) -> Iterator[StoredResult]:
         """The results that are no skips, the newest first."""
         query = f"SELECT id, quiet, body {_OF_ONE_CHECK} AND outcome != ?2 {_NEWEST_FIRST}"
-        for number, quiet, body in self._db.execute(query, (check, Outcome.SKIPPED.value)):
+        for number, quiet, body in in_pages(self._db, query, (check, Outcome.SKIPPED.value)):
             yield StoredResult(number, bool(quiet), _decode_result(body))
 
     def last_id(self) -> int:
@@ -140,4 +157,5 @@ class Results:
     def troubles_after(self, number: int) -> list[Result]:
         """The warnings, failures and errors with a later id."""
         query = "SELECT body FROM results WHERE id > ? AND outcome NOT IN ('pass', 'skipped')"
-        return [_decode_result(body) for (body,) in self._db.execute(query, [number])]
+        rows = self._db.execute(f"{query} ORDER BY id", [number])
+        return [_decode_result(body) for (body,) in rows]

@@ -1,17 +1,24 @@
 """The latest statement on each subject, and the scopes that the subjects belong to."""
 
-import sqlite3
-from collections.abc import Collection, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import msgspec
 
 from lineferry.model import Description, Record
+from lineferry.store import counters
 from lineferry.store.batches import Batch
+from lineferry.store.engines import SqlConnection
+from lineferry.store.lists import AMONG, listed
 from lineferry.store.packing import pack, unpack
 
 _SUBJECT = "name, scope, at, rank, digest, retired_at, by_person, was_retired, is_local, version"
+_CHANGES = ", ".join(f"{name} = excluded.{name}" for name in _SUBJECT.split(", ")[1:])
+_SAVE_SUBJECT = f"""
+    INSERT INTO subjects ({_SUBJECT}, id) VALUES {{rows}} ON CONFLICT (id) DO UPDATE SET {_CHANGES}
+"""
 
 
 class StatementBody(Record, frozen=True):
@@ -65,24 +72,36 @@ class SubjectRow:
 class Statements:
     """Whatever writes belongs in a transaction."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
         self._bodies = Batch(
             db,
             """INSERT INTO statements VALUES {rows}
                ON CONFLICT (subject) DO UPDATE SET body = excluded.body""",
+            itemgetter(0),
         )
+        self._rows = Batch(db, _SAVE_SUBJECT, itemgetter(-1))
+        self._fetched: dict[str, SubjectRow | None] = {}
+        self._last_id: int | None = None
 
-    def in_batches(self) -> AbstractContextManager[None]:
-        return self._bodies.held()
+    @contextmanager
+    def in_batches(self) -> Iterator[None]:
+        """Subjects are saved only within this."""
+        try:
+            with self._rows.held(), self._bodies.held():
+                yield
+        finally:
+            self._fetched, self._last_id = {}, None
+
+    def prefetch(self, subjects: Collection[str]) -> None:
+        """Look these up at once, and keep them for `subject` until the next call."""
+        rows = self._subjects(f"name {AMONG}", listed(subjects)) if subjects else []
+        self._fetched = dict.fromkeys(subjects) | {row.name: row for row in rows}
 
     def next_version(self) -> int:
-        self._db.execute(
-            """INSERT INTO counters VALUES ('version', 1)
-               ON CONFLICT (name) DO UPDATE SET value = value + 1"""
-        )
-        query = "SELECT value FROM counters WHERE name = 'version'"
-        return int(self._db.execute(query).fetchone()[0])
+        version = counters.read(self._db, "version") + 1
+        counters.write(self._db, {"version": version})
+        return version
 
     def scope(self, name: str) -> ScopeRow | None:
         return next(iter(self._scopes("name = ?", name)), None)
@@ -94,8 +113,8 @@ class Statements:
         return self._scopes("origin = ?", origin)
 
     def add_scope(self, name: str, origin: str) -> ScopeRow:
-        added = self._db.execute("INSERT INTO scopes (name, origin) VALUES (?,?)", (name, origin))
-        return ScopeRow(added.lastrowid or 0, name, origin)
+        self._db.execute("INSERT INTO scopes (name, origin) VALUES (?,?)", (name, origin))
+        return self._scopes("name = ?", name)[0]
 
     def mark_transformed(self, scope: ScopeRow, *, transformed: bool) -> None:
         scope.transformed = transformed
@@ -120,6 +139,8 @@ class Statements:
         )
 
     def subject(self, name: str) -> SubjectRow | None:
+        if name in self._fetched:
+            return self._fetched[name]
         return next(iter(self._subjects("name = ?", name)), None)
 
     def subject_by_id(self, number: int) -> SubjectRow:
@@ -130,26 +151,22 @@ class Statements:
         return self._subjects("scope = ? ORDER BY id", scope)
 
     def local_since(self, scope: int, version: int) -> list[SubjectRow]:
-        return self._subjects("scope = ? AND version > ? AND is_local ORDER BY id", scope, version)
+        return self._subjects(
+            "scope = ? AND version > ? AND is_local = 1 ORDER BY id", scope, version
+        )
 
     def retired_after(self, version: int) -> list[SubjectRow]:
         return self._subjects("retired_at IS NOT NULL AND version > ?", version)
 
     def save(self, row: SubjectRow, body: bytes | None = None) -> None:
         """Write the subject and, if it is given, its encoded `StatementBody`."""
+        row.id = row.id or self._next_id()
+        self._fetched[row.name] = row
         values = (
             *(row.name, row.scope, row.at, row.rank, row.digest),
-            *(row.retired_at, row.by_person, row.was_retired, row.is_local, row.version),
+            *(row.retired_at, row.by_person, row.was_retired, row.is_local, row.version, row.id),
         )
-        if row.id:
-            self._db.execute(
-                """UPDATE subjects SET scope = ?, at = ?, rank = ?, digest = ?, retired_at = ?,
-                   by_person = ?, was_retired = ?, is_local = ?, version = ? WHERE id = ?""",
-                (*values[1:], row.id),
-            )
-        else:
-            query = f"INSERT INTO subjects ({_SUBJECT}) VALUES (?,?,?,?,?,?,?,?,?,?)"
-            row.id = self._db.execute(query, values).lastrowid or 0
+        self._rows.add([values])
         if body is not None:
             self._bodies.add([(row.id, pack(body))])
 
@@ -158,7 +175,14 @@ class Statements:
         query = "SELECT body FROM statements WHERE subject = ?"
         return _decode_body(unpack(self._db.execute(query, [subject.id]).fetchone()[0]))
 
+    def _next_id(self) -> int:
+        if self._last_id is None:
+            self._last_id = self._db.execute("SELECT max(id) FROM subjects").fetchone()[0] or 0
+        self._last_id += 1
+        return self._last_id
+
     def _subjects(self, condition: str, *values: object) -> list[SubjectRow]:
+        self._rows.flush()
         rows = self._db.execute(f"SELECT {_SUBJECT}, id FROM subjects WHERE {condition}", values)
         return [SubjectRow(*row) for row in rows]
 

@@ -30,6 +30,7 @@ def test_models_go_into_the_outbox_as_they_are_built_and_are_sent_afterwards(
 
     monkeypatch.setattr(Describer, "_describe", noting("built", describe))
     monkeypatch.setattr(Feed, "propose", noting("queued", state))
+    monkeypatch.setattr("lineferry.pipeline.recorder._FACTS_AT_ONCE", 1)
     for number in range(3):
         project.model(f"m{number}")
     project.ingest(hub)

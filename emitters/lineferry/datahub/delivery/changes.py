@@ -38,14 +38,15 @@ def next_batch(
 
 def reconciled(outbox: Outbox, batch: list[Proposal]) -> list[Proposal]:
     """See to it that no proposal undoes what another statement says of the same aspect."""
-    for proposal in batch:
-        urn, aspect = proposal.urn, proposal.aspect
+    shared = [each for each in batch if each.removals or siblings.is_pairing(each)]
+    values = outbox.values_of(shared)
+    for proposal in shared:
+        others = values[proposal.urn, proposal.aspect]
         if proposal.removals:
-            claimed = set[str]().union(*map(patches.paths_in, outbox.values_of(urn, aspect)))
+            claimed = set[str]().union(*map(patches.paths_in, others.values()))
             proposal.removals = patches.unclaimed(proposal.removals, claimed)
-        if siblings.is_pairing(proposal) and siblings.is_outdated(
-            proposal, outbox.values_of(urn, aspect, after=proposal.id)
-        ):
+        later = [json for number, json in others.items() if number > proposal.id]
+        if siblings.is_pairing(proposal) and siblings.is_outdated(proposal, later):
             proposal.json = b"[]"
     return batch
 

@@ -10,7 +10,7 @@ from lineferry import clock
 from lineferry.config.server import Server
 from lineferry.datahub.delivery import failures
 from lineferry.datahub.delivery.sender import Sender
-from lineferry.store import Store, locks
+from lineferry.store import Store
 from lineferry.store.outbox import Outbox
 from lineferry.summary import Delivery, Progress
 
@@ -75,7 +75,7 @@ def _send_in_turn(
 ) -> int:
     """Returns how many proposals, none of them ours, another process is still sending."""
     while watch.still_waiting():
-        with locks.turn(store.home, f"destination-{outbox.destination}", _POLL_SECONDS) as is_ours:
+        with store.turn(f"destination-{outbox.destination}", _POLL_SECONDS) as is_ours:
             if is_ours:
                 if watch.still_waiting():
                     send()

@@ -6,16 +6,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lineferry.errors import StoreError
-
-# Writers take turns, and one turn may be a whole dbt project.
-BUSY_TIMEOUT_SECONDS = 300
+from lineferry.store.engines.base import WRITERS_WAIT_SECONDS
 
 _CANNOT_WRITE = ("readonly", "unable to open", "disk I/O", "full")
 
 
 def connect(target: Path | str, *, uri: bool = False) -> sqlite3.Connection:
     return sqlite3.connect(
-        target, BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False, uri=uri
+        target, WRITERS_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=uri
     )
 
 
