@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from lineferry.pipeline.ingest import ingest as ingest
     from lineferry.pipeline.retire import Retired as Retired
     from lineferry.pipeline.retire import retire as retire
+    from lineferry.pipeline.stores import StoreCopy as StoreCopy
+    from lineferry.pipeline.stores import backup_store as backup_store
+    from lineferry.pipeline.stores import copy_store as copy_store
     from lineferry.pipeline.verify import Verification as Verification
     from lineferry.pipeline.verify import verify as verify
     from lineferry.queries import open_catalog as open_catalog
@@ -29,9 +32,12 @@ _MODULES = {
     "InputError": "errors",
     "LineferryError": "errors",
     "Retired": "pipeline.retire",
+    "StoreCopy": "pipeline.stores",
     "StoreError": "errors",
     "Summary": "summary",
     "Verification": "pipeline.verify",
+    "backup_store": "pipeline.stores",
+    "copy_store": "pipeline.stores",
     "diagnose": "doctor",
     "flush": "pipeline.flush",
     "ingest": "pipeline.ingest",

@@ -34,6 +34,7 @@ _COMMANDS = {
     "report": "report",
     "mcp": "mcp",
     "alerts": "alerts",
+    "store": "store",
     "schema": "schema",
 }
 

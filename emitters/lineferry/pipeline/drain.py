@@ -23,6 +23,7 @@ from lineferry.sources.openlineage.events import Event
 from lineferry.sources.openlineage.records import EventFacts
 from lineferry.spool import FolderSpool, Spool, SpoolError
 from lineferry.spool.lines import SpooledSource, decode_line
+from lineferry.spool.stored import StoredSpool
 from lineferry.store import Store
 from lineferry.store.outbox import Outbox
 from lineferry.summary import Notices, Summary
@@ -73,6 +74,7 @@ class Drain:
             # Format 1 kept here what it had recorded while no server was set.
             self._take_from(FolderSpool(Path(self._spool.location, "awaiting-server")))
         self._take_from(self._spool)
+        self._take_from(StoredSpool(self._pipeline.store))
 
     def release(self) -> None:
         """Delete the S3 objects that DataHub now has, and set aside those that it refused."""
@@ -143,10 +145,8 @@ class Drain:
         for name, lines in entries.items():
             if faulty := [line for line in lines if line.fault]:
                 text = b"".join(line.text + b"\n" for line in faulty)
-                self._spool.copy_aside(name, text, "\n".join(line.fault or "" for line in faulty))
-                where = (
-                    f"{len(faulty):,} of {len(lines):,} lines set aside in {self._spool.location}"
-                )
+                spool.copy_aside(name, text, "\n".join(line.fault or "" for line in faulty))
+                where = f"{len(faulty):,} of {len(lines):,} lines set aside in {spool.location}"
                 self.notices.skip(name, f"{where}. {faulty[0].fault}")
         if spool.is_local:
             spool.delete(batch)

@@ -22,6 +22,7 @@ from lineferry.store.origins import Origins
 from lineferry.store.proposals import Feed, Proposals
 from lineferry.store.results import Results
 from lineferry.store.runs import Runs
+from lineferry.store.spooled import SpooledFiles
 from lineferry.store.statements import Statements
 from lineferry.store.table_events import TableEvents
 
@@ -43,6 +44,7 @@ class Store:
         self.measured = MeasuredFacts(connection)
         self.destinations = Destinations(connection)
         self.channels = Channels(connection)
+        self.spooled = SpooledFiles(connection)
 
     @staticmethod
     def exists(home: Home) -> bool:

@@ -142,6 +142,13 @@ CREATE TABLE memory (
     UNIQUE (kind, key)
 );
 
+-- Input that a receiver has acknowledged, and that is not yet recorded.
+CREATE TABLE spool (
+    path TEXT PRIMARY KEY,
+    folder TEXT NOT NULL,  -- empty for an entry that waits
+    data BLOB NOT NULL     -- packed when long
+);
+
 -- What each alert channel was told. A server's incidents count as a channel without messages.
 
 CREATE TABLE channels (

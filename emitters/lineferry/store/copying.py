@@ -1,0 +1,39 @@
+"""Copies a whole store, row by row and with its ids, whatever the two engines are."""
+
+from lineferry.store.batches import Batch
+from lineferry.store.database import Store
+from lineferry.store.engines.sqlite import SqliteEngine
+
+
+def holds_anything(store: Store) -> bool:
+    tables = ("scopes", "proposals", "messages", "spool")
+    return any(store.db.execute(f"SELECT 1 FROM {name} LIMIT 1").fetchone() for name in tables)
+
+
+def copy_rows(source: Store, target: Store) -> int:
+    """Return the number of rows. `source` is a snapshot, and `target` is in a transaction."""
+    copied = 0
+    for table, columns in _tables().items():
+        target.db.execute(f"DELETE FROM {table}")  # Copying the proposals has filled the outbox.
+        batch = Batch(target.db, f"INSERT INTO {table} ({','.join(columns)}) VALUES {{rows}}")
+        with batch.held():
+            for row in source.engine.dump(table, columns):
+                batch.add([row])
+                copied += 1
+        if "id" in columns:
+            target.engine.continue_ids(table)
+    # The ids of deleted results may be given again here, and a SQL log must not skip those.
+    last = target.results.last_id()
+    target.db.execute("UPDATE channels SET last_result = ?1 WHERE last_result > ?1", [last])
+    return copied
+
+
+def _tables() -> dict[str, list[str]]:
+    """The columns of each table, in the order of schema.sql."""
+    with SqliteEngine.empty() as engine:
+        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+        names = [name for (name,) in engine.db.execute(query)]
+        return {
+            name: [column[1] for column in engine.db.execute(f"PRAGMA table_info({name})")]
+            for name in names
+        }
