@@ -49,7 +49,8 @@ def test_a_soda_recipe_gives_what_lineferry_itself_sends(hub, run):
     hub.wipe()
     read_scans(hub, *scans)
     ours = hub.snapshot()
-    assert through_the_pipeline.keys() == ours.keys()
+    # A token that may not name platforms would fail a whole batch of DataHub's sink.
+    assert through_the_pipeline.keys() == ours.keys() - {"urn:li:dataPlatform:soda"}
     for urn in hub.urns("assertion"):
         for aspect in ("assertionInfo", "assertionRunEvent"):
             assert through_the_pipeline[urn][aspect] == ours[urn][aspect]
