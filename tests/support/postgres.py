@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from collections.abc import Callable
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +18,8 @@ class Postgres:
     port: int
     host: str = "127.0.0.1"
     user: str = "postgres"
+    restart: Callable[[], None] | None = None
+    """Stops it as a crash would, and starts it again."""
 
     def url(self, database):
         return f"postgresql://{self.user}@{self.host}:{self.port}/{database}"
@@ -38,7 +41,7 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(*, fsync=False):
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = debian[-1] if debian else shutil.which("initdb")
     assert initdb, "PostgreSQL is missing; install it, as .ci/run does"
@@ -52,8 +55,11 @@ def running_postgres():
             command = [Path(initdb).with_name(program), "-D", f"{folder}/data", *arguments]
             subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
-        server = Postgres(free_port())
-        options = f"-h {server.host} -p {server.port} -k {folder} -c fsync=off"
+        def restart():
+            run("pg_ctl", "restart", "-w", "-m", "immediate", "-l", f"{folder}/log")
+
+        server = Postgres(free_port(), restart=restart)
+        options = f"-h {server.host} -p {server.port} -k {folder} -c fsync={fsync}"
         run("initdb", "-U", server.user, "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
         run("pg_ctl", "start", "-w", "-l", f"{folder}/log", "-o", options)
         try:
