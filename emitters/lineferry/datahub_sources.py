@@ -75,8 +75,9 @@ class _Collector:
 
 
 def _takes_back(proposal: Proposal) -> bool:
-    """A status is that of a retirement, or of the return from one."""
-    return bool(proposal.removals) or proposal.aspect == "status"
+    """A status is that of a retirement or a return, and a retired check names no table."""
+    is_unlinked = proposal.aspect == "assertionInfo" and b'"customAssertion":' not in proposal.json
+    return bool(proposal.removals) or proposal.aspect == "status" or is_unlinked
 
 
 class _LineferrySource(Source):

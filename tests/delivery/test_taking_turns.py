@@ -2,26 +2,18 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-from lineferry.config.server import Server
-from lineferry.config.settings import Settings
-from lineferry.datahub.delivery import rest
 from lineferry.model import Outcome
-from lineferry.pipeline.submit import Pipeline
-from lineferry.summary import no_progress
 from tests.support.facts import NOON, ORDERS, check_urn, checks_with_results, result
-from tests.support.recipes import carry, submission_of
+from tests.support.recipes import carry
 from tests.support.tools import wait_until
 
 
 def test_a_result_passes_a_backlog_and_takes_its_definition_along(hub):
     hub.latency = 0.05
-    server, queued = Server(server=hub.url), rest.QueueingTime()
-    with ThreadPoolExecutor() as pool, Pipeline.open(None, Settings(), server) as pipeline:
+    with ThreadPoolExecutor() as pool:
         backlog = pool.submit(carry, checks_with_results(1000), hub, max_per_batch=10)
         wait_until(lambda: hub.urns("assertion"))
-        with queued.noted():
-            pipeline.submit(submission_of([result("c999", Outcome.FAIL, at=NOON + 1)]))
-        delivery = rest.deliver(pipeline.store, server, 2, no_progress, queued)
+        delivery = carry([result("c999", Outcome.FAIL, at=NOON + 1)], hub).delivery
         assert hub.health(ORDERS) == "FAIL"
         hub.latency = 0
     assert (delivery.exit_code, backlog.result().exit_code) == (0, 0)

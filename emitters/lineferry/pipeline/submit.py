@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -57,6 +57,7 @@ class Pipeline:
     sink: Sink
     progress: Progress = no_progress
     dry_run: bool = False
+    queued: rest.QueueingTime = field(default_factory=rest.QueueingTime)
 
     @classmethod
     @contextmanager
@@ -106,7 +107,11 @@ class Pipeline:
             if summary.delivery.waiting:
                 load_sdk()
 
-        with self.store.transaction(keep=not self.dry_run, meanwhile=prepare_delivery):
+        with (
+            self.store.transaction(keep=not self.dry_run, meanwhile=prepare_delivery),
+            self.queued.noted(),
+        ):
+            memory.read_anew()
             review = self._review()
             projection = self._projection(reading, chain, resend) if submission.subscribes else None
             names = NameChanges(self.store, context, is_dbt=reading.has_models)
@@ -139,7 +144,9 @@ class Pipeline:
         with self._sending_alerts(summary):
             if self._server:
                 patience = self.settings.retry_seconds
-                summary.delivery = rest.deliver(self.store, self._server, patience, self.progress)
+                summary.delivery = rest.deliver(
+                    self.store, self._server, patience, self.progress, self.queued
+                )
         upkeep.shrink(self.store)
         return summary
 
@@ -199,7 +206,7 @@ class Pipeline:
 
     def _repeat(self, origin: str, summary: Summary) -> Summary:
         """Conclude a run whose source has nothing new to say."""
-        with self.store.transaction(keep=not self.dry_run):
+        with self.store.transaction(keep=not self.dry_run), self.queued.noted():
             projection = self._projection(Reading(origin, ()), transformers.Chain(), resend=False)
             return self._conclude(summary, self._review(), projection, full=False)
 

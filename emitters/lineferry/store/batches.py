@@ -14,6 +14,8 @@ from lineferry.store.engines import SqlConnection
 Row = Sequence[Any]
 
 _ROWS_HELD = 1000
+_FEW_LOOKUPS = 64
+_ROWS_FOR_A_LOOKUP = 16
 _MOST_PARAMETERS = 999  # All that SQLite allowed before 3.32.
 
 
@@ -55,6 +57,35 @@ class Batch:
             rows = list(dict(zip(map(self._key, rows), rows, strict=True)).values())
         for sql, parameters in _statements(self._insert, rows):
             self._db.execute(sql, parameters)
+
+
+class Lookups:
+    """Finds values by key, one at a time, until it is cheaper to read them all.
+
+    Make a new one whenever another process may have changed them.
+    """
+
+    def __init__(self, db: SqlConnection, query: str, key: str, parameters: Row = ()) -> None:
+        """`query` selects the column `key` and a value, and ends with a condition."""
+        self._db = db
+        self._query = query
+        self._key = key
+        self._parameters = parameters
+        self._asked = 0
+        self._all: dict[str, Any] | None = None
+
+    def get(self, key: str) -> Any:
+        self._asked += 1
+        if self._all is None and self._asked >= _FEW_LOOKUPS and self._asked.bit_count() == 1:
+            most = self._asked * _ROWS_FOR_A_LOOKUP
+            count = f"SELECT count(*) FROM ({self._query} LIMIT ?) AS first"
+            if self._db.execute(count, [*self._parameters, most]).fetchone()[0] < most:
+                self._all = dict(self._db.execute(self._query, self._parameters))
+        if self._all is not None:
+            return self._all.get(key)
+        query = f"{self._query} AND {self._key} = ?"
+        row = self._db.execute(query, [*self._parameters, key]).fetchone()
+        return row[1] if row else None
 
 
 def select_for(db: SqlConnection, query: str, rows: Sequence[Row]) -> Iterator[Any]:

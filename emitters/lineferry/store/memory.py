@@ -6,7 +6,7 @@ import msgspec
 
 from lineferry import clock
 from lineferry.model import MemoryRecord
-from lineferry.store.batches import Batch
+from lineferry.store.batches import Batch, Lookups
 from lineferry.store.engines import SqlConnection
 from lineferry.store.packing import pack, unpack
 
@@ -19,11 +19,20 @@ class StoredMemory:
     def __init__(self, db: SqlConnection) -> None:
         self._db = db
         self._unsaved: dict[tuple[str, str], tuple[bytes, bool]] = {}
+        self._saved: dict[str, Lookups] = {}
 
     def recall(self, kind: type[R], key: str) -> R | None:
-        query, place = "SELECT value FROM memory WHERE kind = ? AND key = ?", (kind.stored_as, key)
-        row = self._unsaved.get(place) or self._db.execute(query, place).fetchone()
-        return msgspec.json.decode(unpack(row[0]), type=kind) if row else None
+        name = kind.stored_as
+        if name not in self._saved:
+            query = "SELECT key, value FROM memory WHERE kind = ?"
+            self._saved[name] = Lookups(self._db, query, "key", [name])
+        unsaved = self._unsaved.get((name, key))
+        value = unsaved[0] if unsaved else self._saved[name].get(key)
+        return msgspec.json.decode(unpack(value), type=kind) if value else None
+
+    def read_anew(self) -> None:
+        """Forget what was read ahead, which another process may have changed."""
+        self._saved.clear()
 
     def remember(self, key: str, record: MemoryRecord) -> None:
         self._unsaved[record.stored_as, key] = (pack(msgspec.json.encode(record)), record.lasting)
@@ -39,3 +48,4 @@ class StoredMemory:
         records = self._unsaved.items()
         batch.add((*place, None if lasting else now, value) for place, (value, lasting) in records)
         self._unsaved.clear()
+        self.read_anew()

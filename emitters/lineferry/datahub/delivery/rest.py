@@ -38,7 +38,7 @@ def deliver(
     server: Server,
     retry_seconds: float,
     progress: Progress,
-    queued: QueueingTime | None = None,
+    queued: QueueingTime,
 ) -> Delivery:
     """Send what waits for `server` now.
 
@@ -47,7 +47,6 @@ def deliver(
     report = Delivery(destination=server.address)
     if (destination := store.destination(server.address)) is None:
         return report
-    queued = queued or QueueingTime()
     outbox, started = Outbox(store, destination), clock.now()
     outbox.release_held_results()
     last = outbox.last_waiting()

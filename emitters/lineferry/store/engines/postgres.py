@@ -9,15 +9,17 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from typing import Any
 
 import psycopg
 
+from lineferry import clock
 from lineferry.config.store import STORE_VARIABLE, StoreUrl
 from lineferry.errors import StoreError
 from lineferry.store.engines.base import WRITERS_WAIT_SECONDS, refuse_newer
 from lineferry.store.engines.postgres_connection import PostgresConnection
-from lineferry.store.engines.postgres_sql import postgres_schema, translated
+from lineferry.store.engines.postgres_sql import SERVER_TIME, postgres_schema, translated
 
 _OLDEST_RELEASE = 14
 _POLL_SECONDS = 0.05
@@ -31,8 +33,13 @@ _SETTINGS = {
     "tcp_keepalives_idle": "10",
     "tcp_keepalives_interval": "5",
     "tcp_keepalives_count": "3",
-    # A first ingest fills the tables before they have statistics, and all look-ups have an index.
+    # Statistics lag behind tables that fill and empty within seconds. Every statement is written
+    # for look-ups in an index, which is all that SQLite does.
     "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "enable_material": "off",
     "jit": "off",
     "default_transaction_isolation": "read committed",
 }
@@ -125,7 +132,11 @@ class PostgresEngine:
             )
         settings = _SETTINGS | {"search_path": f'"{self._url.schema}"'}
         calls = ", ".join(["set_config(?, ?, false)"] * len(settings))
-        self.db.execute(f"SELECT {calls}", [part for pair in settings.items() for part in pair])
+        offset = f"set_config('lineferry.clock_offset', CAST(? - {SERVER_TIME} AS text), false)"
+        self.db.execute(
+            f"SELECT {calls}, {offset}",
+            [*chain.from_iterable(settings.items()), clock.now()],
+        )
 
     def _version(self) -> int | None:
         # The catalog's own tables show what another process has just made; its caches may not.
