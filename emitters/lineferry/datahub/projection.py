@@ -72,8 +72,9 @@ class Projection:
         if lag := self._store.destinations.subscribe(self.feed.destination, scope.id):
             self._add_local_changes(lag)
 
-    def prefetch(self, results: Sequence[Result]) -> None:
-        """Look up at once what `add_event` will need for these."""
+    def prefetch(self, subjects: Sequence[SubjectRow], results: Sequence[Result]) -> None:
+        """Prepare to be given these, so that they can share their look-ups."""
+        self.feed.expect(row.id for row in subjects)
         self._first_runs = self._store.results.first_runs(results)
 
     def add_subject(self, row: SubjectRow, body: StatementBody, *, is_new: bool = False) -> None:

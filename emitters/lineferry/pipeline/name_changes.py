@@ -44,6 +44,7 @@ class NameChanges:
         self._namer = context.namer
         self._is_dbt = is_dbt
         self._was_empty = store.entities.is_empty()
+        self._is_stored = store.entities.finder()
         self._was_known: dict[str, bool] = {}
         self._mentioned: set[str] = set()
         self._corrections_seen = 0
@@ -76,7 +77,7 @@ class NameChanges:
     def _look_up(self, tables: Iterable[str]) -> None:
         for urn in tables:
             if urn not in self._was_known and not urn.startswith(_ON_DBT):
-                self._was_known[urn] = not self._was_empty and self._store.entities.has(urn)
+                self._was_known[urn] = not self._was_empty and bool(self._is_stored(urn))
 
     def _announce(self, corrections: dict[str, str]) -> Iterator[Notice]:
         by_platform = defaultdict(set)

@@ -75,9 +75,10 @@ class Recorder:
         pending, self._pending = self._pending, []
         if not pending:
             return
-        self._statements.prefetch([e.subject for _, e in pending if isinstance(e, Statement)])
+        subjects = [fact.subject for _, fact in pending if isinstance(fact, Statement)]
+        known = self._statements.prefetch(subjects)
         if self._projection:
-            self._projection.prefetch([e for _, e in pending if isinstance(e, Result)])
+            self._projection.prefetch(known, [e for _, e in pending if isinstance(e, Result)])
         for name, fact in pending:
             scope = self._scope(name)
             if isinstance(fact, Statement):

@@ -23,7 +23,12 @@ class Batch:
     """Inserts at once, except within `held`, where whoever uses the table must `flush` first."""
 
     def __init__(
-        self, db: SqlConnection, insert: str, key: Callable[[Row], Hashable] | None = None
+        self,
+        db: SqlConnection,
+        insert: str,
+        key: Callable[[Row], Hashable] | None = None,
+        *,
+        before_writing: Callable[[], None] = lambda: None,
     ) -> None:
         """`insert` has `{rows}` where the values go.
 
@@ -33,6 +38,7 @@ class Batch:
         self._db = db
         self._insert = insert
         self._key = key
+        self._before_writing = before_writing
         self._rows: list[Row] = []
         self._size = 1
 
@@ -52,6 +58,7 @@ class Batch:
             self.flush()
 
     def flush(self) -> None:
+        self._before_writing()
         rows, self._rows = self._rows, []
         if self._key and len(rows) > 1:
             rows = list(dict(zip(map(self._key, rows), rows, strict=True)).values())
@@ -62,25 +69,35 @@ class Batch:
 class Lookups:
     """Finds values by key, one at a time, until it is cheaper to read them all.
 
-    Make a new one whenever another process may have changed them.
+    So make a new one whenever they may have changed, or do not let it `read_ahead`.
     """
 
-    def __init__(self, db: SqlConnection, query: str, key: str, parameters: Row = ()) -> None:
+    def __init__(
+        self,
+        db: SqlConnection,
+        query: str,
+        key: str,
+        parameters: Row = (),
+        *,
+        read_ahead: bool = True,
+    ) -> None:
         """`query` selects the column `key` and a value, and ends with a condition."""
         self._db = db
         self._query = query
         self._key = key
         self._parameters = parameters
+        self._read_ahead = read_ahead
         self._asked = 0
         self._all: dict[str, Any] | None = None
 
     def get(self, key: str) -> Any:
         self._asked += 1
-        if self._all is None and self._asked >= _FEW_LOOKUPS and self._asked.bit_count() == 1:
+        if self._read_ahead and self._asked >= _FEW_LOOKUPS and self._asked.bit_count() == 1:
             most = self._asked * _ROWS_FOR_A_LOOKUP
             count = f"SELECT count(*) FROM ({self._query} LIMIT ?) AS first"
             if self._db.execute(count, [*self._parameters, most]).fetchone()[0] < most:
                 self._all = dict(self._db.execute(self._query, self._parameters))
+                self._read_ahead = False
         if self._all is not None:
             return self._all.get(key)
         query = f"{self._query} AND {self._key} = ?"

@@ -30,15 +30,15 @@ from lineferry.store.table_events import TableEvents
 class Store:
     """Each attribute holds the SQL of one part. `engine` and `db` are for this package alone."""
 
-    def __init__(self, engine: Engine, location: StoreLocation) -> None:
+    def __init__(self, engine: Engine, location: StoreLocation, *, is_snapshot: bool) -> None:
         self.engine = engine
         self.db = connection = engine.db
         self.location = location
         self.origins = Origins(connection)
         self.statements = Statements(connection)
         self.index = Index(connection)
-        self.entities = StoredEntities(connection)
-        self.results = Results(connection)
+        self.entities = StoredEntities(connection, is_snapshot=is_snapshot)
+        self.results = Results(connection, is_snapshot=is_snapshot)
         self.runs = Runs(connection)
         self.table_events = TableEvents(connection)
         self.measured = MeasuredFacts(connection)
@@ -82,7 +82,7 @@ class Store:
             engine = _postgres(location, create=create and not snapshot, snapshot=snapshot)
         try:
             with engine as opened:
-                yield cls(opened, location)
+                yield cls(opened, location, is_snapshot=snapshot)
         except DECODING_ERRORS as error:
             raise StoreError(
                 f"{location}: a row is damaged ({error}). "

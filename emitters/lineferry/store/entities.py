@@ -1,11 +1,12 @@
 """Reads the tables, models, jobs and dashboards of the current statements, and their edges."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Literal
 
 import msgspec
 
+from lineferry.store.batches import Lookups
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
 from lineferry.store.results import env_of
@@ -21,8 +22,10 @@ _decode_pairs = msgspec.json.Decoder(Pairs).decode
 class StoredEntities:
     """A `node` is the URN under which an entity is shown: for a dbt model, that of its table."""
 
-    def __init__(self, db: SqlConnection) -> None:
+    def __init__(self, db: SqlConnection, *, is_snapshot: bool) -> None:
         self._db = db
+        query = "SELECT urn, node FROM entities WHERE urn != node"
+        self._tables = Lookups(db, query, "urn", read_ahead=is_snapshot)
 
     def is_empty(self) -> bool:
         return self._db.execute("SELECT 1 FROM entities LIMIT 1").fetchone() is None
@@ -30,6 +33,10 @@ class StoredEntities:
     def has(self, urn: str) -> bool:
         query = "SELECT 1 FROM entities WHERE urn = ?"
         return self._db.execute(query, [urn]).fetchone() is not None
+
+    def finder(self) -> Callable[[str], object]:
+        """Like `has` for many URNs, each of which is asked for before anything writes it."""
+        return Lookups(self._db, "SELECT urn, 1 FROM entities WHERE 1 = 1", "urn").get
 
     def nodes(self) -> list[str]:
         """Each node once for every statement that mentions it."""
@@ -44,9 +51,8 @@ class StoredEntities:
         return sorted({env_of(ending) for (ending,) in rows})
 
     def table_of(self, model: str) -> str | None:
-        query = "SELECT node FROM entities WHERE urn = ? AND urn != node"
-        row = self._db.execute(query, [model]).fetchone()
-        return row[0] if row else None
+        table: str | None = self._tables.get(model)
+        return table
 
     def models_of(self, tables: Collection[str]) -> Pairs:
         """Pairs of a model's URN and its table's."""

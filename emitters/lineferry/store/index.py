@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from operator import itemgetter
 
 import msgspec
@@ -20,6 +21,7 @@ from lineferry.model import (
 from lineferry.naming import urns
 from lineferry.store.batches import Batch
 from lineferry.store.engines import SqlConnection
+from lineferry.store.lists import AMONG_NUMBERS, listed
 from lineferry.store.results import env_of
 
 _ON_DBT = f"urn:li:dataset:({urns.platform('dbt')},"
@@ -31,33 +33,39 @@ class Index:
 
     def __init__(self, db: SqlConnection) -> None:
         self._db = db
-        self._entities = Batch(db, "INSERT INTO entities VALUES {rows}")
-        self._edges = Batch(db, "INSERT INTO edges VALUES {rows}")
-        self._checks = Batch(
-            db,
+        batch = partial(Batch, db, before_writing=self._delete_removed)
+        self._entities = batch("INSERT INTO entities VALUES {rows}")
+        self._edges = batch("INSERT INTO edges VALUES {rows}")
+        self._checks = batch(
             """INSERT INTO checks VALUES {rows} ON CONFLICT (urn) DO UPDATE
                SET subject = excluded.subject, table_urn = excluded.table_urn, env = excluded.env,
                    body = excluded.body""",
             itemgetter(0),
         )
+        self._added: set[int] = set()
+        self._removed: list[int] = []
 
     @contextmanager
     def in_batches(self) -> Iterator[None]:
+        self._added, self._removed = set(), []
         with self._entities.held(), self._edges.held(), self._checks.held():
             yield
 
     def flush(self) -> None:
         for batch in (self._entities, self._edges, self._checks):
             batch.flush()
+        self._added.clear()
 
     def remove(self, subject: int) -> None:
-        self.flush()
-        for table in ("entities", "edges", "checks"):
-            self._db.execute(f"DELETE FROM {table} WHERE subject = ?", [subject])
+        """Only within `in_batches`."""
+        if subject in self._added:
+            self.flush()
+        self._removed.append(subject)
 
     def add(self, subject: int, facts: Sequence[Description]) -> None:
         entities: dict[str, tuple[str, str, str, bytes | None]] = {}
         edges = []
+        self._added.add(subject)
         for fact in facts:
             if isinstance(fact, Check):
                 if not fact.never_runs:
@@ -94,6 +102,12 @@ class Index:
                 AND {unused} AND NOT EXISTS (SELECT 1 FROM outbox WHERE proposal = id)""",
             renamed,
         )
+
+    def _delete_removed(self) -> None:
+        removed, self._removed = self._removed, []
+        for table in ("entities", "edges", "checks") if removed else ():
+            query = f"DELETE FROM {table} WHERE subject {AMONG_NUMBERS}"
+            self._db.execute(query, [listed(removed)])
 
 
 def _entity(fact: Table | Model | Flow | Job | Dashboard) -> tuple[str, str, str, bytes]:

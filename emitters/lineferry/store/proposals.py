@@ -1,6 +1,6 @@
 """The latest value of every aspect that one destination should hold. Writing one queues it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from operator import itemgetter
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import msgspec
 from lineferry import clock
 from lineferry.store.batches import Batch
 from lineferry.store.engines import SqlConnection
+from lineferry.store.lists import AMONG_NUMBERS, listed
 from lineferry.store.modes import Mode
 from lineferry.store.packing import pack, unpack
 
@@ -23,6 +24,7 @@ _PROPOSE = """
                       THEN coalesce(proposals.recorded_at, excluded.recorded_at) END
 """
 _IF_CHANGED = "WHERE proposals.value != excluded.value OR proposals.mode != excluded.mode"
+_FEW_SUBJECTS = 8
 _PLACE = "destination = ? AND urn = ? AND aspect = ?"
 
 NewProposal = tuple[str, str, str, int, int | None, int | None, bytes]
@@ -77,6 +79,9 @@ class Feed:
         """With `resend`, a proposal is queued even if it has not changed."""
         self._db = db
         self._batch = Batch(db, _PROPOSE if resend else _PROPOSE + _IF_CHANGED, itemgetter(2, 3, 4))
+        self._expected: set[int] = set()
+        self._fetched: dict[int, list[SharedItems]] = {}
+        self._asked = 0
         self.destination = destination
         db.execute(
             """INSERT INTO feeds (destination, origin, refreshed_at) VALUES (?,?,?)
@@ -93,14 +98,18 @@ class Feed:
         place = (self.destination, self.id)
         self._batch.add([(*place, *each[:-1], pack(each[-1])) for each in proposals])
 
+    def expect(self, subjects: Iterable[int]) -> None:
+        """The shared items of these may be asked for next. If many are, all are read at once."""
+        self._expected, self._asked = set(subjects), 0
+        self._fetched = {}
+
     def shared_items_of(self, subject: int) -> list[SharedItems]:
-        self._batch.flush()
-        rows = self._db.execute(
-            """SELECT urn, aspect, key, value FROM proposals INDEXED BY claims_by_subject
-               WHERE subject = ? AND destination = ?""",
-            (subject, self.destination),
-        )
-        return [SharedItems(urn, aspect, key, unpack(value)) for urn, aspect, key, value in rows]
+        if subject not in self._fetched:
+            self._asked += 1
+            wanted = {subject, *(self._expected if self._asked == _FEW_SUBJECTS else ())}
+            self._expected -= wanted
+            self._fetch(wanted)
+        return self._fetched.pop(subject)
 
     def take_back(self, items: SharedItems, paths: set[str]) -> None:
         """Have the proposal that has replaced `items` also remove these paths."""
@@ -113,3 +122,13 @@ class Feed:
         removals = sorted(paths.union(msgspec.json.decode(pending or b"[]")))
         query = "UPDATE outbox SET removals = ? WHERE proposal = ?"
         self._db.execute(query, (msgspec.json.encode(removals), proposal))
+
+    def _fetch(self, subjects: Collection[int]) -> None:
+        self._batch.flush()
+        self._fetched |= {subject: [] for subject in subjects}
+        for subject, urn, aspect, key, value in self._db.execute(
+            f"""SELECT subject, urn, aspect, key, value FROM proposals INDEXED BY claims_by_subject
+                WHERE subject {AMONG_NUMBERS} AND subject IS NOT NULL AND +destination = ?""",
+            (listed(subjects), self.destination),
+        ):
+            self._fetched[subject].append(SharedItems(urn, aspect, key, unpack(value)))

@@ -9,7 +9,7 @@ import msgspec
 
 from lineferry import clock
 from lineferry.model import Check, Outcome, Result
-from lineferry.store.batches import Batch, in_pages, select_for
+from lineferry.store.batches import Batch, Lookups, in_pages, select_for
 from lineferry.store.destinations import LOCAL_SINCE
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
@@ -69,8 +69,10 @@ class StoredResult(NamedTuple):
 
 
 class Results:
-    def __init__(self, db: SqlConnection) -> None:
+    def __init__(self, db: SqlConnection, *, is_snapshot: bool) -> None:
         self._db = db
+        query = "SELECT urn, body FROM checks WHERE 1 = 1"
+        self._checks = Lookups(db, query, "urn", read_ahead=is_snapshot)
         self._batch = Batch(
             db,
             """INSERT INTO results (check_urn, env, at, run, outcome, scope, version, recorded_at,
@@ -108,8 +110,8 @@ class Results:
         return int(self._db.execute("SELECT count(*) FROM checks").fetchone()[0])
 
     def check(self, urn: str) -> Check | None:
-        row = self._db.execute("SELECT body FROM checks WHERE urn = ?", [urn]).fetchone()
-        return _decode_check(row[0]) if row else None
+        body = self._checks.get(urn)
+        return _decode_check(body) if body else None
 
     def checks_on(self, tables: Iterable[str]) -> list[Check]:
         query = f"SELECT body FROM checks WHERE table_urn {AMONG}"

@@ -93,10 +93,11 @@ class Statements:
         finally:
             self._fetched, self._last_id = {}, None
 
-    def prefetch(self, subjects: Collection[str]) -> None:
-        """Look these up at once, and keep them for `subject` until the next call."""
+    def prefetch(self, subjects: Collection[str]) -> list[SubjectRow]:
+        """Return the known ones, and keep all the answers for `subject` until the next call."""
         rows = self._subjects(f"name {AMONG}", listed(subjects)) if subjects else []
         self._fetched = dict.fromkeys(subjects) | {row.name: row for row in rows}
+        return rows
 
     def next_version(self) -> int:
         version = counters.read(self._db, "version") + 1
