@@ -46,7 +46,7 @@ def first_day(hub, tools):
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_correction_is_told_once_and_its_setting_keeps_the_old_name(hub, tool):
     first_day(hub, [tool])
-    (notice,) = (each for each in tool(hub, 2).notices if "legacy_names" in each.reason)
+    (notice,) = tool(hub, 2).notices
     assert notice.subject == "oracle:hr.staff (was oracle:orcl.hr.staff)"
     assert tool(hub, 2).notices == tool(hub, 3).notices == []
     write_settings(**yaml.safe_load(re.search("`(.+)`", notice.reason)[1]))

@@ -104,3 +104,16 @@ def test_each_adapters_sql_gives_column_edges(hub, adapter, relation, sql):
     project.ingest(hub)
     ends = (field(dataset("dbt", name), "id") for name in ("raw.hits", "public.a"))
     assert tuple(ends) in hub.column_edges()
+
+
+def test_the_projects_flag_is_learnt_from_run_results_and_kept(hub, project):
+    versions(project, {"enabled": None})
+    args = {"which": "build", "latest_version_pointer_enabled_by_default": True}
+    project.ingest(hub, run_results_paths=[project.results({}, args=args)])
+    project.ingest(hub)
+    assert (warehouse("orders_v2"), warehouse("orders")) in hub.edges()
+
+
+def test_a_tests_where_need_not_be_text(project):
+    project.test("has_id", project.model("orders"), config={"where": True})
+    assert project.ingest().checks == 1

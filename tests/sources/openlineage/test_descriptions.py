@@ -2,7 +2,7 @@
 
 from lineferry.queries import open_catalog
 from tests.support.events import event, ingest_events, table
-from tests.support.recipes import dataset
+from tests.support.recipes import dataset, field
 
 PEOPLE = dataset("snowflake", "shop.crm.people")
 PII = {"tags": [{"key": "pii", "value": "true", "field": "EMAIL"}]}
@@ -38,3 +38,9 @@ def test_a_datasets_documentation_is_its_description():
     ingest_events([people(1, documentation={"description": "Our customers"}), people(2)])
     with open_catalog() as catalog:
         assert catalog.schema("people").description == "Our customers"
+
+
+def test_documentation_and_column_tags_reach_datahub_without_a_schema(hub):
+    ingest_events([people(columns=(), tags=PII, documentation={"description": "Ours"})], hub)
+    assert hub.aspect(PEOPLE, "datasetProperties")["description"] == "Ours"
+    assert hub.aspect(field(PEOPLE, "email"), "globalTags") == {"tags": [{"tag": "urn:li:tag:pii"}]}

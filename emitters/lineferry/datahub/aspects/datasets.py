@@ -44,8 +44,11 @@ def table_aspects(table: Table) -> Iterator[Aspect]:
     if table.columns:
         schema = schema_metadata(table.urn, urns.readable_name(table.urn), table.columns)
         yield Aspect(table.urn, "schemaMetadata", schema, Mode.FILL)
-    if table.title:
-        yield Aspect(table.urn, "datasetProperties", {"name": table.title}, Mode.FILL)
+    if properties := present(name=table.title, description=table.description or None):
+        yield Aspect(table.urn, "datasetProperties", properties, Mode.FILL)
+    # The schema may be a connector's, so a column's tags also go on its own entity.
+    for column in table.tagged_columns:
+        yield from label_aspects(urns.field(table.urn, column.name), column.labels)
     yield from label_aspects(table.urn, table.labels)
 
 

@@ -260,6 +260,7 @@ class Arguments(_ArtifactPart):
     which: str | None = None
     rpc_method: str | None = None
     empty: bool | None = None
+    latest_version_pointer_enabled_by_default: Any = None
 
 
 class RunResults(_ArtifactPart):

@@ -126,7 +126,7 @@ def _title(test: ManifestNode) -> str:
     title = title_of(generic.name, column, arguments) or (
         f"{column or 'The table'} passes {generic.name}"
     )
-    title += f" where {one_line(test.config.where, 200)}" if test.config.where else ""
+    title += f" where {one_line(str(test.config.where), 200)}" if test.config.where else ""
     # The name that dbt makes up has the generic test's in it. Any other is the author's.
     return title if f"{generic.name}_" in test.name else f"{title} ({test.name})"
 

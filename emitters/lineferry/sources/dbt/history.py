@@ -9,6 +9,7 @@ from lineferry.sources.dbt import artifacts
 from lineferry.sources.dbt.dates import correct_times
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import NOT_IN_MANIFEST, Execution, executions_in
+from lineferry.sources.dbt.side_tables import note_flags
 from lineferry.sources.dbt.targets import RunLocation, run_location
 from lineferry.sources.files import File
 from lineferry.sources.history import FileHistory, FoundFiles, read_each, skip_known
@@ -45,6 +46,8 @@ def read_history(
     decoded = read_each(files, decode, context, others=others, threads=threads)
     invocations = [invocation for _, invocation in decoded]
     correct_times(((each.file.name, each.artifact) for each in invocations), context.times)
+    for each in invocations:
+        note_flags(each.artifact, project)
     found_in = [list(executions_in(each.artifact, each.file.name, notices)) for each in invocations]
     executed = [each.ran for each, found in zip(invocations, found_in, strict=True) if found]
     builds_in_place = _builds_in_place(executed, project, origin)

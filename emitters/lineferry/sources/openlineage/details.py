@@ -1,6 +1,6 @@
 """Descriptions, owners, tags and links: the latest event that has a field decides it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import msgspec
 
@@ -59,12 +59,14 @@ def described(facets: Facets, read: FacetReader) -> dict[str, str | list[str] | 
     }
 
 
-def column_tags(facets: Facets, read: FacetReader) -> list[str] | None:
+def column_tags(facets: Facets, read: FacetReader, spell: Callable[[str], str]) -> list[str] | None:
     """Each tag that names a column, as the column and the tag with a line break between."""
     facet = read(facets, "tags", TagsFacet)
     if facet is None:
         return None
-    return [f"{tag.field.strip()}\n{_tag_name(tag)}" for tag in facet.tags or () if tag.field]
+    return [
+        f"{spell(tag.field.strip())}\n{_tag_name(tag)}" for tag in facet.tags or () if tag.field
+    ]
 
 
 def tagged(columns: tuple[Column, ...], details: Details) -> tuple[Column, ...]:

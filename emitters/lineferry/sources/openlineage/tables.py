@@ -1,6 +1,7 @@
 """The tables of one event: which are read and written, their schemas and their column lineage."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from lineferry import sql
@@ -138,7 +139,9 @@ class TableReader:
             note.columns_at = at
         if dataset.facets:
             fields = described(dataset.facets, self._read)
-            fields["column tags"] = column_tags(dataset.facets, self._read)
+            fields["column tags"] = column_tags(
+                dataset.facets, self._read, partial(self._folded, urn)
+            )
             add_details(note.details, ranked(fields, at))
         return urn
 

@@ -80,7 +80,9 @@ def _warn_of_moves(history: ScanHistory, reports: list[Reported], context: Conte
     known = sorted(history.entries, key=lambda entry: entry.order)
     tables = {claim.urn: claim.table_urn for claim in _claims_in(known)}
     for claim in _claims_in(report.entry for report in reports):
-        if (before := tables.get(claim.urn)) and before != claim.table_urn:
+        before = tables.get(claim.urn)
+        # The summary tells of a corrected name in words of its own.
+        if before and claim.table_urn not in (before, context.namer.corrections.get(before)):
             move = " to ".join(map(urns.readable_name, (before, claim.table_urn)))
             context.notices.warn(move, _MOVED)
         tables[claim.urn] = claim.table_urn
