@@ -78,14 +78,14 @@ class _Tools:
         limit: Limit = 100,
     ) -> Json:
         """What a table or column is made from (upstream) or feeds (downstream), nearest first.
-        `untraced` lists neighbours without column lineage, through which the column may pass."""
+        `untraced` lists neighbours without column lineage, through which the column may pass.
+        `incomplete` lists models on the trail whose SQL was traced only in part."""
         with self._catalog() as catalog:
             ask = catalog.upstream if direction == "upstream" else catalog.downstream
             walk = ask(table, column=column, depth=depth)
         steps = [_brief(each) for each in walk.steps[:limit]]
-        untraced = _listing([node.urn for node in walk.untraced], limit)
         return {"start": _brief(walk.start), "total": len(walk.steps), "steps": steps} | (
-            {"untraced": untraced} if column else {}
+            _gaps(walk, limit) if column else {}
         )
 
     def impact(self, table: TableName, column: ColumnName = None, limit: Limit = 100) -> Json:
@@ -142,9 +142,14 @@ def _impact(walk: Walk, limit: int) -> Json:
     impact["owners"] = _listing(
         sorted({name for step in walk.steps for name in step.owners}), limit
     )
-    if walk.start.column:
-        impact["untraced"] = _listing([node.urn for node in walk.untraced], limit)
-    return impact
+    return impact | _gaps(walk, limit) if walk.start.column else impact
+
+
+def _gaps(walk: Walk, limit: int) -> Json:
+    gaps = {"untraced": _listing([node.urn for node in walk.untraced], limit)}
+    if walk.incomplete:
+        gaps["incomplete"] = _listing([node.urn for node in walk.incomplete], limit)
+    return gaps
 
 
 def _summary(status: TableStatus) -> Json:

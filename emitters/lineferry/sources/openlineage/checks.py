@@ -75,7 +75,8 @@ def check_urn(finding: ReportedCheck, job: str) -> str:
         {
             "platform": "openlineage",
             "job": job or None,
-            "table": finding.table,
+            # Where a rule has corrected the table's URN, the check's must stay.
+            "table": finding.first_table or finding.table,
             "kind": finding.kind,
             "name": finding.given_name,
             "column": finding.column and finding.column.lower(),

@@ -20,7 +20,7 @@ from lineferry.naming import urns
 from lineferry.sources import Context, ScopedFact, within
 from lineferry.sources.base import RetiredEnv
 from lineferry.sources.memory import RecordCache
-from lineferry.sources.openlineage.corrected_checks import check_facts, check_urn
+from lineferry.sources.openlineage.checks import check_facts, check_urn
 from lineferry.sources.openlineage.details import add_details, labels, ranked, tagged, text
 from lineferry.sources.openlineage.instances import InstanceFindings
 from lineferry.sources.openlineage.job_checks import JobChecks
