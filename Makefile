@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 COMPILE := $(BIN)/python -m compileall -q emitters airflow_plugins
 ENVIRONMENTS := $(patsubst tests/environments/%.txt,.envs/%/ready,$(wildcard tests/environments/*.txt))
+ON_BOTH_ENGINES := $(addprefix tests/,store delivery queries alerts later_days pipeline doctor)
 
 .PHONY: demo demo-data test test-all test-live lint unit slow environments
 
@@ -31,6 +32,7 @@ unit: .venv/ready-for-tests
 
 slow: .venv/ready-for-tests environments
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "corpus or slow or tools" --durations 10
+	$(BIN)/pytest -q -n 2 --store postgres -m "not tools and not corpus" $(ON_BOTH_ENGINES)
 
 environments: $(ENVIRONMENTS)
 

@@ -2,10 +2,11 @@ import pytest
 
 import lineferry
 from lineferry.model import Retirement
-from tests.alerts.scans import query, scan, scan_facts
+from tests.alerts.scans import scan, scan_facts
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import ORDERS, check_urn
 from tests.support.recipes import carry, write_settings
+from tests.support.stores import in_the_store
 
 BY_ANA = {"time": 5, "actor": "urn:li:corpuser:ana"}
 
@@ -108,7 +109,7 @@ def test_a_deleted_check_leaves_no_open_incident(hub):
     assert info["status"]["message"] == "The check no longer exists."
 
 
-def test_an_incident_outlasts_the_retention_only_while_it_is_open(hub, days_later, tmp_path):
+def test_an_incident_outlasts_the_retention_only_while_it_is_open(hub, days_later):
     scan(0, hub, ids="fail")
     days_later(100)
     scan(1, hub, ids="fail")
@@ -117,7 +118,7 @@ def test_an_incident_outlasts_the_retention_only_while_it_is_open(hub, days_late
     days_later(200)
     lineferry.flush()
     kept = "SELECT urn FROM proposals WHERE aspect = 'incidentInfo'"
-    assert query(tmp_path / "home/store.sqlite", kept) == []
+    assert in_the_store(kept) == []
 
 
 def test_a_server_has_incidents_only_for_its_own_checks(hub):

@@ -12,6 +12,7 @@ from tests.alerts.receivers import PASSWORD, TOKEN
 from tests.alerts.scans import query, scan, set_alerts, webhook
 from tests.support.facts import ORDERS
 from tests.support.recipes import notices
+from tests.support.stores import in_the_store
 from tests.support.tools import wait_until
 
 FAILED, RECOVERED = (f"shop.public.orders: 1 check {verb}" for verb in ("failed", "recovered"))
@@ -158,7 +159,7 @@ def test_a_named_channel_keeps_its_messages_when_its_url_is_mended(hook, other_h
     assert other_hook.titles == [FAILED, RECOVERED]
 
 
-def test_retention_empties_the_tables_and_says_so(hook, other_hook, days_later, tmp_path):
+def test_retention_empties_the_tables_and_says_so(hook, other_hook, days_later):
     hook.stop()
     scan(0, ids="fail")
     set_alerts(webhook(other_hook, tables="users"))
@@ -166,7 +167,7 @@ def test_retention_empties_the_tables_and_says_so(hook, other_hook, days_later, 
     assert "webhook: alerts deleted after waiting 90 days: 1" in notices(lineferry.flush())
     tables = ("messages", "alerted", "channels")
     counts = ", ".join(f"(SELECT count(*) FROM {each})" for each in tables)
-    assert query(tmp_path / "home/store.sqlite", f"SELECT {counts}") == [(0, 0, 1)]
+    assert in_the_store(f"SELECT {counts}") == [(0, 0, 1)]
 
 
 def test_no_secret_reaches_the_store_a_log_or_the_screen(hook, mail, cli, caplog, tmp_path):

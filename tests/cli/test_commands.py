@@ -71,6 +71,7 @@ def test_without_a_server_the_run_is_local_and_never_loads_the_sdk(files):
 @pytest.mark.parametrize(
     "order", [["--home", "elsewhere", "ingest"], ["ingest", "--home", "elsewhere"]]
 )
+@pytest.mark.sqlite
 def test_home_may_stand_on_either_side_of_the_command(cli, path, order):
     cli(*order, "-c", path)
     assert Path("elsewhere/store.sqlite").exists()

@@ -41,6 +41,7 @@ def test_a_retired_failure_leaves_the_health_mark_and_no_pass_is_invented(versio
         assert (hub.health(ORDERS), len(hub.assertions(ORDERS))) == ("FAIL", 2)
 
 
+@pytest.mark.sqlite
 def test_a_failure_that_format_1_retired_leaves_the_health_mark(hub):
     with tarfile.open(DATA / "formats/1.tar.xz") as archive:
         archive.extractall(".", filter="data")

@@ -3,15 +3,14 @@
 import json
 import random
 import resource
-import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from lineferry.store import Store
 from tests.support.recipes import recipe, write_yaml
 from tests.support.tools import wait_until
 
@@ -77,9 +76,9 @@ def assert_each_result_once(hub):
 
 
 def recorded():
-    with closing(sqlite3.connect("home/store.sqlite")) as store:
-        assert store.execute("PRAGMA quick_check").fetchone() == ("ok",)
-        return store.execute("SELECT count(*) FROM results").fetchone()[0]
+    with Store.snapshot(None) as store:
+        store.check()
+        return store.db.execute("SELECT count(*) FROM results").fetchone()[0]
 
 
 @pytest.mark.parametrize(
@@ -161,6 +160,7 @@ def test_eight_writers_at_once(hub):
     assert len(events) == CHECKS * SCANS
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_leaves_the_store_intact(hub):
     assert run(ingest_command(hub, "first", [0])).returncode == 0
     command = ingest_command(hub)

@@ -4,9 +4,7 @@ import base64
 import json
 import logging
 import re
-import sqlite3
 import zlib
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -16,6 +14,8 @@ from lineferry import checks
 from lineferry.config.recipe import load_recipe
 from lineferry.spool import open_spool
 from lineferry.spool.packing import can_travel, pack
+from lineferry.store import Store
+from lineferry.store.copying import table_columns
 from lineferry.store.packing import unpack
 from lineferry.summary import Notices
 from tests.alerts.receivers import Hook
@@ -81,11 +81,9 @@ def openlineage():
 
 
 def rows_in_the_store():
-    with closing(sqlite3.connect("home/store.sqlite")) as db:
-        for (table,) in db.execute(
-            "SELECT name FROM sqlite_master WHERE type = 'table'"
-        ).fetchall():
-            for row in db.execute(f"SELECT * FROM {table}"):
+    with Store.snapshot(None) as store:
+        for table, columns in table_columns().items():
+            for row in store.engine.dump(table, columns):
                 is_packed = (isinstance(each, bytes) and len(each) > 16 for each in row)
                 yield table, [unpack(e) if p else e for e, p in zip(row, is_packed, strict=True)]
 

@@ -8,6 +8,7 @@ from mcp.client.stdio import stdio_client
 
 from lineferry.server.mcp_tools import build_server
 from tests.queries import shop
+from tests.support.dbt import DbtProject, warehouse
 from tests.support.recipes import carry
 
 
@@ -81,3 +82,12 @@ def test_a_missing_extra_gives_the_install_command(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp.server.mcpserver", None)
     printed = cli("mcp")
     assert (printed.exit_code, 'pip install ".[mcp]"' in printed.stderr) == (2, True)
+
+
+def test_a_trail_that_is_incomplete_says_so():
+    project = DbtProject()
+    sql = "select id, nowhere.x as total from shop.public.raw"
+    project.model("mart", sql, project.source("raw"), columns=["id", "total"])
+    project.ingest()
+    answer = call("lineage", table="mart", column="total").structured_content
+    assert warehouse("mart") in str(answer["incomplete"])

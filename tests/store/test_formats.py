@@ -66,6 +66,7 @@ def test_every_format_has_a_home():
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.sqlite
 def test_a_home_of_each_format_delivers_and_remembers(version, hub):
     with tarfile.open(DATA / "formats" / f"{version}.tar.xz") as archive:
         archive.extractall(".", filter="data")

@@ -42,6 +42,7 @@ def scan(second, outcome):
 
 @pytest.mark.parametrize("trouble", ["read-only", "full"])
 @pytest.mark.parametrize("writer", ["ended", "was killed"])
+@pytest.mark.sqlite
 def test_questions_are_answered_where_nothing_can_be_written(trouble, writer):
     scan(1, "pass")
     with closing(sqlite3.connect(STORE)) as reader:
@@ -79,6 +80,7 @@ def faults(cli):
     return {each["topic"]: each["text"] for each in found if each["level"] == "fault"}
 
 
+@pytest.mark.sqlite
 def test_the_doctor_finds_a_damaged_page_that_no_query_touches(cli):
     scan(1, "pass")
     with closing(sqlite3.connect(STORE)) as db:
@@ -91,6 +93,7 @@ def test_the_doctor_finds_a_damaged_page_that_no_query_touches(cli):
 
 
 @pytest.mark.parametrize("damage", [b'{"cut', b"\x00\x10\x00\x00\x00\xff\xff", b"[1]"])
+@pytest.mark.sqlite
 def test_a_damaged_row_is_one_message(cli, damage):
     scan(1, "pass")
     with closing(sqlite3.connect(STORE)) as db, db:
@@ -100,6 +103,7 @@ def test_a_damaged_row_is_one_message(cli, damage):
     assert "a row is damaged" in faults(cli)["Store"]
 
 
+@pytest.mark.sqlite
 def test_a_damaged_row_is_not_blamed_on_the_spools_events(cli):
     open_spool().write([event()])
     lineferry.flush()
@@ -152,6 +156,7 @@ def test_low_memory_is_one_message(cli, monkeypatch, error):
     assert (answer.exit_code, "ran out of memory" in answer.stderr) == (2, True)
 
 
+@pytest.mark.sqlite
 def test_lowering_the_retention_shrinks_the_file_at_once(days_later):
     old = [result("ids", Outcome.PASS, at=NOON + n, run=f"run-{n}") for n in range(3000)]
     carry([check("ids"), *old])

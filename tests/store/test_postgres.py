@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -19,8 +20,9 @@ from lineferry.store import Store, copying
 from tests.alerts.receivers import Hook
 from tests.support import events, soda
 from tests.support.dbt import DbtProject, on_dbt
+from tests.support.postgres import running_postgres
 from tests.support.recipes import gate, write_settings
-from tests.support.tools import ROOT, free_port
+from tests.support.tools import ROOT, free_port, wait_until
 
 pytestmark = [pytest.mark.tools, pytest.mark.sqlite]
 PASSWORD = "s3cr3t-pw"
@@ -60,7 +62,7 @@ def answers():
 
 def rows_in(location):
     with Store.at(location, snapshot=True) as store:
-        tables = copying._tables().items()
+        tables = copying.table_columns().items()
         return {name: sorted(map(repr, store.engine.dump(name, e))) for name, e in tables}
 
 
@@ -169,6 +171,26 @@ def test_a_turn_ends_with_its_holder(url):
         first.db.close()
         with other.turn("work", 5) as is_second:
             assert is_second
+
+
+def test_a_restart_while_an_alert_is_under_way_does_not_double_it(monkeypatch):
+    with running_postgres() as postgres, Hook() as hook, ThreadPoolExecutor(1) as pool:
+        monkeypatch.setenv("LINEFERRY_STORE", postgres.url("postgres"))
+        write_settings(alerts=[{"type": "webhook", "url": hook.url}])
+        others = []
+
+        def restart_and_let_another_take_over():
+            hook.before_reply = lambda: None
+            postgres.restart()
+            others.append(pool.submit(lineferry.flush))
+            polling = """SELECT 1 FROM pg_locks JOIN pg_stat_activity USING (pid)
+                WHERE locktype = 'advisory' AND state = 'idle' AND query LIKE '%counters%'"""
+            wait_until(lambda: others[0].done() or postgres.execute("postgres", polling))
+
+        hook.before_reply = restart_and_let_another_take_over
+        with suppress(lineferry.StoreError):
+            scan(0, "fail")
+        assert (others[0].result().alerts_waiting, len(hook.posts)) == (0, 1)
 
 
 def test_a_spool_in_the_store_is_drained_from_any_machine(url, monkeypatch):

@@ -10,24 +10,23 @@ from lineferry.model import Outcome, Run
 from lineferry.pipeline.submit import Pipeline
 from tests.support.facts import NOON, check, checks_with_results, result
 from tests.support.recipes import carry, submission_of
+from tests.support.stores import in_the_store
 
 STORE = Path("home/store.sqlite")
 
 
-def query(sql):
-    with closing(sqlite3.connect(STORE)) as store:
-        return store.execute(sql).fetchall()
-
-
+@pytest.mark.sqlite
 def test_a_store_from_a_newer_release_is_refused_and_left_alone():
     carry([check("a")])
-    query("PRAGMA user_version = 99")
+    with closing(sqlite3.connect(STORE)) as store:
+        store.execute("PRAGMA user_version = 99")
     before = STORE.read_bytes()
     with pytest.raises(lineferry.StoreError, match=r"format 99, from a newer lineferry.*Upgrade"):
         carry([check("b")])
     assert STORE.read_bytes() == before
 
 
+@pytest.mark.sqlite
 def test_a_file_that_is_no_store_is_explained():
     STORE.parent.mkdir()
     STORE.write_text("These are my notes, and they are long enough to be read." * 5)
@@ -42,9 +41,10 @@ def test_a_fault_half_way_records_nothing(hub):
 
     with pytest.raises(lineferry.InputError):
         carry(facts(), hub)
-    assert query("SELECT (SELECT count(*) FROM checks), count(*) FROM outbox") == [(0, 0)]
+    assert in_the_store("SELECT (SELECT count(*) FROM checks), count(*) FROM outbox") == [(0, 0)]
 
 
+@pytest.mark.sqlite
 def test_a_full_disk_is_explained_and_loses_nothing():
     carry([check("kept")])
 
@@ -55,7 +55,7 @@ def test_a_full_disk_is_explained_and_loses_nothing():
 
     with pytest.raises(lineferry.StoreError, match="Free some disk space"):
         record_on_a_full_disk()
-    assert query("SELECT count(*) FROM checks") == [(1,)]
+    assert in_the_store("SELECT count(*) FROM checks") == [(1,)]
 
 
 def test_old_history_goes_but_each_checks_last_word_stays(hub, days_later):
@@ -64,12 +64,17 @@ def test_old_history_goes_but_each_checks_last_word_stays(hub, days_later):
     carry([check("a"), *history, result("a", Outcome.SKIPPED, at=NOON + 9), run], hub)
     days_later(89)
     carry([], hub)
-    assert len(query("SELECT * FROM results")) == 6
+    assert len(in_the_store("SELECT * FROM results")) == 6
     days_later(91)
     carry([], hub)
-    assert query("SELECT at, outcome FROM results") == [(NOON + 4, "pass"), (NOON + 9, "skipped")]
-    assert query("SELECT * FROM runs") == []
-    assert query("SELECT aspect FROM proposals WHERE recorded_at") == [("assertionRunEvent",)]
+    assert in_the_store("SELECT at, outcome FROM results") == [
+        (NOON + 4, "pass"),
+        (NOON + 9, "skipped"),
+    ]
+    assert in_the_store("SELECT * FROM runs") == []
+    assert in_the_store("SELECT aspect FROM proposals WHERE recorded_at > 0") == [
+        ("assertionRunEvent",)
+    ]
 
 
 def test_what_is_undelivered_never_expires(hub, days_later, pauses):

@@ -26,6 +26,7 @@ from tests.support.dbt import DbtProject, on_dbt
 from tests.support.recipes import gate, status, write_settings, write_yaml
 from tests.support.tools import DATA
 
+pytestmark = pytest.mark.sqlite
 HOME = DATA / "upgrade.tar.xz"
 YEARS = 365 * 86_400
 ROWS = "row_count > 0"

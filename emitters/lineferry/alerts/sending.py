@@ -17,12 +17,13 @@ from lineferry._util.masking import without_secrets
 from lineferry._util.text import counted, one_line
 from lineferry.alerts import wording
 from lineferry.alerts.channels import ChannelClient, open_client
+from lineferry.alerts.in_flight import await_last_sender, delete_after_reconnecting, in_flight
 from lineferry.alerts.message import CheckChange, Message, TableNews
 from lineferry.alerts.routing import Channel, channels_in
 from lineferry.config.settings import Settings
 from lineferry.datahub.delivery import failures
 from lineferry.datahub.delivery.backoff import Backoff
-from lineferry.errors import LineferryError
+from lineferry.errors import LineferryError, StoreUnavailableError
 from lineferry.store import Store
 from lineferry.store.channels import ChannelQueue
 from lineferry.summary import ChannelReport, Notice
@@ -88,9 +89,8 @@ class Dispatch:
                     )
 
     def finish(self) -> tuple[list[ChannelReport], list[Notice]]:
-        reports = []
-        for box, task in self._tasks:
-            reports.append(report := task.finish())
+        reports = [task.finish() for _, task in self._tasks]
+        for (box, _), report in zip(self._tasks, reports, strict=True):
             if report.problem:
                 report.waiting = box.count_waiting()
                 with self._store.transaction(durable=False):
@@ -112,8 +112,10 @@ class Dispatch:
             if not is_ours:
                 raise failures.UnavailableError("another process is still sending to it")
             task.moved()
+            if box := store.channels.find(channel.key):
+                await_last_sender(store, box, seconds)
+            task.moved()
             with closing(open_client(channel.options)) as client:
-                box = store.channels.find(channel.key)
                 while box and (oldest := box.oldest()):
                     self._settle(task, client, store, box, oldest[0], _decode(oldest[1]))
                     task.moved()
@@ -128,17 +130,24 @@ class Dispatch:
         message: Message,
     ) -> None:
         try:
-            remark = self._send_with_retries(client, message, task.channel.options.timeout_sec)
+            with in_flight(store, box, number):
+                remark = self._send_with_retries(client, message, task.channel.options.timeout_sec)
         except failures.RejectedError as rejection:
             task.report.rejected.append(task.explain(rejection))
             with store.transaction():
                 box.reject(number, task.report.rejected[-1])
             return
-        with store.transaction():
-            box.delete(number)
-            box.note_problem(None)
-            if not task.channel.is_log and (cut := _cut_overtaken(box, message, number)):
-                remark = remark or f"this replaces {counted(cut, 'change')} that it had rejected"
+        task.moved()
+        try:
+            with store.transaction():
+                box.delete(number)
+                box.note_problem(None)
+                cut = 0 if task.channel.is_log else _cut_overtaken(box, message, number)
+        except StoreUnavailableError:
+            delete_after_reconnecting(store, task.channel.key, number)
+            raise
+        if cut:
+            remark = remark or f"this replaces {counted(cut, 'change')} that it had rejected"
         task.report.sent += 1
         task.report.remark = remark or task.report.remark
 

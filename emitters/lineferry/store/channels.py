@@ -7,6 +7,7 @@ it, a person drops it, or the retention period ends.
 import msgspec
 
 from lineferry import clock
+from lineferry.store import counters
 from lineferry.store.engines import SqlConnection
 from lineferry.store.packing import pack, unpack
 
@@ -73,6 +74,15 @@ class ChannelQueue:
             [self.channel],
         ).fetchone()
         return (row[0], unpack(row[1])) if row else None
+
+    def note_in_flight(self, message: int | None) -> None:
+        """Say which message is being sent now, if any. This needs no transaction."""
+        counters.write(self._db, {f"in flight {self.channel}": message or 0})
+
+    def is_in_flight(self) -> bool:
+        """Whether a sender has begun with the next message, and has not said how that ended."""
+        oldest = self.oldest()
+        return bool(oldest and oldest[0] == counters.read(self._db, f"in flight {self.channel}"))
 
     def rejected_before(self, message: int) -> list[tuple[int, bytes]]:
         query = "SELECT id, body FROM messages WHERE channel = ? AND rejection NOTNULL AND id < ?"

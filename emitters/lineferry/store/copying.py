@@ -13,7 +13,7 @@ def holds_anything(store: Store) -> bool:
 def copy_rows(source: Store, target: Store) -> int:
     """Return the number of rows. `source` is a snapshot, and `target` is in a transaction."""
     copied = 0
-    for table, columns in _tables().items():
+    for table, columns in table_columns().items():
         target.db.execute(f"DELETE FROM {table}")  # Copying the proposals has filled the outbox.
         batch = Batch(target.db, f"INSERT INTO {table} ({','.join(columns)}) VALUES {{rows}}")
         with batch.held():
@@ -28,7 +28,7 @@ def copy_rows(source: Store, target: Store) -> int:
     return copied
 
 
-def _tables() -> dict[str, list[str]]:
+def table_columns() -> dict[str, list[str]]:
     """The columns of each table, in the order of schema.sql."""
     with SqliteEngine.empty() as engine:
         query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'"

@@ -89,6 +89,11 @@ class Store:
                 "Restore it from a backup, or move it away and ingest again."
             ) from error
 
+    @property
+    def is_remote(self) -> bool:
+        """Then a process may lose its connection, and with it its turns, and still be at work."""
+        return isinstance(self.location, StoreUrl)
+
     def check(self) -> None:
         """Read the whole store, and raise if a page or a row is damaged."""
         self.engine.check_pages()
