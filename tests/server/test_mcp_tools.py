@@ -28,6 +28,8 @@ def test_the_official_client_calls_every_tool_over_stdio():
         "lineage": {"table": "revenue", "column": "total"},
         "impact": {"table": "orders_v2"},
         "health": {"table": "revenue"},
+        "history": {"table": "revenue", "days": 36_500},
+        "why": {"table": "revenue"},
     }
     server = StdioServerParameters(
         command=sys.executable, args=["-m", "lineferry", "mcp"], env=dict(os.environ)
@@ -57,6 +59,9 @@ def test_the_official_client_calls_every_tool_over_stdio():
     assert answers["impact"]["owners"]["listed"] == ["joon", "mina"]
     assert answers["health"]["failing_upstream"]["urn"] == shop.RAW
     assert answers["health"]["checks"]["listed"][1]["history"][0]["evidence"] == "value 31"
+    assert "value 31" in [each.get("evidence") for each in answers["history"]["listed"]]
+    (cause,) = answers["why"]["causes"]["listed"]
+    assert (cause["urn"], cause["since"][-3:]) == (shop.RAW, "UTC")
 
 
 def test_a_clipped_answer_says_how_much_there_is():

@@ -29,6 +29,8 @@ _COMMANDS = {
     "downstream": "walk",
     "status": "status",
     "gate": "status",
+    "why": "history",
+    "history": "history",
     "retire": "retire",
     "doctor": "doctor",
     "report": "report",

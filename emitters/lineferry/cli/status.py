@@ -13,7 +13,7 @@ _AGE_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|min|m|h|d|w) ?"
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-def _age(_: click.Context, __: click.Parameter, text: str | None) -> timedelta | None:
+def parse_age(_: click.Context, __: click.Parameter, text: str | None) -> timedelta | None:
     if text is None:
         return None
     if not re.fullmatch(f"(?:{_AGE_PART}){{1,5}}", text):
@@ -79,7 +79,9 @@ def status(
 @click.command(short_help="Exit with 1 unless a table's checks are good.")
 @click.argument("table")
 @click.option("--upstream", is_flag=True, help="Also judge every table that it is made from.")
-@click.option("--max-age", callback=_age, metavar="AGE", help="Refuse older results: 90m, 36h, 2d.")
+@click.option(
+    "--max-age", callback=parse_age, metavar="AGE", help="Refuse older results: 90m, 36h, 2d."
+)
 @click.option("--fail-on-warn", is_flag=True, help="Refuse warnings too.")
 @click.option(
     "--allow-unrun",

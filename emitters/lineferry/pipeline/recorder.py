@@ -6,6 +6,7 @@
   statement, or if its scope is named after a subject that was retired since.
 - What a person retired stays so until a newer statement comes.
 - Results, runs and the events of tables only accumulate.
+- Where a statement replaces an earlier one, what changed is kept.
 """
 
 import hashlib
@@ -17,6 +18,7 @@ from lineferry._util.revision import revision
 from lineferry.datahub.projection import Projection
 from lineferry.model import Event, Inventory, Model, Result, Retirement, Run, Statement, tables_in
 from lineferry.naming import Namer
+from lineferry.pipeline.change_log import ChangeLog
 from lineferry.pipeline.tally import Tally
 from lineferry.sources import Reading, ScopedFact
 from lineferry.store import Store
@@ -53,6 +55,8 @@ class Recorder:
         self._overruled_scopes: set[int] = set()
         self._pending: list[ScopedFact] = []
         self._tally = Tally()
+        self._changes = ChangeLog(store)
+        self._new_scopes: set[int] = set()
         # The same facts are news to another destination, or under other code or transformers.
         destination = projection.feed.destination if projection else None
         self._salt = f"{revision()} {destination} {transformed}".encode()
@@ -64,6 +68,7 @@ class Recorder:
                 if len(self._pending) == _FACTS_AT_ONCE:
                     self.record_pending()
             self.record_pending()
+        self._changes.save()
         self._statements.mark_changed(self._changed_scopes, self._version)
         # Their last runs no longer vouch for all that they said.
         overruled = map(self._statements.scope_by_id, self._overruled_scopes)
@@ -93,7 +98,9 @@ class Recorder:
     def _scope(self, name: str) -> ScopeRow:
         if name in self._scopes:
             return self._scopes[name]
-        scope = self._statements.scope(name) or self._statements.add_scope(name, self._origin)
+        if not (scope := self._statements.scope(name)):
+            scope = self._statements.add_scope(name, self._origin)
+            self._new_scopes.add(scope.id)
         if scope.origin == self._origin and scope.transformed != self._transformed:
             self._statements.mark_transformed(scope, transformed=self._transformed)
         self._scopes[name] = scope
@@ -122,6 +129,7 @@ class Recorder:
             self._change(row, before, body, encoded)
             return
         if row != before:
+            self._changes.note_restated(row, before)
             self._statements.save(row)
         if self._projection and self._projection.wants_everything:
             self._projection.add_subject(row, body)
@@ -188,6 +196,10 @@ class Recorder:
     ) -> None:
         """Make `row` the subject's state. Without a `body`, its statement stays as it is."""
         body = body or self._statements.body(row)
+        if before:
+            self._changes.note_replaced(row, body.facts, before)
+        elif row.scope not in self._new_scopes:
+            self._changes.note_new(row, body.facts)
         row.version, row.is_local = self._version, self._projection is None
         row.was_retired = row.was_retired or not row.is_current
         self._statements.save(row, encoded)

@@ -20,16 +20,33 @@ from lineferry.queries.answers import (
     Walk,
 )
 from lineferry.queries.catalog import Catalog, open_catalog
+from lineferry.queries.causes import Explanation, FirstFailure
+from lineferry.queries.history import (
+    ChangeEntry,
+    HistoryEntry,
+    MeasurementEntry,
+    ResultEntry,
+    RunEntry,
+)
 from lineferry.queries.lookup import UnknownNameError
+from lineferry.store.mutes import Mute
 
 __all__ = [
     "Catalog",
+    "ChangeEntry",
     "CheckStatus",
+    "Explanation",
     "FailedRun",
     "Finding",
+    "FirstFailure",
     "Health",
+    "HistoryEntry",
+    "MeasurementEntry",
+    "Mute",
     "Node",
     "Place",
+    "ResultEntry",
+    "RunEntry",
     "Schema",
     "SchemaColumn",
     "Step",

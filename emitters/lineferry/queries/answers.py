@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from lineferry.model import Result, RunOutcome
+from lineferry.store.mutes import Mute
 
 Direction = Literal["upstream", "downstream"]
 Kind = Literal["table", "task", "dashboard"]
@@ -103,6 +104,8 @@ class CheckStatus(Answer, frozen=True, kw_only=True):
     """The newest first."""
     advice: str | None = None
     """If it has long been silent, how to retire it."""
+    failing_since: int | None = None
+    """If it fails, the time of the first result of the unbroken spell."""
 
 
 class FailedRun(Answer, frozen=True, kw_only=True):
@@ -117,6 +120,8 @@ class FailedRun(Answer, frozen=True, kw_only=True):
     url: str | None = None
     advice: str | None = None
     """If the task has long been silent, how to retire it."""
+    failing_since: int | None = None
+    """The time of the first failed run since the last success."""
 
 
 class TableStatus(Node, frozen=True, kw_only=True):
@@ -125,6 +130,10 @@ class TableStatus(Node, frozen=True, kw_only=True):
     failing_upstream: Node | None = None
     """The table upstream at which the failures begin."""
     failed_runs: tuple[FailedRun, ...] = ()
+    failing_since: int | None = None
+    """The earliest such time among its checks and failed runs."""
+    mutes: tuple[Mute, ...] = ()
+    """Those in force for it, its checks or the tasks that write it."""
 
 
 class Finding(Answer, frozen=True, kw_only=True):

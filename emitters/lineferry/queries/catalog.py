@@ -19,10 +19,13 @@ from lineferry.queries.answers import (
     Verdict,
     Walk,
 )
+from lineferry.queries.causes import Causes, Explanation
 from lineferry.queries.gating import Rules, findings, run_findings
 from lineferry.queries.graph import Neighbours
 from lineferry.queries.health import RANK, first_failures
+from lineferry.queries.history import HistoryEntry, timeline
 from lineferry.queries.lookup import Lookup, UnknownNameError, empty_store
+from lineferry.queries.mutes import bearing_on
 from lineferry.queries.nodes import Nodes, kind_of
 from lineferry.store import Store
 
@@ -151,6 +154,17 @@ class Catalog:
             unchecked=tuple(urn for urn in tables if urn != node.urn and not by_table[urn]),
         )
 
+    def history(self, table: str, *, since: timedelta = timedelta(days=30)) -> list[HistoryEntry]:
+        """The table's results, runs, changes and measurements of that age, the oldest first."""
+        start = max(0, self._now - since // timedelta(milliseconds=1))
+        return timeline(self._store, self._nodes, self._resolve(table), start)
+
+    def why(self, table: str) -> Explanation:
+        """Each failure at or above the table that has none above it, and what led up to it."""
+        status, causes = self.status(table, history=1), Causes(self._store, self._nodes)
+        found = tuple(map(causes.described, causes.first(status.urn)))
+        return Explanation(table=status, causes=found)
+
     def _resolve(self, table: str) -> str:
         if self.is_empty:
             raise UnknownNameError(empty_store(self._store.location))
@@ -175,15 +189,22 @@ class Catalog:
         culprit = {node.urn: node for node in culprits}
         states = self._checks.states(wanted)
         failures = self._nodes.runs.failures(wanted)
-        return [
-            TableStatus(
+        mutes = [each for each in self._store.mutes.all() if each.until > self._now]
+        found = []
+        for urn, fields in self._nodes.fields(wanted).items():
+            checks = tuple(self._checks.statuses(states[urn], history))
+            runs = self._nodes.runs.described(failures.get(urn, ()))
+            starts = [each.failing_since for each in checks] + [each.failing_since for each in runs]
+            status = TableStatus(
                 **fields,
-                checks=tuple(self._checks.statuses(states[urn], history)),
+                checks=checks,
                 failing_upstream=culprit[blamed[urn]] if urn in blamed else None,
-                failed_runs=self._nodes.runs.described(failures.get(urn, ())),
+                failed_runs=runs,
+                failing_since=min(filter(None, starts), default=None),
+                mutes=bearing_on(mutes, urn, checks, self._graph.writers.get(urn, ())),
             )
-            for urn, fields in self._nodes.fields(wanted).items()
-        ]
+            found.append(status)
+        return found
 
 
 def _tables(nodes: Collection[str]) -> list[str]:

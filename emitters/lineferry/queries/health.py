@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from lineferry import clock
+from lineferry.model import Outcome
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
 from lineferry.queries.answers import CheckStatus, Health
 from lineferry.queries.graph import Graph, Neighbours
@@ -34,6 +35,14 @@ class CheckState(NamedTuple):
     long_silent_for: int | None = None
 
 
+class Streak(NamedTuple):
+    """An unbroken spell of failures."""
+
+    since: int
+    well_at: int | None = None
+    """The time of the last good result or run before it."""
+
+
 class CheckJudge:
     def __init__(self, store: Store, graph: Graph, now: int) -> None:
         self._results = store.results
@@ -57,6 +66,16 @@ class CheckJudge:
     def statuses(self, states: Iterable[CheckState], history: int) -> list[CheckStatus]:
         statuses = [self._status(state, history) for state in states]
         return sorted(statuses, key=lambda each: (RANK[each.health], each.tool, each.name))
+
+    def streak(self, check: str) -> Streak:
+        """The latest spell in which the check failed or could not run."""
+        since = None
+        for *_, result in self._results.evaluations(check):
+            if result.verdict in (Outcome.FAIL, Outcome.ERROR):
+                since = result.at
+            elif since is not None and result.at < since:
+                return Streak(since, result.at)
+        return Streak(since or 0)
 
     def _load(self, tables: Sequence[str]) -> None:
         found: dict[str, CheckState] = {}
@@ -113,6 +132,7 @@ class CheckJudge:
             usual_interval=state.usual_interval,
             history=self._results.history(check.urn, history) if history > 0 else (),
             advice=retirement_advice(check.urn, silence) if silence else None,
+            failing_since=self.streak(check.urn).since if state.evaluated.failing else None,
         )
 
 

@@ -10,6 +10,7 @@ from lineferry.naming import urns
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
 from lineferry.queries.answers import FailedRun
 from lineferry.queries.graph import Graph, is_table
+from lineferry.queries.health import Streak
 from lineferry.store import Store
 from lineferry.store.results import env_of
 
@@ -58,6 +59,22 @@ class RunJudge:
         latest = {run.of: run for run in sorted(runs, key=lambda each: (each.at, each.urn))}
         return tuple(map(self._described, reversed(latest.values())))
 
+    def makers(self, node: str) -> list[str]:
+        """The URNs whose runs count for a node: its own, its models' and its writers'."""
+        return [*self._graph.spellings([node]), *self._graph.writers.get(node, ())]
+
+    def streak(self, failure: Run) -> Streak:
+        """The spell of failed runs that ends with one of `failures`."""
+        records = self._records[self._graph.node(failure.of)]
+        env = next((each.env for each in records if failure in each.failures), failure.env)
+        since = failure.at
+        for tries in self._attempts(failure.of, env):
+            if failed := [run.at for run in map(self._standing_failure, tries) if run]:
+                since = min(since, *failed)
+            elif good := [each[0].at for each in tries if each[0].outcome is _SUCCESS]:
+                return Streak(since, max(good))
+        return Streak(since)
+
     def _described(self, run: Run) -> FailedRun:
         is_task = not is_table(run.of)
         silence = self._now - self.latest([run.of])[run.of].at if is_task else 0
@@ -69,6 +86,7 @@ class RunJudge:
             error=run.error,
             url=run.url,
             advice=retirement_advice(run.of, silence) if silence > LONG_SILENCE else None,
+            failing_since=self.streak(run).since,
         )
 
     def _load(self, nodes: Collection[str]) -> None:

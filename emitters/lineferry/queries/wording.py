@@ -1,5 +1,6 @@
 """Phrases that the gate, the terminal and the report share."""
 
+from lineferry import clock
 from lineferry._util.text import counted
 from lineferry.model import Result
 from lineferry.queries.answers import FailedRun
@@ -12,6 +13,19 @@ def duration(millis: float) -> str:
         if millis >= least * length:
             return f"{round(millis / length):,} {unit}"
     return f"{max(0, round(millis / 1000))} s"
+
+
+def moment(at: int) -> str:
+    return f"{clock.to_datetime(at):%Y-%m-%d %H:%M} UTC"
+
+
+def failing_since(since: int, now: int) -> str:
+    return f"failing since {moment(since)}, {duration(now - since)} ago"
+
+
+def figure(value: float) -> str:
+    rounded = round(value, 2) if abs(value) >= 100 else float(f"{value:g}")
+    return f"{rounded:,}".removesuffix(".0")
 
 
 def run_failure(run: FailedRun, now: int) -> str:
@@ -28,8 +42,7 @@ def evidence(result: Result) -> str:
         stored = result.details.get("failing_rows_table")
         parts.append(f"{rows} in {stored}" if stored else rows)
     if result.value is not None and result.value != result.failing_rows:
-        rounded = round(result.value, 2) if abs(result.value) >= 100 else float(f"{result.value:g}")
-        parts.append(f"value {rounded:,}".removesuffix(".0"))
+        parts.append(f"value {figure(result.value)}")
     if result.message:
         parts.append(" ".join(result.message.split()))
     return "; ".join(parts)

@@ -4,6 +4,7 @@ import inspect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Annotated, Any
 
 import msgspec
@@ -19,6 +20,7 @@ from lineferry.errors import LineferryError
 from lineferry.queries import Catalog, CheckStatus, Health, TableStatus, Walk, open_catalog
 from lineferry.queries.answers import Direction
 from lineferry.queries.catalog import checked_env_option
+from lineferry.queries.causes import FirstFailure
 from lineferry.queries.lookup import empty_store
 from lineferry.queries.wording import evidence
 
@@ -42,7 +44,10 @@ def build_server(home: Home = None, env: str | None = None) -> MCPServer[Any]:
     )
     hints = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     tools = _Tools(home, env)
-    for tool in (tools.search, tools.schema, tools.lineage, tools.impact, tools.health):
+    for tool in (
+        *(tools.search, tools.schema, tools.lineage, tools.impact, tools.health),
+        *(tools.history, tools.why),
+    ):
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     return server
 
@@ -111,6 +116,26 @@ class _Tools:
             "need_attention": _listing([_summary(each) for each in troubled], limit),
         }
 
+    def history(
+        self,
+        table: TableName,
+        days: Annotated[float, Field(gt=0, le=36_500, description="How far to look back.")] = 30,
+        limit: Limit = 100,
+    ) -> Json:
+        """What happened to a table, the newest first: check results, runs of its model or tasks,
+        changes to its SQL, columns, upstreams, checks and owners, and measurements."""
+        with self._catalog() as catalog:
+            entries = catalog.history(table, since=timedelta(days=days))
+        return {"total": len(entries), "listed": list(map(_dated, entries[::-1][:limit]))}
+
+    def why(self, table: TableName, limit: Limit = 20) -> Json:
+        """Why a table fails: each first failure at or upstream of it, since when it fails, its
+        errors or values, the changes and failed runs just before, and what is at risk."""
+        with self._catalog() as catalog:
+            explanation = catalog.why(table)
+        causes = [_cause(each, limit) for each in explanation.causes]
+        return {"table": _summary(explanation.table), "causes": _listing(causes, limit)}
+
     @contextmanager
     def _catalog(self) -> Iterator[Catalog]:
         """Each call opens the store anew, and so sees the latest ingest."""
@@ -126,6 +151,26 @@ class _Tools:
 def _brief(answer: msgspec.Struct) -> Json:
     """Empty fields would only fill the assistant's context."""
     return {name: value for name, value in msgspec.to_builtins(answer).items() if value}
+
+
+def _dated(answer: msgspec.Struct) -> Json:
+    """With its times as text. A zero is a value."""
+    times = ("at", "started_at", "since", "last_good", "failing_since")
+    return {
+        name: clock.to_text(value) if name in times else value
+        for name, value in msgspec.to_builtins(answer).items()
+        if value not in (None, "", (), [])
+    }
+
+
+def _cause(cause: FirstFailure, limit: int) -> Json:
+    return _dated(msgspec.structs.replace(cause, at_risk=())) | {
+        "checks": _listing(list(map(_check, cause.checks)), limit),
+        "failed_runs": _listing(list(map(_dated, cause.failed_runs)), limit),
+        "changes": _listing(list(map(_dated, cause.changes)), limit),
+        "runs_before": _listing(list(map(_dated, cause.runs_before)), limit),
+        "at_risk": _listing(list(map(_brief, cause.at_risk)), limit),
+    }
 
 
 def _listing(entries: Sequence[object], limit: int) -> Json:

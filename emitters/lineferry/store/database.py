@@ -9,6 +9,7 @@ from lineferry._util.lazy import require_extra
 from lineferry.config.home import Home
 from lineferry.config.store import StoreLocation, StoreUrl, find_store
 from lineferry.errors import StoreError
+from lineferry.store.changes import KeptChanges
 from lineferry.store.channels import Channels
 from lineferry.store.damage import DECODING_ERRORS, check_rows, is_damaged_row
 from lineferry.store.destinations import Destinations
@@ -18,13 +19,16 @@ from lineferry.store.entities import StoredEntities
 from lineferry.store.index import Index
 from lineferry.store.measured import MeasuredFacts
 from lineferry.store.memory import StoredMemory
+from lineferry.store.mutes import Mutes
 from lineferry.store.origins import Origins
 from lineferry.store.proposals import Feed, Proposals
+from lineferry.store.reminders import Reminders
 from lineferry.store.results import Results
 from lineferry.store.runs import Runs
 from lineferry.store.spooled import SpooledFiles
 from lineferry.store.statements import Statements
 from lineferry.store.table_events import TableEvents
+from lineferry.store.timeline import Timeline
 
 
 class Store:
@@ -45,6 +49,10 @@ class Store:
         self.destinations = Destinations(connection)
         self.channels = Channels(connection)
         self.spooled = SpooledFiles(connection)
+        self.changes = KeptChanges(connection)
+        self.timeline = Timeline(connection)
+        self.mutes = Mutes(connection)
+        self.reminders = Reminders(connection)
 
     @staticmethod
     def exists(home: Home) -> bool:

@@ -239,3 +239,37 @@ CREATE TRIGGER queue_changed_proposal AFTER UPDATE OF mode ON proposals BEGIN
     INSERT INTO outbox (proposal, destination) VALUES (new.id, new.destination)
     ON CONFLICT (proposal) DO UPDATE SET state = 'waiting', reason = NULL, revision = revision + 1;
 END;
+
+-- What changed, and what the alerts hold back.
+
+CREATE TABLE changes (
+    urn TEXT NOT NULL,   -- a table, job or dashboard; for a model, its table
+    at INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    item TEXT NOT NULL,  -- the column, or the URN of the check, owner or upstream
+    recorded_at INTEGER NOT NULL,
+    body BLOB NOT NULL,  -- a KeptChange as JSON, packed when long
+    PRIMARY KEY (urn, at, kind, item)
+);
+CREATE INDEX changes_by_time ON changes (at);
+
+CREATE INDEX failed_runs ON runs (of_urn, at) WHERE outcome IN ('failure', 'up_for_retry');
+
+-- Runs that had failed under format 1, which did not alert on them.
+CREATE TABLE quiet_runs (
+    urn TEXT PRIMARY KEY
+);
+
+CREATE TABLE mutes (
+    urn TEXT PRIMARY KEY,
+    ends_at INTEGER NOT NULL,
+    body BLOB NOT NULL  -- a Mute as JSON
+);
+
+CREATE TABLE reminders (
+    channel INTEGER NOT NULL,
+    failure TEXT NOT NULL,  -- as `check_urn` in `alerted`
+    cause TEXT,             -- the table upstream that must be mended first
+    since INTEGER NOT NULL,
+    PRIMARY KEY (channel, failure)
+);

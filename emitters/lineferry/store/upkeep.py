@@ -70,6 +70,8 @@ def expire(store: Store, days: float) -> None:
         cutoff,
     )
     db.execute("DELETE FROM table_events WHERE recorded_at < :cutoff", cutoff)
+    store.changes.expire(now - retention)
+    store.mutes.expire(now - retention)
     db.execute("DELETE FROM memory WHERE recorded_at < :cutoff", cutoff)
     db.execute(
         """DELETE FROM results WHERE recorded_at < :cutoff AND (

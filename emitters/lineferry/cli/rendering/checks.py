@@ -10,8 +10,8 @@ from lineferry._util.text import counted, one_line, plain
 from lineferry.cli.rendering.marks import badge, dim, headline, name_of, print_lines, sign, some_of
 from lineferry.model import Outcome
 from lineferry.naming import urns
-from lineferry.queries import CheckStatus, Finding, Health, TableStatus, Verdict
-from lineferry.queries.wording import duration, evidence, run_failure
+from lineferry.queries import CheckStatus, Finding, Health, Mute, TableStatus, Verdict
+from lineferry.queries.wording import duration, evidence, failing_since, moment, run_failure
 
 MOST_TABLES = 40
 _MOST_FINDINGS = 20
@@ -63,8 +63,15 @@ def print_verdict(verdict: Verdict, *, with_env: bool = False) -> None:
     print_lines(lines)
 
 
+def mute_lines(mutes: Sequence[Mute]) -> Iterator[str]:
+    for mute in mutes:
+        what = "" if mute.kind == "table" else f" for the {mute.kind} {mute.name}"
+        said = f"alerts muted{what} until {moment(mute.until)}: {mute.reason}"
+        yield "  " + click.style(one_line(said, 2 * _LONGEST_EVIDENCE), fg="yellow")
+
+
 def _has_more_to_show(status: TableStatus) -> bool:
-    return bool(status.checks or status.failing_upstream or status.failed_runs)
+    return bool(status.checks or status.failing_upstream or status.failed_runs or status.mutes)
 
 
 def _findings(findings: Sequence[Finding], *, without_a_check: Health) -> Iterator[str]:
@@ -84,6 +91,9 @@ def _table(status: TableStatus, *, passing_too: bool, with_env: bool) -> Iterato
     passing = len(status.checks) - len(checks)
     note = f"  {dim(counted(passing, 'passing check'))}" if passing else ""
     yield headline(status, bold=True, with_env=with_env) + note
+    if status.failing_since:
+        yield f"  {failing_since(status.failing_since, clock.now())}"
+    yield from mute_lines(status.mutes)
     for run in status.failed_runs:
         said = one_line(run_failure(run, clock.now()), 2 * _LONGEST_EVIDENCE)
         yield f"  {badge(Health.ERROR, len('skipped'))}  {said}"

@@ -24,6 +24,9 @@ def migrate_history(db: sqlite3.Connection, corrected: Corrections) -> None:
     _copy_results(db, others)
     _copy_runs(db, others, corrected)
     _keep_quiet(db, corrected)
+    db.execute(
+        "INSERT INTO quiet_runs SELECT urn FROM runs WHERE outcome IN ('failure', 'up_for_retry')"
+    )
 
 
 def _copy_results(db: sqlite3.Connection, others: int) -> None:

@@ -1,0 +1,43 @@
+"""What people have asked not to be alerted about, and until when."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+
+class Mute(msgspec.Struct, frozen=True, kw_only=True):
+    urn: str
+    kind: Literal["table", "task", "dag", "check"]
+    name: str
+    table: str | None = None
+    """For a check, the URN of its table."""
+    reason: str
+    at: int
+    until: int
+
+
+_decode = msgspec.json.Decoder(Mute).decode
+
+
+class Mutes:
+    """A mute that has ended stays until the alerts have caught up, or the retention period ends."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def save(self, mutes: Iterable[Mute]) -> None:
+        self._db.executemany(
+            """INSERT INTO mutes VALUES (?,?,?)
+               ON CONFLICT (urn) DO UPDATE SET ends_at = excluded.ends_at, body = excluded.body""",
+            [(each.urn, each.until, msgspec.json.encode(each)) for each in mutes],
+        )
+
+    def all(self) -> list[Mute]:
+        rows = self._db.execute("SELECT body FROM mutes ORDER BY ends_at, urn")
+        return [_decode(body) for (body,) in rows]
+
+    def expire(self, cutoff: float) -> None:
+        """Delete those that had ended by then."""
+        self._db.execute("DELETE FROM mutes WHERE ends_at <= ?", [int(cutoff)])
