@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from lineferry.errors import StoreError as StoreError
     from lineferry.pipeline.flush import flush as flush
     from lineferry.pipeline.ingest import ingest as ingest
+    from lineferry.pipeline.mute import Unmuted as Unmuted
+    from lineferry.pipeline.mute import mute as mute
+    from lineferry.pipeline.mute import unmute as unmute
     from lineferry.pipeline.retire import Retired as Retired
     from lineferry.pipeline.retire import retire as retire
     from lineferry.pipeline.stores import StoreCopy as StoreCopy
@@ -35,14 +38,17 @@ _MODULES = {
     "StoreCopy": "pipeline.stores",
     "StoreError": "errors",
     "Summary": "summary",
+    "Unmuted": "pipeline.mute",
     "Verification": "pipeline.verify",
     "backup_store": "pipeline.stores",
     "copy_store": "pipeline.stores",
     "diagnose": "doctor",
     "flush": "pipeline.flush",
     "ingest": "pipeline.ingest",
+    "mute": "pipeline.mute",
     "open_catalog": "queries",
     "retire": "pipeline.retire",
+    "unmute": "pipeline.mute",
     "verify": "pipeline.verify",
     "write_report": "report",
 }

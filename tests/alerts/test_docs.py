@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from typing import get_args
 
 import msgspec
@@ -21,7 +22,7 @@ def blocks(name):
 
 
 def run(cli, block):
-    ended = [cli(*line.partition("#")[0].split()[1:]) for line in block.splitlines()]
+    ended = [cli(*shlex.split(line, comments=True)[1:]) for line in block.splitlines()]
     assert [each.exit_code for each in ended] == [0] * len(ended), block
     return ended[-1].output
 
@@ -45,6 +46,7 @@ def test_the_alerts_page(cli, hook, other_hook, mail, monkeypatch, workspace):
     }.items():
         monkeypatch.setenv(name, value)
     printed = ""
+    scan(-1, **{"Has ids": "pass"})
     for language, block in blocks("alerts.md"):
         if language == "yaml":
             (workspace / "lineferry.yml").write_text(block)
@@ -64,7 +66,7 @@ def test_the_alerts_page(cli, hook, other_hook, mail, monkeypatch, workspace):
 
 def test_the_python_checks_page(cli, capsys):
     code = dict(blocks("python-checks.md"))
-    exec(code["python"], {})
+    exec("".join(block for kind, block in blocks("python-checks.md") if kind == "python"), {})
     assert capsys.readouterr().out == "Holding the load back\n"
     assert "the lowest is -4" in run(cli, code["sh"])
     example = (ROOT / "examples/validation/dags/validation.py").read_text()

@@ -113,8 +113,8 @@ def test_retiring_an_env_clears_it_here_and_in_datahub(moved, hub):
     assert len(hub.edges()) == 3
     assert [hub.aspect(e, "status") for e in (on_dbt("DEV"), old)] == [{"removed": True}] * 2
     assert (hub.aspect(new, "status"), hub.health(on_dbt("PROD"))) == (None, "PASS")
-    (incident,) = hub.urns("incident")
-    assert hub.aspect(incident, "incidentInfo")["status"]["state"] == "RESOLVED"
+    of_the_check_and_the_task = [hub.aspect(e, "incidentInfo") for e in hub.urns("incident")]
+    assert [each["status"]["state"] for each in of_the_check_and_the_task] == ["RESOLVED"] * 2
 
 
 @pytest.mark.parametrize("with_a_connector", [False, True])

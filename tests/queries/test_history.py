@@ -95,6 +95,12 @@ def test_why_names_the_failed_build_and_the_edit_before_it(shop, cli):
     assert "No table fails here or upstream." in cli("why", "raw_orders").stdout
 
 
+def test_an_old_failure_of_the_table_does_not_hide_the_edit_before_a_new_one(shop):
+    carry([check("Old"), result("Old", Outcome.FAIL, at=millis(0))], origin="soda")
+    (cause,) = why("revenue").causes
+    assert (cause.since, [each.change for each in cause.changes]) == (millis(0), ["sql_changed"])
+
+
 def test_failing_since_is_the_start_of_the_unbroken_spell(cli):
     for hour, outcome in enumerate(["fail", "pass", "error", "skipped", "fail"]):
         carry(scan_facts(hour, ids=outcome, rows="fail" if hour == 4 else "pass"))

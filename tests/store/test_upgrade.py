@@ -121,6 +121,16 @@ def test_what_was_already_there_alerts_nobody_and_opens_no_incident(hub, hook):
     assert "ACTIVE" not in states
 
 
+def test_a_run_that_had_failed_stays_quiet_when_read_again_and_the_next_failure_is_told(hub, hook):
+    build("broken", 5, "skipped", built="error")
+    load("FAIL", 60)
+    assert (hook.titles, hub.incidents(status("broken").urn)) == ([], {})
+    build("broken", 10, "skipped", built="error")
+    load("FAIL", 120)
+    assert hook.titles == ["shop.public.broken: 1 model failed", "shop.loaded: 1 task failed"]
+    assert [len(hub.incidents(status(name).urn)) for name in ("broken", "loaded")] == [1, 1]
+
+
 def test_a_failure_after_the_upgrade_is_told_though_a_pass_lay_in_the_future(hub, hook):
     assert status("hidden").checks[0].history[0].at <= clock.now()
     now = (clock.now() - clock.to_millis(soda.START)) / 1000 + 1

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from lineferry.queries.history import ChangeEntry
+
 State = Literal["fail", "error", "silent", "warn", "pass"]
 
 STATES: tuple[State, ...] = ("fail", "error", "silent", "warn", "pass")
@@ -11,7 +13,7 @@ STATES: tuple[State, ...] = ("fail", "error", "silent", "warn", "pass")
 
 
 class CheckChange(Struct, frozen=True, kw_only=True):
-    """A check's new state, with its latest result."""
+    """The new state of a check, model or task, with its latest result or run."""
 
     urn: str
     name: str
@@ -27,6 +29,11 @@ class CheckChange(Struct, frozen=True, kw_only=True):
     message: str | None = None
     evidence: str = ""
     """The last three, or how long it has been silent, as one line."""
+    kind: Literal["check", "model", "task"] = "check"
+    since: int | None = None
+    """If it fails, when it began to."""
+    url: str | None = None
+    """The page of the run or the result."""
 
     @property
     def is_recovery(self) -> bool:
@@ -44,6 +51,13 @@ class AtRisk(Struct, frozen=True, kw_only=True):
     nearest: tuple[Dependant, ...] = ()
 
 
+class Cause(Dependant, frozen=True, kw_only=True):
+    """The table upstream at which the failures begin."""
+
+    since: int
+    evidence: str
+
+
 class TableNews(Struct, frozen=True, kw_only=True):
     urn: str
     name: str
@@ -53,6 +67,9 @@ class TableNews(Struct, frozen=True, kw_only=True):
     checks: tuple[CheckChange, ...]
     tables_at_risk: AtRisk = AtRisk()
     dashboards_at_risk: AtRisk = AtRisk()
+    cause: Cause | None = None
+    changes: tuple[ChangeEntry, ...] = ()
+    """Those just before it began to fail, here or upstream."""
 
 
 class Message(Struct, frozen=True, kw_only=True):

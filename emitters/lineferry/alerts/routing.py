@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from lineferry.config.alerts import AnyRoute, SqlLog, Words, listed
+from lineferry.config.alerts import AnyRoute, Email, Slack, SqlLog, Words, listed
 from lineferry.queries import Node
 
 _URN_PREFIX = re.compile(r"^urn:li:\w+:")
@@ -34,7 +34,20 @@ class Channel:
 
     @property
     def options(self) -> AnyRoute:
-        return self.entries[0]
+        """Those of the first entry, with the mentions of all."""
+        first = self.entries[0]
+        if not isinstance(first, Slack):
+            return first
+        mentions: dict[str, list[str]] = defaultdict(list)
+        for entry in self.entries:
+            for owner, whom in entry.mentions.items() if isinstance(entry, Slack) else ():
+                mentions[_URN_PREFIX.sub("", owner).removeprefix("@").lower()] += listed(whom)
+        return msgspec.structs.replace(first, mentions=dict(mentions))
+
+    @property
+    def groups_by_cause(self) -> bool:
+        """Only people are spared a failure, and only if none of their entries says otherwise."""
+        return all(isinstance(e, Slack | Email) and e.group_by_cause for e in self.entries)
 
     @property
     def is_log(self) -> bool:

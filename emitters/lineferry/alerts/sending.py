@@ -164,14 +164,14 @@ class Dispatch:
 
 def _cut_overtaken(box: ChannelQueue, by: Message, its_number: int) -> int:
     """Take a message's checks out of earlier rejected ones, which a retry would send after it."""
-    newer, cut = {change.urn for table in by.tables for change in table.checks}, 0
+    newer, cut = {_identity(table, each) for table in by.tables for each in table.checks}, 0
 
-    def stands(change: CheckChange) -> bool:
-        return change.urn not in newer
+    def standing(table: TableNews) -> tuple[CheckChange, ...]:
+        return tuple(each for each in table.checks if _identity(table, each) not in newer)
 
     for number, json in box.rejected_before(its_number):
         message = _decode(json)
-        kept = [replace(e, checks=tuple(filter(stands, e.checks))) for e in message.tables]
+        kept = [replace(e, checks=standing(e)) for e in message.tables]
         cut += sum(len(e.checks) for e in message.tables) - sum(len(e.checks) for e in kept)
         if tables := tuple(each for each in kept if each.checks):
             rest = replace(message, title=wording.title(tables), tables=tables)
@@ -179,6 +179,11 @@ def _cut_overtaken(box: ChannelQueue, by: Message, its_number: int) -> int:
         else:
             box.delete(number)
     return cut
+
+
+def _identity(table: TableNews, change: CheckChange) -> tuple[str, str | None]:
+    """A task is told of for each table that it writes."""
+    return change.urn, table.urn if change.kind == "task" else None
 
 
 def try_channels(channels: Sequence[Channel]) -> list[ChannelReport]:

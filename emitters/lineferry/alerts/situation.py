@@ -1,16 +1,22 @@
 """What the store knows of the checks, their tables and their pipelines at one moment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from lineferry import clock
-from lineferry.alerts.message import STATES, AtRisk, CheckChange, Dependant, State, TableNews
+from lineferry.alerts import wording
+from lineferry.alerts.failed_runs import RunChecks, is_run_key, table_in, urn_in
+from lineferry.alerts.message import STATES, AtRisk, Cause, CheckChange, Dependant, State, TableNews
 from lineferry.alerts.routing import Subject
 from lineferry.model import Check, Result
-from lineferry.queries import Node
+from lineferry.queries import ChangeEntry, Mute, Node
+from lineferry.queries.causes import Causes
 from lineferry.queries.graph import reachable
-from lineferry.queries.health import CheckState
+from lineferry.queries.health import CheckState, Streak
+from lineferry.queries.mutes import covers
 from lineferry.queries.nodes import Nodes, kind_of
 from lineferry.queries.wording import duration, evidence
 from lineferry.store import Store
@@ -19,6 +25,7 @@ from lineferry.store.results import StoredResult
 _LISTED_AT_RISK = 20
 _LONGEST_MESSAGE = 4000
 _RECENT_RUNS = 50
+_LISTED_CHANGES = 20
 
 
 def state_of(result: Result) -> State:
@@ -28,6 +35,10 @@ def state_of(result: Result) -> State:
 def transient_checks(store: Store) -> dict[str, Check]:
     """Those that a channel was told of."""
     return {check.urn: check for check in store.results.alerted_checks() if check.transient}
+
+
+def _is_web(url: str | None) -> bool:
+    return (url or "").lower().startswith(("http://", "https://"))
 
 
 class Situation:
@@ -42,28 +53,38 @@ class Situation:
         self.check = cache(self._check)
         self._node = cache(self._read_node)
         self._at_risk = cache(self._find_at_risk)
+        self.run_checks = RunChecks(store, self._nodes)
+        self.causes = Causes(store, self._nodes)
+        self.cause_of = cache(self._find_cause)
+        self.mending = cache(self.causes.mending)
+        self._mutes = store.mutes.all()
 
     def check_states(self, *, of_all: bool) -> list[CheckState]:
         """Unless `of_all`, only near the checks that do not pass or that a channel was told of."""
         results = self._store.results
         found = results.checked_tables() if of_all else results.tables_to_review()
         tables = set(map(self._graph.node, found))
-        return [each for own in self._checks.states(sorted(tables)).values() for each in own]
+        states = [each for own in self._checks.states(sorted(tables)).values() for each in own]
+        return [*states, *self.run_checks.states()]
 
     def latest(self, check: str) -> StoredResult:
         """The check's last real result. It must have one."""
+        if is_run_key(check):
+            return self.run_checks.latest(check)
         return next(self._store.results.evaluations(check))
 
-    def failing_streak(self, check: str) -> tuple[int, int | None]:
+    def failing_streak(self, check: str) -> Streak:
         """When a failing check began to fail, and when it had last been well."""
-        since = None
-        for *_, result in self._store.results.evaluations(check):
-            at = result.at
-            if state_of(result) in ("fail", "error"):
-                since = at
-            elif since is not None and at < since:
-                return since, at
-        return since or 0, None
+        if run := self.run_checks.standing.get(check):
+            return self._nodes.runs.streak(run)
+        return self._checks.streak(check)
+
+    def is_muted(self, check: str) -> bool:
+        return self._is_covered(check, [each for each in self._mutes if each.until > self.now])
+
+    def was_muted(self, check: str) -> bool:
+        """Whether a mute of it has ended since the last review."""
+        return self._is_covered(check, [each for each in self._mutes if each.until <= self.now])
 
     def subject(self, check: Check) -> Subject:
         table = self._node(self._graph.node(check.table))
@@ -81,7 +102,7 @@ class Situation:
     def change(
         self, check: Check, result: Result, state: State, previous: State | None
     ) -> CheckChange:
-        said = evidence(result)
+        said, is_run = evidence(result), is_run_key(check.urn)
         if state == "silent":
             said = f"no result for {duration(self.now - result.at)}"
         return CheckChange(
@@ -98,10 +119,26 @@ class Situation:
             failing_rows=result.failing_rows,
             message=result.message[:_LONGEST_MESSAGE] if result.message else None,
             evidence=said[:_LONGEST_MESSAGE],
+            kind=("task" if check.kind == "task" else "model") if is_run else "check",
+            url=result.url if _is_web(result.url) else None,
         )
 
-    def news(self, changes: Sequence[CheckChange], *, with_risks: bool) -> Iterator[TableNews]:
-        """The changes by table, the worst first."""
+    def news(self, changes: Sequence[CheckChange], *, in_full: bool) -> list[TableNews]:
+        """The changes by table, the worst first, but a cause before what follows from it.
+
+        A log has no use for the start, the changes before it and what is at risk, so those need
+        `in_full`.
+        """
+        tables = list(self._by_table(changes, in_full))
+        listed = {each.urn for each in tables}
+
+        def place(table: TableNews) -> tuple[bool, bool]:
+            follows = table.cause is not None and table.cause.urn in listed
+            return all(each.is_recovery for each in table.checks), follows
+
+        return sorted(tables, key=place)
+
+    def _by_table(self, changes: Sequence[CheckChange], in_full: bool) -> Iterator[TableNews]:
         by_table: dict[str, list[tuple[CheckChange, Subject]]] = {}
         for change in sorted(changes, key=lambda e: (STATES.index(e.state), e.name, e.at)):
             if check := self.check(change.urn):
@@ -109,28 +146,67 @@ class Situation:
                 by_table.setdefault(subject.table.urn, []).append((change, subject))
         for urn, own in by_table.items():
             table = own[0][1].table
-            endangers = with_risks and not all(change.is_recovery for change, _ in own)
+            is_trouble = not all(change.is_recovery for change, _ in own)
+            endangers = in_full and is_trouble
             tables, dashboards = self._at_risk(urn) if endangers else (AtRisk(), AtRisk())
+            failing = [change.urn for change, _ in own if change.state in ("fail", "error")]
+            streaks = {key: self.failing_streak(key) for key in failing if in_full}
+            starts = {key: streak.since for key, streak in streaks.items()}
             yield TableNews(
                 urn=urn,
                 name=table.name,
                 platform=table.platform,
                 url=self._link(urn),
                 owners=tuple(dict.fromkeys(name for _, each in own for name in each.owners)),
-                checks=tuple(change for change, _ in own),
+                checks=tuple(
+                    replace(e, urn=urn_in(e.urn), since=starts.get(e.urn)) for e, _ in own
+                ),
                 tables_at_risk=tables,
                 dashboards_at_risk=dashboards,
+                cause=self.cause_of(urn) if is_trouble else None,
+                changes=self._changes_before(urn, streaks.values()),
             )
 
+    def _changes_before(self, table: str, streaks: Iterable[Streak]) -> tuple[ChangeEntry, ...]:
+        shown = self.causes.changes_before(table, streaks)[:_LISTED_CHANGES]
+        return tuple(replace(e, diff=e.diff and e.diff[:_LONGEST_MESSAGE]) for e in shown)
+
+    def _find_cause(self, table: str) -> Cause | None:
+        if not (above := self.causes.failing_above(table)):
+            return None
+        urn = next((each for each in self.causes.first(table) if each in above), None)
+        if urn is None:
+            return None
+        keys = [key for key in self.run_checks.standing if table_in(key) == urn]
+        keys += [each.check for each in self._checks.states([urn])[urn] if each.evaluated.failing]
+        first = min(keys, key=lambda key: (self.failing_streak(key).since, key))
+        check, result, node = self.check(first), self.latest(first).result, self._node(urn)
+        assert check is not None
+        return Cause(
+            urn=urn,
+            name=node.name,
+            owners=node.owners,
+            since=self.failing_streak(first).since,
+            evidence=wording.check_line(self.change(check, result, state_of(result), None)),
+        )
+
+    def _is_covered(self, key: str, mutes: Sequence[Mute]) -> bool:
+        if not (mutes and (check := self.check(key))):
+            return False
+        table = self._graph.node(check.table)
+        pipeline = None if is_run_key(key) else check.pipeline
+        return any(covers(mute, table, urn_in(key), pipeline) for mute in mutes)
+
     def _check(self, urn: str) -> Check | None:
+        if is_run_key(urn):
+            return self.run_checks.check(urn)
         return self._store.results.check(urn) or self.transient.get(urn)
 
     def _read_node(self, urn: str) -> Node:
         return self._nodes.get([urn])[0]
 
     def _link(self, table: str) -> str | None:
-        is_web = self._ui.lower().startswith(("http://", "https://"))
-        return f"{self._ui}/dataset/{quote(table, safe='')}/Quality" if is_web else None
+        return f"{self._ui}/dataset/{quote(table, safe='')}/Quality" if _is_web(self._ui) else None
 
     def _find_at_risk(self, table: str) -> tuple[AtRisk, AtRisk]:
         reached = reachable([table], self._downstream)

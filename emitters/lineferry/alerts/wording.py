@@ -6,22 +6,36 @@ from collections.abc import Iterator, Sequence
 from lineferry import clock
 from lineferry._util.text import counted, one_line
 from lineferry.alerts.message import AtRisk, CheckChange, Message, TableNews
+from lineferry.naming import urns
+from lineferry.queries import ChangeEntry
+from lineferry.queries.wording import moment
 
 _VERBS = {"fail": "failed", "error": "could not run", "silent": "went silent", "warn": "warned"}
+_STILL = {"fail": "still failing", "error": "still unable to run", "silent": "still silent"}
 _MOST_NAMED = 5
+_MOST_CHANGES = 4
+_MOST_LINKS = 3
+_LINES_OF_A_DIFF = 4
 
 
 def verb(change: CheckChange) -> str:
-    if not change.is_recovery:
-        return _VERBS[change.state]
-    return "recovered" if change.state == "pass" else "recovered, with a warning"
+    if change.is_recovery:
+        return "recovered" if change.state == "pass" else "recovered, with a warning"
+    state = change.state if change.kind == "check" else "fail"
+    return _STILL[state] if change.previous == change.state else _VERBS[state]
 
 
 def title(tables: Sequence[TableNews]) -> str:
     """Such as `shop.orders: 2 checks failed, 1 recovered`."""
-    verbs = Counter(verb(each).partition(",")[0] for table in tables for each in table.checks)
-    (first, number), *others = verbs.items()
-    tally = [f"{counted(number, 'check')} {first}", *(f"{n:,} {word}" for word, n in others)]
+    # A task is listed under each table that it writes.
+    distinct = {(each.urn, each.at, each.run): each for table in tables for each in table.checks}
+    verbs = Counter((each.kind, verb(each).partition(",")[0]) for each in distinct.values())
+    tally, last_noun = [], None
+    for (noun, word), number in verbs.items():
+        tally.append(
+            f"{number:,} {word}" if noun == last_noun else f"{counted(number, noun)} {word}"
+        )
+        last_noun = noun
     more = f" and {counted(len(tables) - 1, 'more table')}" if tables[1:] else ""
     return f"{one_line(tables[0].name, 70)}{more}: {', '.join(tally)}"
 
@@ -34,6 +48,37 @@ def check_name(change: CheckChange) -> str:
 def check_line(change: CheckChange) -> str:
     line = f"{check_name(change)} {verb(change)}"
     return f"{line}: {one_line(change.evidence)}" if change.evidence else line
+
+
+def background(table: TableNews, message: Message) -> Iterator[tuple[str, list[str]]]:
+    """Labelled lists: where the trouble comes from, when it began, and what changed just before."""
+    cause = table.cause
+    is_listed = cause is not None and any(each.urn == cause.urn for each in message.tables)
+    if cause and is_listed:
+        yield "Likely cause", [f"{one_line(cause.name, 150)}, above"]
+    elif cause:
+        name = f"{cause.name} ({', '.join(cause.owners)})" if cause.owners else cause.name
+        said = f"{one_line(name, 200)}, failing since {moment(cause.since)}: {cause.evidence}"
+        yield "Likely cause", [said]
+    if starts := [each.since for each in table.checks if each.since]:
+        yield "Failing since", [moment(min(starts))]
+    # What changed above the cause is told with the cause.
+    changes = [each for each in table.changes if each.urn == table.urn or not is_listed]
+    if shown := [_change_line(each, table) for each in changes[:_MOST_CHANGES]]:
+        rest = f"and more; `lineferry why {one_line(table.name, 150)}` lists them"
+        yield "Changed just before", [*shown, rest] if changes[_MOST_CHANGES:] else shown
+
+
+def background_in_lines(table: TableNews, message: Message) -> list[str]:
+    return [f"{label}: {'; '.join(parts)}" for label, parts in background(table, message)]
+
+
+def links(table: TableNews) -> dict[str, str]:
+    """The title of each address. dbt has no page for a run, so a model's leads to its source."""
+    titles = {"check": "Open the result", "model": "Open the model", "task": "Open the run"}
+    found = {each.url: titles[each.kind] for each in table.checks if each.url}
+    nearest = dict(list(found.items())[:_MOST_LINKS])
+    return nearest | ({table.url: "Open in DataHub"} if table.url else {})
 
 
 def about(table: TableNews) -> Iterator[tuple[str, list[str]]]:
@@ -63,6 +108,14 @@ def when(message: Message) -> str:
 
 def left_out(number: int, noun: str) -> str:
     return f"and {counted(number, f'more {noun}')}; `lineferry status` lists them all"
+
+
+def _change_line(change: ChangeEntry, table: TableNews) -> str:
+    where = "" if change.urn == table.urn else f" in {urns.readable_name(change.urn)}"
+    line = one_line(f"{change.description}{where} at {moment(change.at)}", 300)
+    edited = [each for each in (change.diff or "").splitlines()[2:] if each.startswith(("+", "-"))]
+    shown = " ".join(f"[{each[0]} {one_line(each[1:], 100)}]" for each in edited[:_LINES_OF_A_DIFF])
+    return f"{line}: {shown}{' …' * (len(edited) > _LINES_OF_A_DIFF)}" if shown else line
 
 
 def _named(at_risk: AtRisk) -> tuple[Sequence[str], int]:

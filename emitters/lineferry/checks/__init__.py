@@ -16,15 +16,17 @@ import functools
 import logging
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import ParamSpec
 
 from lineferry._util.masking import masked
+from lineferry.checks import batches
 from lineferry.checks.reports import CheckReport, Table
 from lineferry.errors import LineferryError
 
-__all__ = ["check", "record"]
+__all__ = ["check", "record", "run"]
 
 _Parameters = ParamSpec("_Parameters")
 _log = logging.getLogger("lineferry")
@@ -47,19 +49,48 @@ def record(
     name, column and pipeline identify the check. In an Airflow task, the pipeline is the task.
     """
     is_good = False
-    try:
+    with _never_raising(f"the check {name!r}"):
         report = CheckReport.of(table, name, outcome, value, message, column)
         is_good = report.outcome in ("pass", "warn")
         _log.log(logging.INFO if report.outcome == "pass" else logging.WARNING, "%s", report)
         # Importing Airflow would take seconds, and a process without it runs no task.
         in_airflow = "airflow" in sys.modules and import_module("lineferry_airflow.checks")
         if not (in_airflow and in_airflow.report_in_task(report)):
-            import_module("lineferry.checks.direct").submit_report(report, pipeline)
-    except LineferryError as error:
-        _log.warning("lineferry could not record the check %r. %s", name, error)
-    except Exception:
-        _log.warning("lineferry could not record the check %r.", name, exc_info=True)
+            report.dataset()  # A bad name is reported here, and spoils no other result of a run.
+            if not batches.collect(report, pipeline):
+                _submit([(report, pipeline)])
     return is_good
+
+
+@contextmanager
+def run(pipeline: str | None = None) -> Iterator[None]:
+    """Make the results within the block one run, and so one message.
+
+    They are recorded when the block ends, even by an exception. `pipeline` is for those that name
+    none. In an Airflow task this changes nothing, since the task is the run.
+    """
+    reports: batches.Collected = []
+    try:
+        with batches.collecting(reports, pipeline):
+            yield
+    finally:
+        if reports:
+            with _never_raising(f"the {len(reports):,} checks of a run"):
+                _submit(reports)
+
+
+def _submit(reports: batches.Collected) -> None:
+    import_module("lineferry.checks.direct").submit_reports(reports)
+
+
+@contextmanager
+def _never_raising(what: str) -> Iterator[None]:
+    try:
+        yield
+    except LineferryError as error:
+        _log.warning("lineferry could not record %s. %s", what, error)
+    except Exception:
+        _log.warning("lineferry could not record %s.", what, exc_info=True)
 
 
 def check(
@@ -77,7 +108,7 @@ def check(
         title = name or function.__name__
 
         @functools.wraps(function)
-        def run(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> bool:
+        def checked(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> bool:
             try:
                 found = function(*args, **kwargs)
             except Exception as error:
@@ -95,6 +126,6 @@ def check(
                 pipeline=pipeline,
             )
 
-        return run
+        return checked
 
     return decorate

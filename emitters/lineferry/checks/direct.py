@@ -1,27 +1,43 @@
-"""Records and delivers a Python check at once, outside Airflow."""
+"""Records and delivers Python checks, outside Airflow."""
 
 import logging
 import uuid
+from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
 from lineferry._util.summary_log import log_summary
 from lineferry.checks.reports import CheckReport
+from lineferry.errors import LineferryError
 from lineferry.pipeline.live import submit_live
 from lineferry.pipeline.submission import Submission
 from lineferry.sources import Context, Reading, openlineage
 from lineferry.sources.openlineage.documents import decode_event
+from lineferry.spool import open_spool
 
 log = logging.getLogger("lineferry")
 
 
-def submit_report(report: CheckReport, pipeline: str | None) -> None:
-    dataset = report.dataset()
-    dataset["facets"]["lineferry"] |= {"pipeline": pipeline, "runId": str(uuid.uuid4())}
-    line = msgspec.json.encode({"eventTime": report.time, "dataset": dataset})
+def submit_reports(reports: Sequence[tuple[CheckReport, str | None]]) -> None:
+    """As one run. Each report comes with its pipeline."""
+    run = str(uuid.uuid4())
+    first, *others = lines = [_line(report, pipeline, run) for report, pipeline in reports]
 
     def read(context: Context) -> Reading:
-        found = openlineage.observe_spooled([decode_event(line, "a Python check")], context)
-        return openlineage.read_observations(found, context)
+        events = [decode_event(line, "a Python check") for line in lines]
+        return openlineage.read_observations(openlineage.observe_spooled(events, context), context)
 
-    log_summary(log, submit_live(Submission(read), lambda: line))
+    try:
+        log_summary(log, submit_live(Submission(read), lambda: first))
+    except LineferryError:
+        # The error says whether the first is in the spool. The others follow it there.
+        with suppress(LineferryError):
+            open_spool().write(others)
+        raise
+
+
+def _line(report: CheckReport, pipeline: str | None, run: str) -> bytes:
+    dataset = report.dataset()
+    dataset["facets"]["lineferry"] |= {"pipeline": pipeline, "runId": run}
+    return msgspec.json.encode({"eventTime": report.time, "dataset": dataset})

@@ -31,6 +31,8 @@ _COMMANDS = {
     "gate": "status",
     "why": "history",
     "history": "history",
+    "mute": "mute",
+    "unmute": "mute",
     "retire": "retire",
     "doctor": "doctor",
     "report": "report",

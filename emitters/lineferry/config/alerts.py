@@ -16,6 +16,10 @@ Words = list[str] | str
 
 _OUTCOMES = ("fail", "error", "warn", "silent")
 _SMTP_PORTS = {"starttls": 587, "tls": 465, "none": 25}
+# A member's id starts with U or W, and a user group's with S. Slack ignores a name.
+_MENTION = re.compile(
+    r"(?:<@|<!subteam\^|@)?([UWS][A-Z0-9]{2,})(?:\|[^>]*)?>?|(?:<!|@)?(here|channel)>?"
+)
 _ADDRESS = r"[!#-'*+\-./0-9=?A-Z^-~]+@[A-Za-z0-9.-]+"
 _MAILBOX = rf"{_ADDRESS}|[^<>@,;:\"()\\\x00-\x1f\x85\u2028\u2029]*<{_ADDRESS}>"
 
@@ -59,9 +63,16 @@ class Route(Options, kw_only=True, tag_field="type"):
 
 class Slack(Route, kw_only=True, tag="slack"):
     webhook_url: str
+    group_by_cause: bool = True
+    mentions: dict[str, Words] = {}
+    """For each owner, whom to mention."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.mentions = {
+            owner: [_as_mention(owner, each) for each in listed(whom)]
+            for owner, whom in self.mentions.items()
+        }
         self.webhook_url = _checked_url("webhook_url", self.webhook_url)
 
     @property
@@ -102,6 +113,7 @@ class Email(Route, kw_only=True, tag="email"):
     username: str | None = None
     password: str | None = None
     ca_certificate_path: str | None = None
+    group_by_cause: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -178,6 +190,17 @@ def check_names(entries: Sequence[AnyRoute]) -> None:
             raise ValueError(
                 f"two alerts called `{entry.name}` lead to different places. Rename one."
             )
+
+
+def _as_mention(owner: str, given: str) -> str:
+    if not (found := _MENTION.fullmatch(given.strip())):
+        raise ValueError(
+            f"`mentions` has {given!r} for {owner}, but Slack mentions only by id. Give a member's "
+            "id such as U024BE7LH, a user group's such as SAZ94GDB8, `here` or `channel`."
+        )
+    if found[2]:
+        return f"<!{found[2]}>"
+    return f"<!subteam^{found[1]}>" if found[1].startswith("S") else f"<@{found[1]}>"
 
 
 def _checked_url(option: str, url: str) -> str:

@@ -23,7 +23,6 @@ from lineferry.queries.catalog import Catalog, open_catalog
 from lineferry.queries.causes import Explanation, FirstFailure
 from lineferry.queries.history import (
     ChangeEntry,
-    HistoryEntry,
     MeasurementEntry,
     ResultEntry,
     RunEntry,
@@ -40,7 +39,6 @@ __all__ = [
     "Finding",
     "FirstFailure",
     "Health",
-    "HistoryEntry",
     "MeasurementEntry",
     "Mute",
     "Node",

@@ -61,6 +61,7 @@ class Causes:
         self._graph = nodes.graph
         self._fails: dict[str, bool] = {}
         self._above = cache(lambda node: nodes.graph.reach(node, "upstream"))
+        self._streaks = cache(self._read_streaks)
 
     def failing(self, nodes: Collection[str]) -> list[str]:
         tables = list(filter(is_table, nodes))
@@ -82,11 +83,7 @@ class Causes:
 
     def streak(self, table: str) -> Streak:
         """That of the failing table's check or run that has failed for longest."""
-        checks, runs = self._nodes.checks, self._nodes.runs
-        failing = (each for each in checks.states([table])[table] if each.evaluated.failing)
-        streaks = [checks.streak(each.check) for each in failing]
-        streaks += map(runs.streak, runs.failures([table]).get(table, ()))
-        return min(streaks, key=lambda each: each.since)
+        return self._streaks(table)[0]
 
     def mending(self, table: str, since: int) -> Mending:
         """When and in which run the last of the table's failures from `since` on was mended."""
@@ -112,22 +109,13 @@ class Causes:
                 mendings.append(moment)
         return max(mendings, key=lambda each: each.at)
 
-    def changes_before(self, table: str, streak: Streak) -> list[ChangeEntry]:
-        """Those at or above the table since it was last well; failing that, those near in time."""
-        since, well_at = streak
-        earliest, latest = min(well_at or since, since - _LONG_BEFORE), since + _SOON_AFTER
-        if not self._store.changes.any_between(earliest, latest):
-            return []
-        distances = self._above(table)[0]
-        near = [
-            change_entry(each, self._graph)
-            for each in self._store.changes.of(self._graph.spellings(distances), earliest, latest)
-            if not each.change.startswith("owner")
-            and not (each.change.startswith("check") and self._graph.node(each.urn) != table)
-        ]
-        between = [each for each in near if (well_at or 0) < each.at <= since]
+    def changes_before(self, table: str, streaks: Iterable[Streak]) -> list[ChangeEntry]:
+        """Those at or above the table just before any of the streaks, the likeliest first."""
+        found = dict.fromkeys(
+            e for each in sorted(set(streaks), key=_start) for e in self._changes(table, each)
+        )
         kinds = get_args(ChangeKind)
-        return sorted(between or near, key=lambda e: (kinds.index(e.change), distances[e.urn]))
+        return sorted(found, key=lambda e: (kinds.index(e.change), self._above(table)[0][e.urn]))
 
     def described(self, table: str) -> FirstFailure:
         nodes, streak = self._nodes, self.streak(table)
@@ -143,10 +131,36 @@ class Causes:
             last_good=streak.well_at,
             checks=tuple(nodes.checks.statuses(failing, _RESULTS_SHOWN)),
             failed_runs=nodes.runs.described(standing),
-            changes=tuple(self.changes_before(table, streak)),
+            changes=tuple(self.changes_before(table, self._streaks(table))),
             runs_before=tuple(run_entry(run) for run in earlier if run not in standing),
             at_risk=tuple(nodes.get(below)),
         )
+
+    def _read_streaks(self, table: str) -> list[Streak]:
+        checks, runs = self._nodes.checks, self._nodes.runs
+        failing = (each for each in checks.states([table])[table] if each.evaluated.failing)
+        streaks = [checks.streak(each.check) for each in failing]
+        streaks += map(runs.streak, runs.failures([table]).get(table, ()))
+        return sorted(set(streaks), key=_start)
+
+    def _changes(self, table: str, streak: Streak) -> list[ChangeEntry]:
+        """Those since it was last well; failing that, those near in time."""
+        since, well_at = streak
+        earliest, latest = min(well_at or since, since - _LONG_BEFORE), since + _SOON_AFTER
+        if not self._store.changes.any_between(earliest, latest):
+            return []
+        distances = self._above(table)[0]
+        near = [
+            change_entry(each, self._graph)
+            for each in self._store.changes.of(self._graph.spellings(distances), earliest, latest)
+            if not each.change.startswith("owner")
+            and not (each.change.startswith("check") and self._graph.node(each.urn) != table)
+        ]
+        return [each for each in near if (well_at or 0) < each.at <= since] or near
+
+
+def _start(streak: Streak) -> tuple[int, int]:
+    return streak.since, streak.well_at or 0
 
 
 def _topmost(failing: Collection[str], downstream: Neighbours) -> list[str]:

@@ -83,7 +83,7 @@ def timeline(store: Store, nodes: Nodes, node: str, since: int) -> list[HistoryE
     changes = store.changes.of(makers, since)
     runs = store.timeline.runs(makers, since)
     entries: list[HistoryEntry] = [change_entry(each, graph) for each in changes]
-    entries += [run_entry(run) for run in runs if _concerns(run, node, runs)]
+    entries += [run_entry(run) for run in runs if concerns(run, node, runs)]
     if is_table(node):
         entries += _results(store, graph, node, changes, since)
         entries += [
@@ -145,8 +145,11 @@ def _results(
         )
 
 
-def _concerns(run: Run, node: str, all_runs: Sequence[Run]) -> bool:
-    """A task may run in other envs too, and its mapped instances may write other tables."""
+def concerns(run: Run, node: str, all_runs: Sequence[Run]) -> bool:
+    """Whether a run of one of the node's makers bears on the node.
+
+    A task may run in other envs too, and its mapped instances may write other tables.
+    """
     if not is_table(node) or is_table(run.of) or node in run.outputs:
         return True
     if run.mapped_in is not None and run.outputs:

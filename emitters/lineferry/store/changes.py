@@ -1,6 +1,5 @@
 """The changes to tables, tasks and dashboards that were noticed between two statements."""
 
-import sqlite3
 from collections.abc import Collection, Iterable
 from typing import Literal
 
@@ -8,6 +7,7 @@ import msgspec
 
 from lineferry import clock
 from lineferry.store.batches import Batch
+from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
 from lineferry.store.packing import pack, unpack
 
@@ -51,7 +51,7 @@ _decode = msgspec.json.Decoder(KeptChange).decode
 
 
 class KeptChanges:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
     def add(self, changes: Iterable[KeptChange]) -> None:
@@ -90,8 +90,8 @@ class KeptChanges:
         ).fetchone()
         return row is not None
 
-    def expire(self, cutoff: float) -> None:
-        self._db.execute("DELETE FROM changes WHERE recorded_at < ?", [int(cutoff)])
+    def expire(self, cutoff: int) -> None:
+        self._db.execute("DELETE FROM changes WHERE recorded_at < ?", [cutoff])
 
 
 def _key(change: KeptChange) -> tuple[str, int, str, str]:

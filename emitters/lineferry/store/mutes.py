@@ -1,15 +1,18 @@
 """What people have asked not to be alerted about, and until when."""
 
-import sqlite3
 from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
+from lineferry.store.engines import SqlConnection
+
+MuteKind = Literal["table", "task", "dag", "check"]
+
 
 class Mute(msgspec.Struct, frozen=True, kw_only=True):
     urn: str
-    kind: Literal["table", "task", "dag", "check"]
+    kind: MuteKind
     name: str
     table: str | None = None
     """For a check, the URN of its table."""
@@ -24,7 +27,7 @@ _decode = msgspec.json.Decoder(Mute).decode
 class Mutes:
     """A mute that has ended stays until the alerts have caught up, or the retention period ends."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
     def save(self, mutes: Iterable[Mute]) -> None:
@@ -38,6 +41,6 @@ class Mutes:
         rows = self._db.execute("SELECT body FROM mutes ORDER BY ends_at, urn")
         return [_decode(body) for (body,) in rows]
 
-    def expire(self, cutoff: float) -> None:
+    def expire(self, cutoff: int) -> None:
         """Delete those that had ended by then."""
-        self._db.execute("DELETE FROM mutes WHERE ends_at <= ?", [int(cutoff)])
+        self._db.execute("DELETE FROM mutes WHERE ends_at <= ?", [cutoff])

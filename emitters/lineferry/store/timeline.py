@@ -1,11 +1,11 @@
 """Reads results and runs by their time, and finds the runs that failed."""
 
-import sqlite3
 from collections.abc import Collection
 
 import msgspec
 
 from lineferry.model import Result, Run
+from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
 
 # Word for word the condition of the index `failed_runs`.
@@ -17,7 +17,7 @@ _decode_run = msgspec.json.Decoder(Run).decode
 class Timeline:
     """Each list has the oldest first."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
     def results(self, checks: Collection[str], env: str, since: int) -> list[Result]:

@@ -32,8 +32,8 @@ def as_text(message: Message) -> str:
         lines += [f"  - {wording.check_line(change)}" for change in checks]
         if rest := len(table.checks) - len(checks):
             lines.append(f"  {wording.left_out(rest, 'check')}")
-        lines += [f"  {line}" for line in wording.about_in_lines(table)]
-        lines += [f"  {table.url}"] if table.url else []
+        about = [*wording.background_in_lines(table, message), *wording.about_in_lines(table)]
+        lines += [f"  {one_line(line, 2000)}" for line in (*about, *wording.links(table))]
     return "\n".join([*lines, "", *_ending(message, len(shown)), ""])
 
 
@@ -47,7 +47,7 @@ def as_html(message: Message) -> str:
         f'<div style="{_FONT};color:#1f2328;background:#fff;max-width:640px;margin:auto;'
         f'padding:20px 24px;border-top:4px solid {colour}">\n'
         f'<h1 style="font-size:18px;margin:0">{_text(message.title)}</h1>\n'
-        + "".join(_table(table, checks) for table, checks in shown)
+        + "".join(_table(table, checks, message) for table, checks in shown)
         + f'<p style="{_FAINT};font-size:12px;margin:20px 0 0">'
         + "<br>".join(map(_text, _ending(message, len(shown))))
         + "</p></div></body></html>\n"
@@ -68,14 +68,14 @@ def _ending(message: Message, tables_shown: int) -> Iterator[str]:
     yield wording.when(message)
 
 
-def _table(table: TableNews, checks: tuple[CheckChange, ...]) -> str:
+def _table(table: TableNews, checks: tuple[CheckChange, ...], message: Message) -> str:
     rows = list(map(_check_row, checks))
     if rest := len(table.checks) - len(checks):
         rows.append(_row("", _text(wording.left_out(rest, "check"))))
-    rows += [_row(label, "<br>".join(map(_text, names))) for label, names in wording.about(table)]
-    if table.url:
-        link = f'<a href="{escape(table.url)}" style="color:#0b57d0">Open in DataHub</a>'
-        rows.append(_row("", link))
+    about = (*wording.background(table, message), *wording.about(table))
+    rows += [_row(label, "<br>".join(map(_text, names))) for label, names in about]
+    for url, title in wording.links(table).items():
+        rows.append(_row("", f'<a href="{escape(url)}" style="color:#0b57d0">{title}</a>'))
     return (
         '<h2 style="font-size:15px;margin:16px 0 4px;padding-top:16px;border-top:1px solid #dde">'
         f'{_text(table.name)} <span style="{_FAINT};font-weight:400">{_text(table.platform)}</span>'

@@ -7,14 +7,14 @@ https://api.slack.com/reference/surfaces/formatting#escaping
 import html
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lineferry._util.text import one_line
 from lineferry.alerts import wording
 from lineferry.alerts.channels.posting import post
 from lineferry.alerts.message import Message, TableNews
-from lineferry.config.alerts import Slack
+from lineferry.config.alerts import Slack, Words, listed
 from lineferry.datahub.delivery import failures
 
 Block = dict[str, Any]
@@ -26,6 +26,8 @@ _SECONDS_BETWEEN_MESSAGES = 1
 # Not documented: blocks of about 13,000 characters in all are refused as msg_blocks_too_long.
 _LONGEST_BLOCKS = 11_000
 _CHECKS_IN_A_TABLE = 10
+_MOST_MENTIONS = 50
+_LONGEST_LINK = 1500
 _MARKS = {"fail": "🔴", "error": "🟠", "silent": "⚪", "warn": "🟡", "pass": "🟢"}
 
 
@@ -37,7 +39,9 @@ class SlackClient:
     def send(self, message: Message) -> None:
         if self._has_sent:
             time.sleep(_SECONDS_BETWEEN_MESSAGES)
-        reply = post(self._options.webhook_url, payload(message), timeout=self._options.timeout_sec)
+        options = self._options
+        body = payload(message, options.mentions)
+        reply = post(options.webhook_url, body, timeout=options.timeout_sec)
         if reply.startswith(b"<"):
             raise failures.RefusedError("a web page answered in Slack's place; check `webhook_url`")
         self._has_sent = True
@@ -46,13 +50,18 @@ class SlackClient:
         pass
 
 
-def payload(message: Message) -> dict[str, Any]:
+def payload(message: Message, mentions: Mapping[str, Words]) -> dict[str, Any]:
+    """`mentions` has Slack's markup for each owner, whose name is in lower case."""
     blocks = [{"type": "header", "text": _plain(message.title, _LONGEST_HEADER)}]
+    troubled = (e for e in message.tables if not all(each.is_recovery for each in e.checks))
+    owners = (owner.removeprefix("@").lower() for table in troubled for owner in table.owners)
+    if whom := list(dict.fromkeys(e for owner in owners for e in listed(mentions.get(owner, [])))):
+        blocks.append({"type": "section", "text": _markup(" ".join(whom[:_MOST_MENTIONS]))})
     ending = [wording.when(message)]
     for shown, table in enumerate(message.tables):
         # The first table is shown in any case, if with fewer checks.
         limits = [_CHECKS_IN_A_TABLE] if shown else range(_CHECKS_IN_A_TABLE, -1, -1)
-        longer = next(filter(_fits, ([*blocks, *_table(table, n)] for n in limits)), None)
+        longer = next(filter(_fits, ([*blocks, *_table(table, message, n)] for n in limits)), None)
         if longer is None:
             ending.insert(0, wording.left_out(len(message.tables) - shown, "table"))
             break
@@ -70,18 +79,25 @@ def _fits(blocks: list[Block]) -> bool:
     return len(blocks) < _MOST_BLOCKS and size <= _LONGEST_BLOCKS
 
 
-def _table(table: TableNews, most_checks: int) -> Iterator[Block]:
+def _table(table: TableNews, message: Message, most_checks: int) -> Iterator[Block]:
     yield {"type": "divider"}
     name = f"{table.name} ({table.platform})"
-    if table.url and len(table.url) < _LONGEST_TEXT // 2:
-        link = f"<{_escaped(table.url, _LONGEST_TEXT).replace('|', '%7C')}|Open in DataHub>"
-        opener = {"type": "mrkdwn", "text": link, "verbatim": True}
-        yield {"type": "section", "fields": [_plain(name, 500), opener]}
+    links = [
+        f"<{_escaped(url, _LONGEST_TEXT).replace('|', '%7C')}|{title}>"
+        for url, title in wording.links(table).items()
+    ]
+    while len(" ".join(links)) > _LONGEST_LINK:
+        links.remove(max(links, key=len))
+    if links:
+        yield {"type": "section", "fields": [_plain(name, 500), _markup(" · ".join(links))]}
     else:
         yield {"type": "section", "text": _plain(name, 500)}
     for change in table.checks[:most_checks]:
         line = f"{_MARKS[change.state]} {wording.check_line(change)}"
         yield {"type": "section", "text": _plain(line, _LONGEST_TEXT)}
+    if background := wording.background_in_lines(table, message):
+        text = "\n".join(_escaped(line, _LONGEST_TEXT // 3 - 1) for line in background)
+        yield {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
     lines = wording.about_in_lines(table)
     if rest := len(table.checks[most_checks:]):
         lines.insert(0, wording.left_out(rest, "check"))
@@ -90,6 +106,10 @@ def _table(table: TableNews, most_checks: int) -> Iterator[Block]:
 
 def _context(lines: list[str]) -> Block:
     return {"type": "context", "elements": [_plain(line, 800) for line in lines]}
+
+
+def _markup(text: str) -> Block:
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
 
 
 def _plain(text: str, longest: int) -> Block:

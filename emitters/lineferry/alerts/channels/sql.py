@@ -15,6 +15,8 @@ from lineferry.datahub.delivery import failures
 from lineferry.naming import urns
 
 _TAKE_A_CONNECT_TIMEOUT = ("psycopg", "psycopg2", "pymysql", "mysqldb")
+# Loaded history is older than the present cause. Within one run, either may be checked first.
+_ONE_RUN = clock.DAY // 24
 _LARGEST_COUNT = 2**63 - 1
 
 
@@ -32,13 +34,17 @@ class SqlLogClient:
             sa.Column("value", sa.Float(53)),
             sa.Column("failing_rows", sa.BigInteger),
             *(sa.Column(each, sa.Text) for each in ("tool", "pipeline", "run_id", "owners")),
+            sa.Column("cause", sa.Text),
         )
 
-    def send(self, message: Message) -> None:
+    def send(self, message: Message) -> str | None:
         rows = {row["id"]: row for row in _rows(message)}
         try:
             with self._engine.begin() as connection:
                 self._table.create(connection, checkfirst=True)
+            if remark := self._add_cause():
+                for row in rows.values():
+                    del row["cause"]
             with self._engine.connect() as connection, connection.begin() as transaction:
                 ids = self._table.c.id
                 for (known,) in connection.execute(sa.select(ids).where(ids.in_(list(rows)))):
@@ -49,6 +55,24 @@ class SqlLogClient:
                     transaction.rollback()
         except sa.exc.DBAPIError as error:
             raise _failure(error) from None
+        return remark
+
+    def _add_cause(self) -> str | None:
+        """Add the column to a table of the first release. If that is refused, say so and go on."""
+        table = self._table
+        columns = sa.inspect(self._engine).get_columns(table.name, table.schema)
+        if any(each["name"].lower() == "cause" for each in columns):
+            return None
+        dialect = self._engine.dialect
+        name, text = dialect.identifier_preparer.format_table(table), sa.Text().compile(dialect)
+        column = "" if dialect.name in ("mssql", "oracle") else "COLUMN "
+        statement = f"ALTER TABLE {name} ADD {column}cause {text}"
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(statement)
+        except sa.exc.DBAPIError:
+            return f"its rows lack their cause until the table's owner runs: {statement}"
+        return None
 
     def close(self) -> None:
         if "_engine" in self.__dict__:
@@ -92,7 +116,9 @@ def _rows(message: Message) -> Iterator[dict[str, Any]]:
     for table in message.tables:
         for change in table.checks:
             identity = {"check": change.urn, "at": change.at, "run": change.run, "is": change.state}
-            count = change.failing_rows
+            if change.kind == "task":
+                identity["table"] = table.urn
+            count, cause = change.failing_rows, table.cause
             row = {
                 "id": urns.guid(identity),
                 "checked_at": clock.to_datetime(change.at),
@@ -108,6 +134,7 @@ def _rows(message: Message) -> Iterator[dict[str, Any]]:
                 "pipeline": change.pipeline,
                 "run_id": change.run,
                 "owners": ", ".join(table.owners) or None,
+                "cause": cause.name if cause and cause.since <= change.at + _ONE_RUN else None,
             }
             # PostgreSQL's text cannot hold NUL.
             yield {

@@ -15,12 +15,12 @@ from lineferry.naming.urns import readable_name
 from lineferry.queries import (
     ChangeEntry,
     Health,
-    HistoryEntry,
     MeasurementEntry,
     Node,
     ResultEntry,
     RunEntry,
 )
+from lineferry.queries.history import HistoryEntry
 from lineferry.queries.wording import duration, figure, moment
 
 _LEVELS, _ASCII_LEVELS = "▁▂▃▄▅▆▇█", "_.-:=+*#"
