@@ -1,5 +1,8 @@
 """One cause, one alert. `raw` feeds `orders` and `users`, and `orders` feeds `revenue`."""
 
+import random
+from datetime import timedelta
+
 import pytest
 
 import lineferry
@@ -116,6 +119,40 @@ def test_a_warning_a_sibling_and_a_circle_are_no_cause(hook):
     for hour, name in enumerate(["users", "orders", "revenue"], 1):
         scan(hour, **{name: "fail"})
     assert heard(hook) == ["users: failed", "orders: failed", "revenue: failed"]
+
+
+def test_a_warning_that_names_its_cause_is_told_once(hook):
+    set_alerts(slack(hook, tables="orders", outcomes=["fail", "warn"]))
+    for hour, outcomes in enumerate([{"raw": "fail"}, {"orders": "warn"}, {"orders": "warn"}]):
+        scan(hour, **outcomes)
+    assert heard(hook) == ["orders: warned"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_in_any_night_nothing_is_told_twice_and_nothing_stays_hidden(hook, seed):
+    chance, names = random.Random(seed), ["raw", "orders", "users", "revenue"]
+    routed = names[seed % 2 :]
+    set_alerts(slack(hook, tables=routed, outcomes=["fail", "error", *["warn"] * (seed % 3)]))
+    for hour in range(20):
+        some = chance.sample(names, chance.randint(1, 2))
+        scan(hour, **{e: chance.choice(["fail", "fail", "error", "warn", "pass"]) for e in some})
+        if chance.random() < 0.2:
+            lineferry.mute(some[0], duration=timedelta(days=1), reason="known")
+        elif chance.random() < 0.3:
+            lineferry.unmute(some[0])
+        told = len(hook.posts)
+        carry([])
+        assert len(hook.posts) == told
+    for name in names:
+        lineferry.unmute(name)
+    scan(30, raw="pass", orders="pass")
+    scan(31, users="fail", revenue="fail")
+    last_word = {}
+    for block in (block for post in hook.posts for block in post["blocks"]):
+        mark, _, rest = block.get("text", {}).get("text", "").partition(" ")
+        if mark and mark in "🔴🟠🟡🟢":
+            last_word[rest.split()[0]] = mark
+    assert {name for name, mark in last_word.items() if mark in "🔴🟠"} == {"users", "revenue"}
 
 
 def test_the_grouping_can_be_turned_off(hook, mail):

@@ -41,7 +41,10 @@ class Holding:
         self._reminders |= {key: Reminder() for key in told if key in self.after_a_mute}
         self._heard: set[str | None] = set()
         """The tables of whose failure the channel knows."""
-        self._hear([key for key, state in told.items() if state in _FAILING])
+        # Its recovery takes back all that a failure's message said.
+        self._hear(
+            {k: e for k, e in told.items() if e not in _FAILING or states[k].evaluated.failing}
+        )
         self._waiting = {key for key, each in self._reminders.items() if self._waits(key, each)}
 
     @property
@@ -69,7 +72,7 @@ class Holding:
             self._reminders.pop(change.urn, None)
             if above and (named := self._situation.cause_of(self._states[change.urn].table)):
                 self._remind(change.urn, named.urn)
-        self._hear([change.urn for change in kept if change.state in _FAILING])
+        self._hear({change.urn: change.state for change in kept})
         return kept
 
     def save(self) -> None:
@@ -80,10 +83,10 @@ class Holding:
         state = self._states.get(key)
         return state is not None and (state.evaluated is not Health.PASS or state.silent)
 
-    def _hear(self, keys: Collection[str]) -> None:
-        """A message tells of each failure's own table, and names its cause."""
-        self._heard.update(self._states[key].table for key in keys)
-        self._heard.update(self._reminders[key].cause for key in keys if key in self._reminders)
+    def _hear(self, told: Mapping[str, str]) -> None:
+        """A message tells of each failure's own table, and names the cause of any trouble."""
+        self._heard.update(self._states[key].table for key in told if told[key] in _FAILING)
+        self._heard.update(self._reminders[key].cause for key in told if key in self._reminders)
 
     def _waits(self, key: str, reminder: Reminder) -> bool:
         """While its cause fails, and after that until it has run again."""
