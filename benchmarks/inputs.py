@@ -37,6 +37,26 @@ def scan(checks: int, *, hour: int = 0) -> str:
     return json.dumps({"defaultDataSource": "shop", "hasErrors": False, "checks": listed, **times})
 
 
+def daily_scan(day: int, row_counts: list[int], *, other_checks: int = 0) -> str:
+    """A results file of a day since 1970, with a row count and some more checks on each table."""
+    lines = ["row_count > 0", *(f"missing_count(c{n}) = 0" for n in range(other_checks))]
+    listed = [
+        {
+            "name": line,
+            "definition": f"checks for table_{table}:\n  {line}",
+            "location": {"filePath": "checks.yml", "line": table * len(lines) + place + 2},
+            "dataSource": "shop",
+            "outcome": "pass" if rows or place else "fail",
+            "diagnostics": {"value": 0 if place else rows},
+        }
+        for table, rows in enumerate(row_counts)
+        for place, line in enumerate(lines)
+    ]
+    moment = datetime.fromtimestamp(day * 86_400 + 6 * 3600, timezone.utc).isoformat()
+    times = dict.fromkeys(["scanStartTimestamp", "scanEndTimestamp"], moment)
+    return json.dumps({"defaultDataSource": "shop", "hasErrors": False, "checks": listed, **times})
+
+
 def events() -> Iterator[bytes]:
     """Those of a real Airflow DAG run, repeated as further runs of 50 such DAGs."""
     sample = _SAMPLE.read_bytes()

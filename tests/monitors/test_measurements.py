@@ -39,7 +39,7 @@ def test_the_rows_of_a_part_are_not_mixed_with_those_of_the_table():
     soda.read_scans(None, soda.write_scan(0, soda.check("row_count > 0", value=100), part))
     assert {each.metric: each.value for each in measured(soda.table("orders"))} == {
         "row_count (daily)": 100,
-        "row_count ([daily] Dutch orders)": 7,
+        "row_count (daily: Dutch orders)": 7,
     }
 
 

@@ -8,6 +8,7 @@ from msgspec import Meta, field, to_builtins
 
 from lineferry.config.alerts import AnyRoute, check_names, check_types
 from lineferry.config.documents import Options, parse_options, read_yaml, resolve
+from lineferry.config.monitors import MonitorOptions
 from lineferry.config.server import Server, ambient_server
 
 # DataHub's FabricType. It drops a dataset with any other env and answers 200.
@@ -67,6 +68,7 @@ class Settings(Options, kw_only=True):
     airflow: Airflow = field(default_factory=Airflow)
     alerts: list[AnyRoute] = []
     incidents: bool = False
+    monitors: bool | MonitorOptions = False
     retry_seconds: Annotated[float, Meta(ge=0)] = 2
     refresh_days: Annotated[float, Meta(gt=0)] = 7
     retention_days: Annotated[float, Meta(gt=0)] = 90
@@ -80,6 +82,11 @@ class Settings(Options, kw_only=True):
         """All that has a say in URNs, as plain data."""
         parts = (self.env, self.platforms, self.connections, self.aliases, self.table_folders)
         return to_builtins((_RULES_VERSION, *parts))
+
+    @property
+    def monitor_options(self) -> MonitorOptions | None:
+        """None while monitors are off."""
+        return MonitorOptions() if self.monitors is True else self.monitors or None
 
     def server(self) -> Server | None:
         return self.datahub or ambient_server()

@@ -19,6 +19,7 @@ from lineferry.datahub.delivery.file import write_file
 from lineferry.datahub.projection import Projection, catch_up
 from lineferry.pipeline import transformers
 from lineferry.pipeline.masking import MaskingMemory, MaskingNamer, masked_facts, masked_notices
+from lineferry.pipeline.monitoring import Monitoring
 from lineferry.pipeline.name_changes import NameChanges
 from lineferry.pipeline.recorded import RecordedStatements
 from lineferry.pipeline.recorder import Recorder
@@ -92,7 +93,8 @@ class Pipeline:
         resend = full or isinstance(self.sink, FileSink | Handover)
         # As text, since the options of a transformer may be any objects.
         blocks = repr([(each.name, each.config) for each in submission.transformers or ()])
-        setup = (self.settings.naming, submission.pipeline_name, chain.added, blocks, self.address)
+        shaping = (self.settings.naming, self.settings.monitor_options)
+        setup = (shaping, submission.pipeline_name, chain.added, blocks, self.address)
         repeats = Repeats(
             self.store.origins, (setup, notices.all()), enabled=not (resend or chain.theirs)
         )
@@ -126,13 +128,15 @@ class Pipeline:
             return self._conclude(summary, review, projection, full=full)
 
     def keep_up(self, notices: Notices) -> None:
-        """Queue what no new input causes: missed changes, refreshes, alerts on silent checks."""
+        """Queue what no new input causes: missed changes, refreshes, late tables, silent checks."""
         with self.store.transaction():
+            review = self._review()
+            Monitoring(self.store, self.settings).keep_up()
             if self._server:
                 destination = self.store.destinations.add(self._server.address)
                 catch_up(self.store, destination)
                 upkeep.refresh(self.store, destination, self.settings.refresh_days)
-            if review := self._review():
+            if review:
                 for notice in review.conclude(silence=True):
                     notices.warn(notice.subject, notice.reason)
             upkeep.expire(self.store, self.settings.retention_days)
@@ -198,8 +202,11 @@ class Pipeline:
         transformed = chain.theirs is not None
         recorder = Recorder(self.store, reading, context.namer, projection, transformed=transformed)
         recorded.before_reading = recorder.record_pending
+        monitoring = Monitoring(self.store, self.settings)
+        facts = monitoring.noting(masked_facts(chain.apply(reading, recorded)))
         with projection.running() if projection else nullcontext():
-            summary = recorder.record(masked_facts(chain.apply(reading, recorded)))
+            summary = recorder.record(facts)
+        monitoring.react(reading, projection, resend=context.read_again)
         if self.settings.aliases:
             self.store.index.remove_renamed(context.namer.aliased)
         return summary

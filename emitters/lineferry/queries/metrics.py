@@ -38,10 +38,6 @@ class Metric(NamedTuple):
     pipeline: str | None = None
 
     @property
-    def identity(self) -> tuple[str, str, str]:
-        return self.table, self.name, self.key
-
-    @property
     def urn(self) -> str:
         """That of the check of its monitor."""
         parts = {"table": self.table, "metric": self.name, "key": self.key}
@@ -57,61 +53,68 @@ class Sample(NamedTuple):
     """The check, model or job that the number came from, if the fact says."""
 
 
-def metric_of_check(check: Check, graph: Graph) -> Metric | None:
-    if check.tool == MONITOR_TOOL or check.kind in _MEASURES_NOTHING:
-        return None
-    table, said = graph.node(check.table), check.properties
-    if check.kind not in _COUNTS_ROWS:
-        name = said.get("check", "").removesuffix(f" {said.get('threshold')}")
-        name = name or check.name.removeprefix(f"[{check.pipeline}] ")
-        return Metric(table, Quantity.OTHER, name, check.urn, check.name, check.pipeline)
-    is_of_a_part = "filter" in said or "filter_name" in said or "group_value" in (check.logic or "")
-    if is_of_a_part or check.tool != "soda":
-        return Metric(table, Quantity.ROWS, "row_count", check.urn, check.name, check.pipeline)
-    # All of a pipeline's checks on the whole table count the same rows.
-    pipeline = check.pipeline or ""
-    return Metric(table, Quantity.ROWS, "row_count", f"soda {pipeline}", pipeline, check.pipeline)
+def as_measured(value: float) -> int | float:
+    """A whole number without its decimal point."""
+    return int(value) if abs(value) < 2**53 and value == int(value) else value
 
 
 def samples_in(
-    events: Iterable[Event], checks: Iterable[Check], graph: Graph
+    events: Iterable[Event], checks: Iterable[Check], graph: Graph, wanted: Collection[Quantity]
 ) -> Iterator[tuple[Metric, Sample]]:
     """`checks` are those whose results count."""
-    measured = {check.urn: (check.table, metric_of_check(check, graph)) for check in checks}
+    measuring = (check for check in checks if _quantity_of(check) in wanted)
+    of_checks = {check.urn: (check.table, _metric_of(check, graph)) for check in measuring}
+    jobs: dict[str, str] = {}
     for event in events:
+        found: Iterable[tuple[Metric, Sample]] = ()
         if isinstance(event, Result):
-            table, metric = measured.get(event.check, (None, None))
+            table, metric = of_checks.get(event.check, (None, None))
             if metric and event.value is not None and event.table == table:
                 yield metric, Sample(event.at, event.value, event.run, event.check)
         elif isinstance(event, Profile):
-            yield from _of_profile(event, graph.node(event.urn))
+            found = _of_profile(event, graph.node(event.urn))
         elif isinstance(event, Update):
-            yield from _of_update(event, graph.node(event.urn))
+            found = _of_update(event, graph.node(event.urn), jobs.get(event.run))
         elif isinstance(event, Run) and event.outcome is RunOutcome.SUCCESS:
-            yield from _of_run(event, graph)
+            jobs[event.urn], found = event.of, _of_run(event, graph)
+        yield from (each for each in found if each[0].quantity in wanted)
 
 
 def stored_samples(
-    store: Store, graph: Graph, tables: Collection[str], since: int, wanted: Collection[Quantity]
+    store: Store, graph: Graph, tables: Collection[str], wanted: Collection[Quantity]
 ) -> Iterator[tuple[Metric, Sample]]:
     """All that the store still has of the tables, in no order."""
     facts, spellings = store.measured, graph.spellings(tables)
-    checks = [
-        check
-        for check in store.results.checks_on(spellings)
-        if (metric := metric_of_check(check, graph)) and metric.quantity in wanted
-    ]
+    checks = [each for each in store.results.checks_on(spellings) if _quantity_of(each) in wanted]
     writers = {job for table in tables for job in graph.writers.get(table, ())}
     events: list[Event] = [
-        *facts.results([check.urn for check in checks], since),
-        *facts.profiles(spellings, since),
-        *facts.updates(spellings, since),
-        *facts.successful_runs([*spellings, *writers], since),
+        *facts.results([check.urn for check in checks]),
+        *facts.successful_runs([*spellings, *writers]),
+        *facts.profiles(spellings),
+        *facts.updates(spellings),
     ]
     asked = set(tables)
-    for metric, sample in samples_in(events, checks, graph):
-        if metric.table in asked and metric.quantity in wanted:
-            yield metric, sample
+    return (each for each in samples_in(events, checks, graph, wanted) if each[0].table in asked)
+
+
+def _quantity_of(check: Check) -> Quantity | None:
+    if check.tool == MONITOR_TOOL or check.kind in _MEASURES_NOTHING:
+        return None
+    return Quantity.ROWS if check.kind in _COUNTS_ROWS else Quantity.OTHER
+
+
+def _metric_of(check: Check, graph: Graph) -> Metric:
+    table, said, pipeline = graph.node(check.table), check.properties, check.pipeline
+    own_name = check.name.removeprefix(f"[{pipeline}] ")
+    source = f"{pipeline}: {own_name}" if pipeline else own_name
+    if check.kind not in _COUNTS_ROWS:
+        name = said.get("check", "").removesuffix(f" {said.get('threshold')}") or own_name
+        return Metric(table, Quantity.OTHER, name, check.urn, source, pipeline)
+    is_of_a_part = "filter" in said or "filter_name" in said or "group_value" in (check.logic or "")
+    if is_of_a_part or check.tool != "soda":
+        return Metric(table, Quantity.ROWS, "row_count", check.urn, source, pipeline)
+    # All of a pipeline's checks on the whole table count the same rows.
+    return Metric(table, Quantity.ROWS, "row_count", f"soda {pipeline}", pipeline or "", pipeline)
 
 
 def _of_profile(profile: Profile, table: str) -> Iterator[tuple[Metric, Sample]]:
@@ -122,11 +125,11 @@ def _of_profile(profile: Profile, table: str) -> Iterator[tuple[Metric, Sample]]
         yield metric, Sample(profile.at, profile.rows, str(profile.at), model)
 
 
-def _of_update(update: Update, table: str) -> Iterator[tuple[Metric, Sample]]:
-    yield _gap(table), Sample(update.at, 0, update.run)
+def _of_update(update: Update, table: str, job: str | None) -> Iterator[tuple[Metric, Sample]]:
+    yield _gap(table), Sample(update.at, 0, update.run, job)
     if update.rows is not None:
         metric = Metric(table, Quantity.ROWS, "rows_written", f"events {update.tool}", update.tool)
-        yield metric, Sample(update.at, update.rows, update.run)
+        yield metric, Sample(update.at, update.rows, update.run, job)
 
 
 def _of_run(run: Run, graph: Graph) -> Iterator[tuple[Metric, Sample]]:

@@ -19,6 +19,7 @@ from lineferry.store.entities import StoredEntities
 from lineferry.store.index import Index
 from lineferry.store.measured import MeasuredFacts
 from lineferry.store.memory import StoredMemory
+from lineferry.store.monitors import MonitorStore
 from lineferry.store.mutes import Mutes
 from lineferry.store.origins import Origins
 from lineferry.store.proposals import Feed, Proposals
@@ -46,6 +47,7 @@ class Store:
         self.runs = Runs(connection)
         self.table_events = TableEvents(connection)
         self.measured = MeasuredFacts(connection)
+        self.monitors = MonitorStore(connection)
         self.destinations = Destinations(connection)
         self.channels = Channels(connection)
         self.spooled = SpooledFiles(connection)

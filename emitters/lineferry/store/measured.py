@@ -21,24 +21,24 @@ class MeasuredFacts:
     def checks(self, urns: Collection[str]) -> list[Check]:
         return self._read(Check, f"SELECT body FROM checks WHERE urn {AMONG}", urns)
 
-    def results(self, checks: Collection[str], since: int) -> list[Result]:
+    def results(self, checks: Collection[str]) -> list[Result]:
         query = f"""SELECT results.body FROM checks JOIN results
                         ON results.check_urn = checks.urn AND results.env = checks.env
-                    WHERE checks.urn {AMONG} AND at >= ?"""
-        return self._read(Result, query, checks, since)
+                    WHERE checks.urn {AMONG}"""
+        return self._read(Result, query, checks)
 
-    def profiles(self, tables: Collection[str], since: int) -> list[Profile]:
-        query = f"SELECT body FROM table_events WHERE urn {AMONG} AND kind = 'Profile' AND at >= ?"
-        return self._read(Profile, query, tables, since)
+    def profiles(self, tables: Collection[str]) -> list[Profile]:
+        query = f"SELECT body FROM table_events WHERE urn {AMONG} AND kind = 'Profile'"
+        return self._read(Profile, query, tables)
 
-    def updates(self, tables: Collection[str], since: int) -> list[Update]:
-        query = f"SELECT body FROM table_events WHERE urn {AMONG} AND kind = 'Update' AND at >= ?"
-        return self._read(Update, query, tables, since)
+    def updates(self, tables: Collection[str]) -> list[Update]:
+        query = f"SELECT body FROM table_events WHERE urn {AMONG} AND kind = 'Update'"
+        return self._read(Update, query, tables)
 
-    def successful_runs(self, of: Collection[str], since: int) -> list[Run]:
-        query = f"SELECT body FROM runs WHERE of_urn {AMONG} AND outcome = 'success' AND at >= ?"
-        return self._read(Run, query, of, since)
+    def successful_runs(self, of: Collection[str]) -> list[Run]:
+        query = f"SELECT body FROM runs WHERE of_urn {AMONG} AND outcome = 'success'"
+        return self._read(Run, query, of)
 
-    def _read(self, kind: type[T], query: str, urns: Collection[str], *more: int) -> list[T]:
+    def _read(self, kind: type[T], query: str, urns: Collection[str]) -> list[T]:
         decode = msgspec.json.Decoder(kind).decode
-        return [decode(body) for (body,) in self._db.execute(query, (listed(urns), *more))]
+        return [decode(body) for (body,) in self._db.execute(query, [listed(urns)])]

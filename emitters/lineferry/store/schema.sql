@@ -273,3 +273,33 @@ CREATE TABLE reminders (
     since INTEGER NOT NULL,
     PRIMARY KEY (channel, failure)
 );
+
+-- What the monitors have learned. Both tables are empty while `monitors` is off.
+
+CREATE TABLE monitors (
+    check_urn TEXT PRIMARY KEY,
+    table_urn TEXT NOT NULL,
+    quantity TEXT NOT NULL,
+    metric TEXT NOT NULL,
+    source TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    reporter TEXT,                 -- the check, model or job without which it is retired
+    last_at INTEGER NOT NULL,
+    needed_from INTEGER NOT NULL,  -- later measurements outlast the retention period
+    due_at INTEGER,                -- when the table's next update is late
+    is_overdue INTEGER NOT NULL,
+    recorded_at INTEGER NOT NULL
+);
+CREATE INDEX monitors_by_table ON monitors (table_urn);
+
+CREATE TABLE measurements (
+    check_urn TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    value REAL NOT NULL,
+    forecast REAL,
+    low REAL,  -- NULL while it is learning
+    high REAL,
+    run TEXT NOT NULL,
+    recorded_at INTEGER NOT NULL,
+    PRIMARY KEY (check_urn, at)
+) WITHOUT ROWID;

@@ -73,6 +73,14 @@ class Execution:
         return self.command != "clone" and _RUN_OUTCOMES.get(self.status) is RunOutcome.SUCCESS
 
     @property
+    def rows_written(self) -> int | None:
+        response = self.result.adapter_response or {}
+        rows = number(response.get("rows_affected"))
+        # Postgres gives -1 for a view, and Snowflake counts the one row of its "created" message.
+        is_no_count = rows == 1 and response.get("code") == "SUCCESS"
+        return rows if isinstance(rows, int) and rows >= 0 and not is_no_count else None
+
+    @property
     def message(self) -> str | None:
         return _COLOUR.sub("", str(self.result.message)) if self.result.message else None
 
@@ -163,6 +171,7 @@ def model_runs(
             properties=properties,
             inputs=inputs.get(dataset.urn) or tuple(map(project.as_upstream, dataset.parents)),
             outputs=(dataset.urn,),
+            rows=execution.rows_written if execution.built else None,
             unsent=outcome is RunOutcome.SKIPPED or not is_wanted,
         )
 

@@ -88,6 +88,9 @@ class Observer:
             size = read(place, "dataQualityMetrics", facets.Metrics)
             if size and (figures := (_count(size.row_count), _count(size.bytes))) != (None, None):
                 seen.sizes[urn] = figures
+            statistics = read(dataset.output_facets, "outputStatistics", facets.Metrics)
+            if statistics and (rows := _count(statistics.row_count)) is not None:
+                seen.rows_written[urn] = rows
         if assertions := checks.assertions_of_run(event, tool, read):
             inputs = sorted(lasting(seen.edges.inputs))
             for urn in inputs:

@@ -117,6 +117,7 @@ class EventFacts(Struct, omit_defaults=True):
     partial: bool = False
     edges: JobEdges = field(default_factory=JobEdges)
     written: set[str] = set()
+    rows_written: dict[str, int] = {}
     tables: dict[str, TableNote] = {}
     sizes: dict[str, tuple[int | None, int | None]] = {}
     """Each measured table's rows and bytes."""

@@ -31,6 +31,7 @@ class RunState(Traced):
     confirmed_at: int | None = None
     """When the listener saw it succeed."""
     written: set[str] = set()
+    rows_written: dict[str, int] = {}
     parent_id: str = ""
     details: Details = {}
     early_findings: dict[str, ReportedCheck] = {}
@@ -61,6 +62,8 @@ class RunState(Traced):
         self.edges.outputs |= seen.edges.outputs
         self.edges.add_times(seen.edges)
         self.written |= seen.written
+        for urn, rows in seen.rows_written.items():  # A running job reports its count so far.
+            self.rows_written[urn] = max(rows, self.rows_written.get(urn, 0))
         self.parent_id = max(self.parent_id, seen.parent_id)
         add_details(self.details, seen.run_details)
 
@@ -127,7 +130,8 @@ class RunState(Traced):
         if (at := self.succeeded_at) is None:
             return []
         written = sorted(self.written - self.edges.gone())
-        return [Update(urn, at, self.place.run, self.tool) for urn in written]
+        run, rows = self.place.run, self.rows_written
+        return [Update(urn, at, run, self.tool, rows.get(urn)) for urn in written]
 
 
 class JobState(MemoryRecord):
