@@ -1,8 +1,8 @@
 """The process that a task or the scheduler leaves behind to deliver, so that neither has to wait.
 
-One works at a time on a machine. It empties a local spool into DataHub or, when the spool is on
-S3, moves there whatever was kept on this machine. Killing it loses nothing: the next event starts
-another.
+One works at a time on a machine. It empties a local spool into DataHub or the server or, when the
+spool is on S3, moves there whatever was kept on this machine. Killing it loses nothing: the next
+event starts another.
 """
 
 import fcntl
@@ -15,6 +15,7 @@ from contextlib import suppress
 from typing import IO, Any, NamedTuple, Protocol
 
 from lineferry import clock
+from lineferry.config.remote import find_remote, is_remote
 from lineferry.errors import LineferryError
 from lineferry.spool import open_spool, spool_is_local
 from lineferry_airflow import connection
@@ -69,6 +70,8 @@ class ToDataHub:
         orders, conn_id = self._orders, self._orders["conn_id"]
         found = orders["connection"] if "connection" in orders else connection.look_up(conn_id)
         summary = flush_to(connection.as_server(found, conn_id))
+        if summary.spooled:
+            return Attempt(summary.spooled.problem)
         for _, line in summary_lines(summary):
             _say(line)
         self._carried_at = now = time.monotonic()
@@ -93,6 +96,26 @@ class ToDataHub:
         now = time.monotonic()
         is_rested = now - self._carried_at >= ALERT_RETRY_SECONDS
         return is_rested and now - self._alerts_stuck_since < GIVE_UP_SECONDS
+
+
+class ToServer:
+    """The server sees to DataHub and the alerts."""
+
+    def __init__(self) -> None:
+        self._spool = open_spool()
+
+    def has_work(self) -> bool:
+        return bool(self._spool.names(1))
+
+    def carry(self) -> Attempt:
+        from lineferry._util.summary_log import summary_lines
+        from lineferry.pipeline.uploading import send_spool
+
+        remote = find_remote()
+        assert remote
+        for _, line in summary_lines(send_spool(remote, self._spool, deliver=False)):
+            _say(line)
+        return Attempt()
 
 
 class ToS3:
@@ -192,15 +215,20 @@ def _say(message: str) -> None:
         print(clock.to_text(clock.now()), message, flush=True)
 
 
+def _route(files: CourierFiles, orders: dict[str, Any]) -> EventRoute:
+    if not spool_is_local():
+        return ToS3(files)
+    return ToServer() if is_remote() else ToDataHub(files, orders)
+
+
 def main() -> None:
     lock_descriptor, orders_descriptor = map(int, sys.argv[1:])
     with os.fdopen(orders_descriptor, "rb") as pipe:
         orders = json.load(pipe)
     os.nice(5)
     files = CourierFiles()
-    route = ToDataHub(files, orders) if spool_is_local() else ToS3(files)
     with os.fdopen(lock_descriptor, "ab") as lock:
-        Courier(route, files, lock).run()
+        Courier(_route(files, orders), files, lock).run()
 
 
 if __name__ == "__main__":

@@ -12,11 +12,16 @@ from pathlib import Path
 from typing import IO, Any
 
 from lineferry.config.home import find_home, make_private_folder
-from lineferry.spool import Document, FolderSpool, SpoolError, open_spool, spool_is_local
+from lineferry.config.remote import find_remote, is_remote
+from lineferry.errors import LineferryError
+from lineferry.spool import Document, FolderSpool, lasting_spool, open_spool, spool_is_local
+from lineferry.spool.base import masked_lines
 from lineferry_airflow import compat, connection, options
 from lineferry_airflow.harmless import harmless
 
 log = logging.getLogger(__name__)
+
+_SECONDS_FOR_THE_SERVER = 2
 
 
 class CourierFiles:
@@ -32,19 +37,43 @@ class CourierFiles:
 
 
 def hand_over(documents: Sequence[Document], *, may_wait: bool) -> None:
-    """Only a process that `may_wait` writes to S3 itself. Its machine may vanish when it ends."""
-    if spool_is_local():
-        open_spool().write(documents)
-    else:
-        if may_wait and not _is_delayed():
-            try:
-                open_spool().write(documents)
-                return
-            except SpoolError as error:
-                log.warning("%s lineferry keeps the event on this machine and retries.", error)
-        CourierFiles().bound_for_s3.write(documents)
+    """Only a process that `may_wait` uses the network itself. Its machine may vanish when it ends.
+
+    It tries the server, and then a spool on S3 or in PostgreSQL. What is left stays on this disk.
+    """
+    may_wait = may_wait and not _is_delayed()
+    if may_wait and _sent_to_server(documents):
+        return
+    if may_wait and _spooled_elsewhere(documents):
+        if spool_is_local():
+            nudge_courier()  # They are in PostgreSQL, where a courier does not look unasked.
+        return
+    (open_spool() if spool_is_local() else CourierFiles().bound_for_s3).write(documents)
     with harmless("start delivery, so events wait for the next task or for `lineferry flush`"):
         _wake_courier()
+
+
+def _sent_to_server(documents: Sequence[Document]) -> bool:
+    try:
+        if remote := find_remote():
+            from lineferry.client.http import post_events
+
+            post_events(remote, masked_lines(documents), seconds=_SECONDS_FOR_THE_SERVER)
+            return True
+    except LineferryError as error:
+        log.warning("%s lineferry keeps the event in the spool and retries.", error)
+    return False
+
+
+def _spooled_elsewhere(documents: Sequence[Document]) -> bool:
+    try:
+        spool = open_spool() if is_remote() else lasting_spool()
+        if not isinstance(spool, FolderSpool):
+            spool.write(documents)
+            return True
+    except LineferryError as error:
+        log.warning("%s lineferry keeps the event on this machine and retries.", error)
+    return False
 
 
 def warn_of_delay() -> None:
@@ -71,7 +100,7 @@ def _wake_courier() -> None:
         if not try_lock(lock):
             return
         orders: dict[str, Any] = {"conn_id": options.conn_id()}
-        if spool_is_local() and compat.only_this_process_has_connections():
+        if spool_is_local() and not is_remote() and compat.only_this_process_has_connections():
             orders["connection"] = connection.look_up(orders["conn_id"])
         _start_courier(lock, orders, files.log)
 
@@ -86,7 +115,7 @@ def try_lock(lock: IO[bytes]) -> bool:
 
 
 def _is_delayed() -> bool:
-    """A courier is at work and failing, so S3 is in trouble and a task need not find that out."""
+    """A courier is at work and failing, so a task need not find out that the way is blocked."""
     files = CourierFiles()
     with suppress(OSError):
         if files.problem.exists():

@@ -86,6 +86,15 @@ class ChannelReport(Struct, kw_only=True):
     """What was amiss although the messages went, such as one recipient being refused."""
 
 
+class Spooled(Struct, kw_only=True):
+    """Input that lies in a spool, and is not recorded yet."""
+
+    location: str
+    entries: int = 1
+    problem: str | None = None
+    """Why it could not be recorded. None if it was meant to go there."""
+
+
 class Summary(Struct, kw_only=True):
     """What one run read, whether or not it was new, and what became of it."""
 
@@ -105,6 +114,13 @@ class Summary(Struct, kw_only=True):
     delivery: Delivery = field(default_factory=Delivery)
     alerts: list[ChannelReport] = []
     """The channels that had something to send. They have no say in the exit code."""
+    spooled: Spooled | None = None
+
+    def add_counts(self, more: "Summary") -> None:
+        for name in ("tables", "edges", "column_edges", "jobs", "runs", "checks", "retired"):
+            setattr(self, name, getattr(self, name) + getattr(more, name))
+        for outcome, number in more.results.items():
+            self.results[outcome] = self.results.get(outcome, 0) + number
 
     @property
     def alerts_waiting(self) -> int:
@@ -114,4 +130,6 @@ class Summary(Struct, kw_only=True):
     def exit_code(self) -> int:
         if self.bad_files:
             return EXIT_BAD_INPUT
+        if self.spooled and self.spooled.problem:
+            return EXIT_WAITING
         return EXIT_DONE if self.dry_run else self.delivery.exit_code

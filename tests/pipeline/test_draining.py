@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 import lineferry
-from lineferry.pipeline import drain
 from lineferry.sources.openlineage.observing import Observer
 from lineferry.spool import FolderSpool, SpoolError, open_spool
 from tests.support.events import event, job_urn, mysql
@@ -45,7 +44,7 @@ def s3_spool(bucket, monkeypatch):
 
 
 def test_flush_delivers_the_spool_in_batches_and_empties_it(server, monkeypatch):
-    monkeypatch.setattr(drain, "_BATCH_ENTRIES", 2)
+    monkeypatch.setattr("lineferry.spool.entries._BATCH_ENTRIES", 2)
     for name in "abc":
         open_spool().write([reading(name)])
     summary = lineferry.flush()

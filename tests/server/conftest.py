@@ -1,4 +1,5 @@
 import asyncio
+import shutil
 import threading
 
 import pytest
@@ -6,6 +7,9 @@ from aiohttp import web
 
 from lineferry.server.app import Receiver
 from lineferry.spool import open_spool
+from tests.support.dbt import DbtProject
+from tests.support.recipes import recipe, write_yaml
+from tests.support.serving import team_server
 
 
 @pytest.fixture
@@ -42,3 +46,38 @@ def receiver(warnings):
     loop.call_soon_threadsafe(loop.stop)
     thread.join()
     loop.close()
+
+
+@pytest.fixture(scope="package")
+def _running_server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    isolated = dict.fromkeys(["LINEFERRY_STORE", "LINEFERRY_SPOOL", "LINEFERRY_CONFIG"], "")
+    isolated |= {"HOME": str(folder), "DATAHUB_GMS_URL": "", "DATAHUB_GMS_HOST": ""}
+    with team_server(folder, "--no-flush", "--max-upload-mb", "4", **isolated) as server:
+        yield server
+
+
+@pytest.fixture
+def team(_running_server, monkeypatch):
+    """A server with an empty store and no settings, of which this process is a client."""
+    shutil.rmtree(_running_server.home, ignore_errors=True)
+    _running_server.configure(retry_seconds=0)
+    _running_server.use(monkeypatch)
+    return _running_server
+
+
+@pytest.fixture
+def shop():
+    """Write a dbt project whose one test has the given status, and return the recipe's path."""
+
+    def write(status="pass", minute=0, **recipe_parts):
+        project = DbtProject()
+        raw = project.source("raw_orders")
+        orders = project.model("orders", "select id from shop.public.raw_orders", raw)
+        project.model("revenue", "select id from shop.public.orders", orders)
+        test = project.test("ids", orders)
+        results = project.results({orders: "success", test: status}, minute=minute)
+        written = recipe("dbt", **project.write(), run_results_paths=[str(results)])
+        return write_yaml("recipe.yml", written | recipe_parts)
+
+    return write

@@ -6,10 +6,8 @@ from pathlib import Path
 import pytest
 
 import lineferry
-from lineferry.config.recipe import load_recipe
 from lineferry.spool import open_spool
-from lineferry.summary import Notices
-from lineferry_airflow.operators.submitting import submit_recipe
+from lineferry_airflow.operators.submitting import run_written_recipe
 from tests.support.dbt import DbtProject
 from tests.support.recipes import recipe
 
@@ -31,7 +29,7 @@ def build(project, *minutes):
 
 def run_task(**options):
     given = recipe("dbt", manifest_path="manifest.json", run_results_paths="runs/*.json", **options)
-    submit_recipe(load_recipe(given, Notices()), may_retry=True)
+    run_written_recipe(given, None)
 
 
 def results_in_each_entry():

@@ -27,7 +27,8 @@ def test_a_dbt_source_travels_with_its_files_and_without_its_secrets(workspace):
     config, files = packed["source"]["config"], packed["files"]
     assert b"secret" not in line
     assert files[config["manifest_path"]] == {"nodes": {}}
-    assert [files[name]["args"] for name in config["run_results_paths"]] == [{"which": "build"}]
+    (glob,) = config["run_results_paths"]
+    assert [files[name]["args"] for name in packed["found"][glob]] == [{"which": "build"}]
     assert (packed["source"]["type"], packed["pipeline_name"]) == ("dbt", "nightly")
 
 

@@ -9,7 +9,7 @@ from lineferry_airflow.operators.errors import TaskFailedError
 
 
 class GateOperator(Operator):
-    """Fail as `lineferry gate` does. Run it on the machine that keeps the store.
+    """Fail as `lineferry gate` does. Run it where the store or the server is in reach.
 
     `table`, a template, is a URN or an unambiguous tail of a name. A check blocks if it failed,
     errored, is older than `max_age`, or has not run; no result at all blocks too. So does a
@@ -65,11 +65,18 @@ class GateOperator(Operator):
 def _catch_up(log: logging.Logger) -> None:
     """A failure that still lies in the spool must not be missed."""
     from lineferry._util.summary_log import log_summary
+    from lineferry.config.remote import find_remote
     from lineferry.pipeline.flush import flush_to
-    from lineferry.spool import spool_is_local
+    from lineferry.pipeline.uploading import send_spool
+    from lineferry.spool import open_spool, spool_is_local
     from lineferry.store import Store
     from lineferry_airflow.operators.submitting import usual_server
 
+    if remote := find_remote():
+        log_summary(log, send_spool(remote, open_spool(), deliver=False))
     # A worker without the store must leave the shared spool to the machine that has it.
-    if spool_is_local() or Store.exists(None):
-        log_summary(log, flush_to(usual_server()))
+    elif spool_is_local() or Store.exists(None):
+        summary = flush_to(usual_server())
+        if summary.spooled:
+            raise TaskFailedError(f"The gate is closed. {summary.spooled.problem}")
+        log_summary(log, summary)

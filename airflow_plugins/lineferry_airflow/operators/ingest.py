@@ -21,12 +21,6 @@ class IngestOperator(Operator):
         self.recipe = os.fspath(recipe) if isinstance(recipe, os.PathLike) else recipe
 
     def _execute(self, context: Any) -> None:
-        from lineferry.config.recipe import load_recipe
-        from lineferry.summary import Notices
-        from lineferry_airflow.operators.submitting import refuse_rejections, submit_recipe
+        from lineferry_airflow.operators.submitting import refuse_rejections, run_written_recipe
 
-        notices = Notices()
-        recipe = load_recipe(self.recipe, notices)
-        refuse_rejections(
-            submit_recipe(recipe, notices, may_retry=True, task_instance=context["ti"])
-        )
+        refuse_rejections(run_written_recipe(self.recipe, context["ti"]))

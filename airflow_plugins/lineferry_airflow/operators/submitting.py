@@ -1,29 +1,30 @@
 """Takes a source that a task has produced to DataHub, by the way that suits the deployment.
 
-With a local spool, this machine has the store: the task records and delivers, and the courier
-finishes what waits. With an S3 spool, the store is on another machine, which must see every source
-to know what to retire, so the task leaves the source in the spool.
+With LINEFERRY_URL, the task uploads it. With PostgreSQL or a local spool, the task records and
+delivers, and the courier finishes what waits. Otherwise the spool is on S3 and the store on another
+machine, which must see every source to know what to retire, so the task leaves it in the spool.
 """
 
 import logging
-from dataclasses import replace
-from functools import partial
+import os
 from typing import Any
 
 from lineferry._util.summary_log import log_summary, waiting_message
 from lineferry._util.text import counted
-from lineferry.config.recipe import Block, Recipe
+from lineferry.config.recipe import Block, Recipe, RecipeSource, load_recipe
+from lineferry.config.remote import is_remote
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings
+from lineferry.config.store import STORE_VARIABLE
 from lineferry.errors import LineferryError
-from lineferry.pipeline.ingest import refuse_bad_files
+from lineferry.pipeline.handing_over import hand_over_recipe
+from lineferry.pipeline.ingest import record_recipe, refuse_bad_files
 from lineferry.pipeline.live import spool_after, submit_live
+from lineferry.pipeline.spooling import rehearse, spool_new_files
 from lineferry.pipeline.submission import Submission
-from lineferry.pipeline.submit import Pipeline
 from lineferry.spool import open_spool, spool_is_local
-from lineferry.spool.history import NewFiles
 from lineferry.spool.packing import can_travel, pack
-from lineferry.summary import Notices, Summary
+from lineferry.summary import Notices, Spooled, Summary
 from lineferry_airflow import connection, handover, options, tries
 from lineferry_airflow.operators.errors import TaskFailedError
 
@@ -31,6 +32,9 @@ log = logging.getLogger(__name__)
 
 
 def usual_server(settings: Settings | None = None) -> Server | None:
+    """None with LINEFERRY_URL, as that server knows where DataHub is."""
+    if is_remote():
+        return None
     conn_id = options.conn_id()
     return connection.as_server(connection.look_up(conn_id), conn_id, settings)
 
@@ -40,32 +44,60 @@ def recipe_for(source: str, config: dict[str, Any], task_id: str) -> Recipe:
     return Recipe(Block(source, config, f"The task {task_id}", "source"), None, None, None)
 
 
-def submit_recipe(
-    recipe: Recipe,
-    notices: Notices | None = None,
-    *,
-    may_retry: bool = False,
-    task_instance: Any = None,
-) -> Summary:
-    """Raises unless the source is delivered or something will go on trying to deliver it.
+def submit_recipe(recipe: Recipe, *, task_instance: Any = None) -> Summary:
+    """For a task whose files vanish with it. Whatever goes wrong, they wait in a spool.
 
-    A task that `may_retry` fails if the settings are bad or S3 does not take the source. Another's
-    files vanish with it, so they wait in the spool or on disk.
     The count of each outcome goes to the XCom `outcomes` of `task_instance`, whatever follows.
     """
-    notices = notices or Notices()
-    travels = not (spool_is_local() or recipe.sink) and can_travel(recipe)
-    if may_retry:
-        summary = (_spool_new_files if travels else _deliver)(recipe, notices, load_settings())
-    else:
-        summary = _submit_once(recipe, travels)
+
+    def as_lines() -> list[bytes]:
+        return [pack(recipe)]
+
+    if not _goes_to_s3(recipe):
+        summary = submit_live(Submission.of(recipe), as_lines, server_of=usual_server)
+        return _concluded(summary, task_instance)
+    try:
+        summary = rehearse(Submission.of(recipe))
+    except LineferryError as error:
+        raise spool_after(error, as_lines) from None
+    handover.hand_over(as_lines(), may_wait=True)
+    summary.spooled = Spooled(location=open_spool().location)
+    return _concluded(summary, task_instance)
+
+
+def run_written_recipe(written: RecipeSource, task_instance: Any) -> Summary:
+    """For a task that may run again. It fails if the settings are bad or no spool takes it."""
+    if is_remote():
+        return _concluded(hand_over_recipe(written), task_instance)
+    notices = Notices()
+    recipe = load_recipe(written, notices)
+    if _goes_to_s3(recipe):
+        return _concluded(spool_new_files(recipe, notices, None), task_instance)
+    settings = load_settings()
+    sink = recipe.sink or usual_server(settings)
+    return _concluded(record_recipe(recipe, notices, settings, sink), task_instance)
+
+
+def _goes_to_s3(recipe: Recipe) -> bool:
+    return not (is_remote() or _has_store() or recipe.sink) and can_travel(recipe)
+
+
+def _has_store() -> bool:
+    return spool_is_local() or bool(os.environ.get(STORE_VARIABLE, "").strip())
+
+
+def _concluded(summary: Summary, task_instance: Any) -> Summary:
+    """Raises unless the source is delivered or something will go on trying to deliver it."""
     log_summary(log, summary)
     if task_instance is not None:
         task_instance.xcom_push(key=tries.OUTCOMES, value=summary.results)
-    if travels:
-        if not may_retry:
-            handover.hand_over([pack(recipe)], may_wait=True)
-        log.info("Whatever drains %s will deliver this.", open_spool().location)
+    if summary.spooled:
+        if spool_is_local():
+            handover.nudge_courier()
+        else:
+            log.info("Whatever drains %s will deliver this.", summary.spooled.location)
+    elif is_remote():
+        log.info("The server has recorded this, and delivers whatever still waits.")
     elif summary.delivery.waiting:
         _see_to_the_rest(summary)
     elif summary.alerts_waiting:
@@ -81,39 +113,8 @@ def refuse_rejections(summary: Summary) -> None:
         )
 
 
-def _submit_once(recipe: Recipe, travels: bool) -> Summary:
-    as_line = partial(pack, recipe)
-    if not travels:
-        return submit_live(Submission.of(recipe), as_line, server_of=usual_server)
-    try:
-        # Only the machine that drains the spool sends alerts, and needs their secrets.
-        return _rehearse(recipe, Notices(), load_settings(with_alerts=False))
-    except LineferryError as error:
-        raise spool_after(error, as_line) from None
-
-
-def _deliver(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
-    with Pipeline.open(None, settings, recipe.sink or usual_server(settings)) as pipeline:
-        return pipeline.deliver(pipeline.submit(Submission.of(recipe, notices)))
-
-
-def _rehearse(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
-    """Find bad input here, where its author looks, and not where the spool is drained."""
-    with Pipeline.open(None, settings, None, dry_run=True) as pipeline:
-        return pipeline.submit(Submission.of(replace(recipe, transformers=None), notices))
-
-
-def _spool_new_files(recipe: Recipe, notices: Notices, settings: Settings) -> Summary:
-    spool = open_spool()
-    files = NewFiles(recipe, spool, settings)
-    summary = _rehearse(files.recipe(), notices, settings)
-    spool.write([pack(files.recipe(without=summary.bad_files))])
-    files.note_sent(without=summary.bad_files)
-    return summary
-
-
 def _see_to_the_rest(summary: Summary) -> None:
-    server = usual_server(load_settings(with_alerts=False)) if spool_is_local() else None
+    server = usual_server(load_settings(with_alerts=False)) if _has_store() else None
     if server is None or server.address != summary.delivery.destination:
         raise TaskFailedError(f"{waiting_message(summary.delivery)} Or run the task again.")
     log.info("They are safe on disk, and delivery goes on without a flush.")

@@ -45,7 +45,10 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
     if delivery.rejected_earlier:
         earlier = f"{counted(delivery.rejected_earlier, 'proposal')} rejected in earlier runs"
         yield logging.WARNING, f"{earlier} and not delivered; see `lineferry outbox`."
-    if delivery.waiting:
+    if spooled := summary.spooled:
+        level = logging.WARNING if spooled.problem else logging.INFO
+        yield level, f"The input waits in {spooled.location}. {spooled.problem or ''}".strip()
+    elif delivery.waiting:
         yield logging.WARNING, waiting_message(delivery)
     elif read and delivery.destination is None and not summary.dry_run:
         yield logging.WARNING, "Nothing went to DataHub: no server is set, so this is local only."

@@ -3,18 +3,15 @@
 import logging
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
 
 import msgspec
 
 from lineferry._util.summary_log import log_summary
 from lineferry.checks.reports import CheckReport
-from lineferry.errors import LineferryError
 from lineferry.pipeline.live import submit_live
 from lineferry.pipeline.submission import Submission
 from lineferry.sources import Context, Reading, openlineage
 from lineferry.sources.openlineage.documents import decode_event
-from lineferry.spool import open_spool
 
 log = logging.getLogger("lineferry")
 
@@ -22,19 +19,13 @@ log = logging.getLogger("lineferry")
 def submit_reports(reports: Sequence[tuple[CheckReport, str | None]]) -> None:
     """As one run. Each report comes with its pipeline."""
     run = str(uuid.uuid4())
-    first, *others = lines = [_line(report, pipeline, run) for report, pipeline in reports]
+    lines = [_line(report, pipeline, run) for report, pipeline in reports]
 
     def read(context: Context) -> Reading:
         events = [decode_event(line, "a Python check") for line in lines]
         return openlineage.read_observations(openlineage.observe_spooled(events, context), context)
 
-    try:
-        log_summary(log, submit_live(Submission(read), lambda: first))
-    except LineferryError:
-        # The error says whether the first is in the spool. The others follow it there.
-        with suppress(LineferryError):
-            open_spool().write(others)
-        raise
+    log_summary(log, submit_live(Submission(read), lambda: lines))
 
 
 def _line(report: CheckReport, pipeline: str | None, run: str) -> bytes:

@@ -26,9 +26,11 @@ def test(names: tuple[str, ...], as_json: bool, home: str | None) -> None:
     from lineferry.alerts.routing import channels_in
     from lineferry.alerts.sending import try_channels
     from lineferry.config.documents import suggest
+    from lineferry.config.remote import refuse_remote
     from lineferry.config.settings import load_settings, settings_path
     from lineferry.errors import InputError
 
+    refuse_remote()
     channels = channels_in(load_settings().alerts)
     if not channels:
         raise InputError(

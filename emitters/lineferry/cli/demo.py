@@ -26,10 +26,12 @@ def demo(server: str | None, remove: bool, as_json: bool, home: str | None) -> N
     """Run the main job on a bundled example, in a store of its own."""
     if remove and not server:
         raise click.UsageError("--remove needs --server, to say where the demo was sent.")
+    from lineferry.config.remote import URL_VARIABLE
     from lineferry.config.store import STORE_VARIABLE
     from lineferry.demo import run_demo
 
-    os.environ.pop(STORE_VARIABLE, None)  # The answers below are those of the demo's own store.
+    for name in (STORE_VARIABLE, URL_VARIABLE):
+        os.environ.pop(name, None)  # The answers below are those of the demo's own store.
     done = run_demo(home, server, remove=remove)
     report = None if remove else _write_report(done.home)
     if as_json:

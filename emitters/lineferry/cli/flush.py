@@ -72,7 +72,13 @@ def _watch(recipe: str | None, home: str | None, interval: float, as_json: bool)
                 time.sleep(interval)
                 continue
             delivery = summary.delivery
-            state = (delivery.waiting, delivery.problem, summary.notices, summary.alerts)
+            state = (
+                delivery.waiting,
+                delivery.problem,
+                summary.notices,
+                summary.alerts,
+                summary.spooled,
+            )
             alerted = any(channel.sent for channel in summary.alerts)
             if delivery.sent or alerted or delivery.rejected or summary.results or state != last:
                 if as_json:

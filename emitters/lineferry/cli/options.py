@@ -25,6 +25,9 @@ env_option = click.option(
     help="Look only in this env. Default: all, and where a name fits several, the configured one.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+to_spool_option = click.option(
+    "--to-spool", is_flag=True, help="Leave the input in the spool, for whatever drains it."
+)
 server_recipe_option = click.option(
     "-c",
     "--config",

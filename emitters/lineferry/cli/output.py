@@ -69,6 +69,10 @@ def print_summary(summary: Summary) -> None:
         target = summary.delivery.destination
         would = f"; {counted(summary.delivery.waiting, 'proposal')} would go to {target}"
         print_row("Dry run", f"nothing was recorded or sent{would if target else ''}")
+    elif spooled := summary.spooled:
+        print_row("Spooled", plain(f"in {spooled.location}, for `lineferry flush`"))
+        if spooled.problem:
+            print_row("Because", plain(spooled.problem))
     else:
         print_delivery(summary.delivery)
         print_alerts(summary)

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 import click
 
 from lineferry._util.text import plain
-from lineferry.cli.options import home_option, json_option
+from lineferry.cli.options import home_option, json_option, to_spool_option
 from lineferry.cli.output import print_json, print_row, print_summary
 
 
@@ -17,10 +17,13 @@ from lineferry.cli.output import print_json, print_row, print_summary
     envvar="LINEFERRY_PIPELINE",
     help="The pipeline that the checks belong to. Default: LINEFERRY_PIPELINE.",
 )
+@to_spool_option
 @json_option
 @home_option
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="SODA_ARGUMENTS...")
-def scan(pipeline: str, as_json: bool, home: str | None, arguments: tuple[str, ...]) -> None:
+def scan(
+    pipeline: str, to_spool: bool, as_json: bool, home: str | None, arguments: tuple[str, ...]
+) -> None:
     """Run `soda scan`, record its results and deliver them.
 
     Every other argument goes to Soda, and the exit status is Soda's, whatever DataHub's state.
@@ -31,7 +34,7 @@ def scan(pipeline: str, as_json: bool, home: str | None, arguments: tuple[str, .
     from lineferry.soda import run_scan
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        report = run_scan(arguments, pipeline=pipeline, home=home)
+        report = run_scan(arguments, pipeline=pipeline, home=home, to_spool=to_spool)
     if as_json:
         shown = ("exit_code", "outcomes", "summary", "problem")
         print_json({name: getattr(report, name) for name in shown})

@@ -46,9 +46,8 @@ def status(
 ) -> None:
     """Show the checks of one table, or of all."""
     from lineferry.cli import rendering
-    from lineferry.config.store import find_store
     from lineferry.queries import open_catalog
-    from lineferry.queries.lookup import empty_store
+    from lineferry.queries.lookup import empty_catalog
 
     with open_catalog(home, env=env) as catalog:
         with_env = not as_json and len(catalog.envs) > 1
@@ -60,7 +59,7 @@ def status(
                 rendering.print_status(one, with_env=with_env)
             return
         if catalog.is_empty:
-            click.echo(empty_store(find_store(home)), err=as_json)
+            click.echo(empty_catalog(home), err=as_json)
         if as_json:
             print_json(catalog.statuses(history=history))
         elif everything and not catalog.is_empty:

@@ -81,8 +81,11 @@ class Recipe:
     pipeline_name: str | None
 
 
-def load_recipe(recipe: RecipeSource, notices: Notices) -> Recipe:
+def load_recipe(recipe: RecipeSource, notices: Notices, *, with_sink: bool = True) -> Recipe:
+    """Without its sink, a recipe needs none of the sink's variables."""
     file, raw = _read(recipe)
+    if not with_sink:
+        raw = {**raw, **dict.fromkeys(_Destination.__struct_fields__)}
     options = _without(resolve(raw, file), IDLE_RECIPE_KEYS, notices)
     if isinstance(options.get("source"), dict):
         options["source"] = _without(options["source"], IDLE_SOURCE_KEYS, notices)

@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from lineferry.config.home import Home, find_home
+from lineferry.config.remote import refuse_remote
 from lineferry.errors import InputError
 
 FILE_NAME = "store.sqlite"
@@ -38,6 +39,7 @@ StoreLocation = Path | StoreUrl
 
 
 def find_store(home: Home = None) -> StoreLocation:
+    refuse_remote()  # An empty store on this machine would give wrong answers.
     if url := os.environ.get(STORE_VARIABLE, "").strip():
         return parse_store_url(url, STORE_VARIABLE)
     return find_home(home) / FILE_NAME

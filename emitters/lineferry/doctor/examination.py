@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import closing
 
+from lineferry.client.operations import served
 from lineferry.config.destination import chosen_server
 from lineferry.config.documents import read_yaml
 from lineferry.config.home import Home
@@ -30,6 +31,7 @@ from lineferry.summary import Progress, no_progress
 _ANY_TABLE = urns.dataset("dbt", "lineferry.doctor", "PROD")
 
 
+@served("/doctor", writes=False)
 def diagnose(
     recipe: RecipeSource | None = None,
     *,

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
+from lineferry.client.operations import served
 from lineferry.config.destination import chosen_server
 from lineferry.config.documents import parse_options
 from lineferry.config.home import Home
@@ -43,16 +44,19 @@ def spool_backlog(home: Home) -> SpoolBacklog:
     return found
 
 
+@served("/outbox/proposals", writes=False)
 def list_backlogs(home: Home) -> list[backlog.Backlog]:
     with Store.snapshot(home) as store:
         return backlog.backlogs(store)
 
 
+@served("/outbox/alerts", writes=False)
 def list_alert_backlogs(home: Home) -> list[ChannelBacklog]:
     with Store.snapshot(home) as store:
         return store.channels.backlogs()
 
 
+@served("/outbox/retry", writes=True)
 def retry(ids: Collection[int], recipe: str | None, home: Home) -> tuple[int, Summary]:
     """Queue the rejected proposals with these ids, or all and the rejected alerts, and deliver."""
     settings = load_settings()
@@ -68,6 +72,7 @@ def retry(ids: Collection[int], recipe: str | None, home: Home) -> tuple[int, Su
         return queued, pipeline.deliver(Summary())
 
 
+@served("/outbox/drop", writes=True)
 def drop(ids: Collection[int], server: str | None, home: Home, *, waiting_too: bool) -> int:
     """Give up on proposals until their value changes or a full run sends them again."""
     only = parse_options({"server": server}, Server, file="--server").address if server else None
@@ -75,6 +80,7 @@ def drop(ids: Collection[int], server: str | None, home: Home, *, waiting_too: b
     return _move(home, ids, only, among=among, to="dropped")
 
 
+@served("/outbox/drop_alerts", writes=True)
 def drop_alerts(channel: int | None, home: Home) -> int:
     """Give up on all the alerts for one channel or, with none, on every rejected alert."""
     with Store.open(home, create=False) as store, store.transaction():

@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 from lineferry import clock
 from lineferry._util.masking import masked
 from lineferry._util.text import one_line
+from lineferry.client.operations import served
 from lineferry.config.home import Home
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
@@ -32,6 +33,7 @@ class Unmuted(Struct, kw_only=True):
     notices: list[Notice] = []
 
 
+@served("/mute", writes=True)
 def mute(
     name: str,
     *,
@@ -72,6 +74,7 @@ def mute(
     return muted
 
 
+@served("/unmute", writes=True)
 def unmute(
     name: str, *, check: str | None = None, env: str | None = None, home: Home = None
 ) -> Unmuted:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from lineferry.client.operations import served
 from lineferry.config.destination import chosen_server
 from lineferry.config.home import Home
 from lineferry.config.recipe import RecipeSource
@@ -34,6 +35,7 @@ class Retired(Struct, kw_only=True):
         return self.delivery.exit_code if self.done else EXIT_DONE
 
 
+@served("/retire", writes=True)
 def retire(
     name: str | None = None,
     *,

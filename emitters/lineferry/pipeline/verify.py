@@ -4,6 +4,7 @@ from contextlib import closing
 
 from msgspec import Struct
 
+from lineferry.client.operations import served
 from lineferry.config.destination import NO_SERVER, chosen_server
 from lineferry.config.home import Home
 from lineferry.config.recipe import RecipeSource
@@ -42,6 +43,7 @@ class Verification(Struct, kw_only=True):
         return self.delivery.exit_code or (EXIT_NO if self.missing else 0)
 
 
+@served("/verify", writes=True)
 def verify(
     recipe: RecipeSource | None = None, *, home: Home = None, progress: Progress = no_progress
 ) -> Verification:

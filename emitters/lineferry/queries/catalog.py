@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import cast
 
 from lineferry import clock
 from lineferry.config.home import Home
+from lineferry.config.remote import find_remote
 from lineferry.config.settings import checked_env
 from lineferry.errors import InputError
 from lineferry.queries import walks
@@ -34,8 +36,14 @@ from lineferry.store import Store
 def open_catalog(home: Home = None, *, env: str | None = None) -> Iterator["Catalog"]:
     """The store as it is now, for reading. It neither waits for a writer nor holds one up.
 
-    With an `env`, names and lists cover only the tables in it.
+    With an `env`, names and lists cover only the tables in it. With LINEFERRY_URL, the server
+    answers, and each answer is of its own moment.
     """
+    if remote := find_remote():
+        from lineferry.client.catalog import RemoteCatalog
+
+        yield cast(Catalog, RemoteCatalog(Catalog, remote, checked_env_option(env)))
+        return
     with Store.snapshot(home) as store:
         yield Catalog(store, env=env)
 

@@ -6,8 +6,10 @@ from pathlib import Path
 import msgspec
 
 from lineferry._util.text import plain
+from lineferry.config.home import Home
+from lineferry.config.remote import find_remote
 from lineferry.config.settings import load_settings
-from lineferry.config.store import STORE_VARIABLE, StoreLocation, where
+from lineferry.config.store import STORE_VARIABLE, StoreLocation, find_store, where
 from lineferry.errors import InputError
 from lineferry.model import Column
 from lineferry.naming import canonical_platform, urns
@@ -42,6 +44,13 @@ def empty_store(location: StoreLocation) -> str:
         f"The store in {where(location)} is empty. "
         f"Run `lineferry ingest`, or name another with {other}."
     )
+
+
+def empty_catalog(home: Home) -> str:
+    """The same for what `open_catalog` opens, which may be a server."""
+    if remote := find_remote():
+        return f"The store of {remote.url} is empty. Run `lineferry ingest`."
+    return empty_store(find_store(home))
 
 
 class Lookup:

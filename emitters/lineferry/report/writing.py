@@ -13,6 +13,7 @@ import msgspec
 
 from lineferry import __version__
 from lineferry._util.lazy import require_extra
+from lineferry.client.operations import served
 from lineferry.config.home import Home
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
@@ -39,11 +40,7 @@ class Report(msgspec.Struct, frozen=True):
 def write_report(home: Home, path: str | os.PathLike[str]) -> Report:
     """Write the page for the store in `home`. Its links into DataHub start with `datahub_ui`."""
     require_extra("report", "jinja2")
-    settings = load_settings()
-    with Store.snapshot(home) as store:
-        if Catalog(store).is_empty:
-            raise InputError(empty_store(store.location))
-        content = gather(store, settings.datahub_ui)
+    content = report_content(home)
     page, target = _render(content).encode(), Path(path).expanduser()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -51,6 +48,16 @@ def write_report(home: Home, path: str | os.PathLike[str]) -> Report:
     except OSError as error:
         raise InputError(f"{target}: {error.strerror}. Choose another file with -o.") from error
     return Report(str(target), content.tables, content.checks, len(page))
+
+
+@served("/report", writes=False)
+def report_content(home: Home) -> Content:
+    """The data of the page, in the page's own format, which may change with each release."""
+    settings = load_settings()
+    with Store.snapshot(home) as store:
+        if Catalog(store).is_empty:
+            raise InputError(empty_store(store.location))
+        return gather(store, settings.datahub_ui)
 
 
 def _replace(target: Path, page: bytes) -> None:

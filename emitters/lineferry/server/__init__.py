@@ -1,1 +1,1 @@
-"""`lineferry serve`: OpenLineage's HTTP API in front of the spool. It needs the `serve` extra."""
+"""`lineferry serve`, the team's address, and `lineferry mcp`. Each needs the extra of its name."""

@@ -1,6 +1,7 @@
 """Turns a request's body into events that are fit for the spool, or says why it cannot."""
 
 import zlib
+from typing import NamedTuple
 
 from lineferry.errors import InputError
 from lineferry.sources.openlineage.documents import decode_event, split_documents
@@ -15,18 +16,26 @@ class RefusalError(Exception):
         self.status = status
 
 
-def too_large(limit: int) -> RefusalError:
-    return RefusalError(
-        413, f"The body is over {limit:,} bytes. Send less, or raise --max-body-mb."
-    )
+class SizeLimit(NamedTuple):
+    most_bytes: int
+    option: str = "--max-body-mb"
+
+    def check(self, size: int) -> None:
+        if size > self.most_bytes:
+            remedy = f"Send less, or raise {self.option}."
+            raise RefusalError(413, f"The body is over {self.most_bytes:,} bytes. {remedy}")
 
 
-def events_in(body: bytes, encoding: str, limit: int) -> list[bytes]:
-    """All of the body's events, or none."""
+def plain_body(body: bytes, encoding: str, limit: SizeLimit) -> bytes:
     if encoding in ("gzip", "x-gzip", "deflate"):
-        body = _inflated(body, limit)
-    elif encoding not in ("", "identity"):
+        return _inflated(body, limit)
+    if encoding not in ("", "identity"):
         raise RefusalError(415, "This Content-Encoding is not supported. Use gzip or none.")
+    return body
+
+
+def events_in(body: bytes) -> list[bytes]:
+    """All of the body's events, or none."""
     if not body.strip():
         raise RefusalError(400, f"The body is empty. {_REMEDY}")
     try:
@@ -41,17 +50,16 @@ def events_in(body: bytes, encoding: str, limit: int) -> list[bytes]:
     return events
 
 
-def _inflated(body: bytes, limit: int) -> bytes:
+def _inflated(body: bytes, limit: SizeLimit) -> bytes:
     """Stops at the limit, however far the rest would expand."""
     plain = bytearray()
     while body:
         member = zlib.decompressobj(_GZIP_OR_ZLIB)
         try:
-            plain += member.decompress(body, limit + 1 - len(plain))
+            plain += member.decompress(body, limit.most_bytes + 1 - len(plain))
         except zlib.error:
             raise RefusalError(400, "The body is not gzip. Check Content-Encoding.") from None
-        if len(plain) > limit:
-            raise too_large(limit)
+        limit.check(len(plain))
         if not member.eof:
             raise RefusalError(400, "The compressed body is cut off. Send it again.")
         body = member.unused_data

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import msgspec
 
+from lineferry.server.pool import own_environment
 from lineferry.summary import Summary
 
 _RESTART_SECONDS = 5
@@ -48,6 +49,7 @@ class Flusher:
             *self._arguments,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
+            env=own_environment(),
             limit=_LONGEST_LINE,
             start_new_session=True,
         )
@@ -67,8 +69,9 @@ class Flusher:
             await process.wait()
 
     def _note(self, summary: Summary) -> None:
-        delivery = summary.delivery
-        self.sent += delivery.sent
-        self.waiting = delivery.waiting
-        self.rejected = len(delivery.rejected) + delivery.rejected_earlier
+        if not summary.spooled:  # While the store is down, nothing is known of the outbox.
+            delivery = summary.delivery
+            self.sent += delivery.sent
+            self.waiting = delivery.waiting
+            self.rejected = len(delivery.rejected) + delivery.rejected_earlier
         self._report(summary)

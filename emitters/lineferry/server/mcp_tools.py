@@ -15,13 +15,12 @@ from pydantic import Field
 
 from lineferry import __version__, clock
 from lineferry.config.home import Home, find_home
-from lineferry.config.store import find_store
 from lineferry.errors import LineferryError
 from lineferry.queries import Catalog, CheckStatus, Health, TableStatus, Walk, open_catalog
 from lineferry.queries.answers import Direction
 from lineferry.queries.catalog import checked_env_option
 from lineferry.queries.causes import FirstFailure
-from lineferry.queries.lookup import empty_store
+from lineferry.queries.lookup import empty_catalog
 from lineferry.queries.wording import evidence
 
 Json = dict[str, Any]
@@ -142,7 +141,7 @@ class _Tools:
         try:
             with open_catalog(self._home, env=self._env) as catalog:
                 if catalog.is_empty:
-                    raise ToolError(empty_store(find_store(self._home)))
+                    raise ToolError(empty_catalog(self._home))
                 yield catalog
         except LineferryError as error:
             raise ToolError(str(error)) from error

@@ -15,13 +15,18 @@ from lineferry.summary import Summary
 log = logging.getLogger("lineferry")
 
 
-def submit_scan(results: Results, pipeline: str, home: Home) -> tuple[Summary | None, str | None]:
+def submit_scan(
+    results: Results, pipeline: str, home: Home, *, to_spool: bool = False
+) -> tuple[Summary | None, str | None]:
     """Return the summary, or else why nothing was recorded."""
     submission = Submission(partial(read_results, results, pipeline=pipeline))
-    config = {"results_path": "scan", "pipeline": pipeline}
-    as_line = partial(source_line, "soda", config, {"scan": results})
+    config = {"results_path": "the scan", "pipeline": pipeline}
+
+    def as_lines() -> list[bytes]:
+        return [source_line("soda", config, {"the scan": results})]
+
     try:
-        return submit_live(submission, as_line, home=home), None
+        return submit_live(submission, as_lines, home=home, to_spool=to_spool), None
     except Exception as error:
         return None, problem_in(error)
 

@@ -36,15 +36,18 @@ class ScanReport:
     """Why nothing was recorded."""
 
 
-def run_scan(arguments: Sequence[str], *, pipeline: str, home: Home = None) -> ScanReport:
+def run_scan(
+    arguments: Sequence[str], *, pipeline: str, home: Home = None, to_spool: bool = False
+) -> ScanReport:
     """Run `soda scan` with `arguments`, record its results and deliver them.
 
     Soda runs in a process of its own, under LINEFERRY_SODA_PYTHON if that is set, and its output
     goes to `sys.stdout`. `InputError` means that it could not be started; nothing else is raised.
+    With `to_spool`, the results go to the spool, for whatever drains it.
     """
     if not pipeline.strip():
         raise InputError("The pipeline's name is empty. Name the one that these checks belong to.")
-    return _submitted(scan_only(arguments), pipeline, home)
+    return _submitted(scan_only(arguments), pipeline, home, to_spool=to_spool)
 
 
 def record_scan(scan: Any, *, pipeline: str, home: Home = None) -> ScanReport:
@@ -79,10 +82,12 @@ def _report(description: bytes) -> ScanReport:
     return ScanReport(exit_code=exit_code, outcomes=outcomes, results=results)
 
 
-def _submitted(report: ScanReport, pipeline: str, home: Home) -> ScanReport:
+def _submitted(
+    report: ScanReport, pipeline: str, home: Home, *, to_spool: bool = False
+) -> ScanReport:
     if report.results is None:
         return report
-    summary, problem = submit_scan(report.results, pipeline, home)
+    summary, problem = submit_scan(report.results, pipeline, home, to_spool=to_spool)
     return replace(report, summary=summary, problem=problem)
 
 

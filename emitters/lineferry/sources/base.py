@@ -91,7 +91,9 @@ class Packing:
     config: Callable[[dict[str, Any]], dict[str, Any]] = dict
     """The options without their secrets."""
     accepts: Callable[[Mapping[str, Any]], bool] = lambda config: True
-    """Whether a source with these options can travel."""
+    """Whether an operator hands a source with these options to a shared spool."""
+    beside: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By option, the files that are read beside each match of a glob, and the option of each."""
 
 
 @dataclass(frozen=True, kw_only=True)

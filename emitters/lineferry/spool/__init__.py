@@ -14,6 +14,7 @@ import os
 from pathlib import Path
 
 from lineferry.config.home import Home, find_home
+from lineferry.config.store import StoreUrl, find_store
 from lineferry.errors import InputError
 from lineferry.spool.base import Document, Spool, SpoolError
 from lineferry.spool.folder import FolderSpool
@@ -40,6 +41,21 @@ def open_spool(location: str | os.PathLike[str] | None = None, *, home: Home = N
     return S3Spool(bucket, prefix)
 
 
+def lasting_spool(home: Home = None) -> Spool:
+    """The spool that best outlasts this machine: on S3, else in PostgreSQL, else the usual one."""
+    if spool_is_local() and isinstance(store := find_store(home), StoreUrl):
+        from lineferry.spool.postgres import PostgresSpool
+
+        return PostgresSpool(store)
+    return open_spool(home=home)
+
+
 def spool_is_local() -> bool:
     """Whether LINEFERRY_SPOOL leaves the spool on this machine, known without importing boto3."""
-    return not os.environ.get("LINEFERRY_SPOOL", "").strip().lower().startswith("s3://")
+    return shared_spool() is None
+
+
+def shared_spool() -> str | None:
+    """The `s3://` URI in LINEFERRY_SPOOL, if it has one."""
+    scheme, _, rest = os.environ.get("LINEFERRY_SPOOL", "").strip().partition("://")
+    return f"s3://{rest.rstrip('/')}" if scheme.lower() == "s3" else None

@@ -6,8 +6,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
+from lineferry import clock
 from lineferry._util.masking import masked, masked_json
 from lineferry.errors import StoreError
 
@@ -36,8 +38,7 @@ class Spool(ABC):
 
         Secrets are masked here, so that no writer can forget to.
         """
-        data = b"".join(masked_json(_line(document)) + b"\n" for document in documents)
-        if not data:
+        if not (data := masked_lines(documents)):
             return None
         name = _new_name()
         self._put(name, data)
@@ -97,11 +98,23 @@ class Spool(ABC):
     def _list(self, folder: str, limit: int | None) -> list[str]: ...
 
 
-def _line(document: Document) -> bytes:
+def masked_lines(documents: Iterable[Document]) -> bytes:
+    return b"".join(masked_json(as_line(document)) + b"\n" for document in documents)
+
+
+def as_line(document: Document) -> bytes:
     if isinstance(document, bytes):
         # In JSON, a line break can only be white space between values.
         return document.replace(b"\r", b" ").replace(b"\n", b" ").strip()
     return json.dumps(dict(document), separators=(",", ":"), default=str).encode()
+
+
+def written_at(name: str) -> int | None:
+    """The time in an entry's name. One that a person has named has none."""
+    try:
+        return clock.to_millis(datetime.strptime(f"{name[:15]}Z", "%Y%m%dT%H%M%S%z"))
+    except ValueError:
+        return None
 
 
 def _new_name() -> str:

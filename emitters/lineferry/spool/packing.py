@@ -1,13 +1,17 @@
 """Packs a recipe's source and its files into one line of the spool."""
 
+import posixpath
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
 from lineferry.config.documents import parse_options
 from lineferry.config.recipe import Recipe
-from lineferry.sources.files import AwsConnection, Finder
+from lineferry.errors import InputError
+from lineferry.sources import Packing
+from lineferry.sources.files import AwsConnection, File, Finder
 from lineferry.sources.registry import find_source, plain_name, source_of
 
 
@@ -17,28 +21,72 @@ def can_travel(recipe: Recipe) -> bool:
 
 
 def pack(recipe: Recipe) -> bytes:
-    """`recipe` can travel."""
-    source, config = source_of(recipe.source), dict(recipe.source.config)
-    assert source.packing is not None
+    return packed(recipe)[0]
+
+
+def packed(recipe: Recipe) -> tuple[bytes, bool]:
+    """The line, and whether every file was there and could be read.
+
+    The line tells of those that were not, so its reader says what a run on this machine would.
+    """
+    source = source_of(recipe.source)
+    if source.packing is None:
+        raise recipe.source.error("a source of this type must be ingested where the store is.")
+    config = msgspec.to_builtins(recipe.source.config, enc_hook=str)
     # Files on S3 are embedded too, so no credentials need to travel.
     config.pop("aws_connection", None)
-    finder = finder_for(recipe)
-    files: dict[str, Any] = {}
+    packer = _FilePacker(finder_for(recipe), source.packing)
     for option in source.path_options:
-        paths = listed_paths(config.pop(option, None))
-        found = [file for path in paths for file in finder.find(path)]
-        embedded = {
-            f"{option}[{number}]": source.packing.content(file, option)
-            for number, file in enumerate(found)
-        }
-        if names := list(embedded):
-            config[option] = names if option in source.list_options else names[0]
-        files |= embedded
-    about: dict[str, Any] = {"pipeline_name": recipe.pipeline_name}
+        for path in listed_paths(config.get(option)):
+            packer.add(path, option)
+    about = {name: value for name, value in vars(packer.notes).items() if value}
+    about |= {"pipeline_name": recipe.pipeline_name, "recipe": recipe.source.file}
     if recipe.transformers is not None:
         about["transformers"] = [{"type": t.name, "config": t.config} for t in recipe.transformers]
-    name = plain_name(recipe.source.name)
-    return source_line(name, source.packing.config(config), files, **about)
+    name, config = plain_name(recipe.source.name), source.packing.config(config)
+    try:
+        line = source_line(name, config, packer.files, **about)
+    except TypeError:
+        raise recipe.source.error(
+            "only plain values can travel. Take Python objects out."
+        ) from None
+    return line, not packer.notes.unreadable and all(packer.notes.found.values())
+
+
+@dataclass
+class _FileNotes:
+    """The fields of `EmbeddedFiles` beside the files."""
+
+    unreadable: dict[str, str] = field(default_factory=dict)
+    found: dict[str, list[str]] = field(default_factory=dict)
+    globs: list[str] = field(default_factory=list)
+
+
+class _FilePacker:
+    def __init__(self, finder: Finder, packing: Packing) -> None:
+        self._finder = finder
+        self._packing = packing
+        self.files: dict[str, Any] = {}
+        self.notes = _FileNotes()
+
+    def add(self, path: str, option: str) -> None:
+        files = self._finder.find(path)
+        if (names := [file.name for file in files]) != [path]:
+            self.notes.found[path] = names
+        for file in files:
+            self._embed(file, option)
+        if self._finder.is_glob(path):
+            self.notes.globs.append(path)
+            for name, other in self._packing.beside.get(option, {}).items():
+                for folder in map(posixpath.dirname, names):
+                    for file in self._finder.find(posixpath.join(folder, name)):
+                        self._embed(file, other)
+
+    def _embed(self, file: File, option: str) -> None:
+        try:
+            self.files[file.name] = self._packing.content(file, option)
+        except InputError as error:
+            self.notes.unreadable[file.name] = str(error)
 
 
 def source_line(

@@ -5,8 +5,10 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from lineferry import clock
+from lineferry.store import counters
 from lineferry.store.database import Store
 from lineferry.store.lists import AMONG_NUMBERS, listed
+from lineferry.store.outbox import LAST_DELIVERY
 from lineferry.summary import Rejection
 
 
@@ -39,6 +41,11 @@ def backlogs(store: Store) -> list[Backlog]:
         if waiting or rejected:
             found.append(Backlog(address, waiting, since, problem if waiting else None, rejected))
     return found
+
+
+def last_delivery(store: Store) -> int:
+    """When a destination last accepted something. Zero if none ever has."""
+    return counters.read(store.db, LAST_DELIVERY)
 
 
 def select(store: Store, states: Collection[str], server: str | None) -> set[int]:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import msgspec
 
 from lineferry import clock
+from lineferry.store import counters
 from lineferry.store.batches import select_for
 from lineferry.store.database import Store
 from lineferry.store.lists import AMONG_NUMBERS, listed
@@ -22,6 +23,7 @@ from lineferry.summary import Rejection
 State = Literal["waiting", "rejected", "dropped"]
 
 HELD_FOR_DEFINITION = "held back, because the check's definition was rejected"
+LAST_DELIVERY = "last delivery"
 
 _MODES = list(Mode)
 _COLUMNS = "id, urn, aspect, mode, value"
@@ -136,6 +138,7 @@ class Outbox:
             "UPDATE destinations SET problem = NULL WHERE id = ? AND problem IS NOT NULL",
             [self.destination],
         )
+        counters.write(self._db, {LAST_DELIVERY: clock.now()})
 
     def note_failure(self, problem: str, timed_out: Sequence[Proposal] = ()) -> None:
         self._db.executemany(

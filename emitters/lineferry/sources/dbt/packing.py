@@ -7,18 +7,28 @@ import msgspec
 
 from lineferry._util.masking import without_logins
 from lineferry.config.documents import parse_options
+from lineferry.errors import InputError
 from lineferry.sources import Packing
+from lineferry.sources.dbt import artifacts
 from lineferry.sources.files import AwsConnection, File, decode_json, is_glob
 
 RESULTS_OPTIONS = ("run_results_paths", "run_results_path", "test_results_path")
+_KINDS: dict[str, Any] = {
+    "manifest_path": artifacts.Manifest,
+    "catalog_path": artifacts.CatalogFile,
+    "sources_path": artifacts.Sources,
+}
 # The other arguments of a dbt run include its `--vars`, which may be secret.
 _KEPT_ARGUMENTS = ("which", "rpc_method", "empty")
 
 
 def _content(file: File, option: str) -> Any:
     shape: Any = dict[str, Any] if option in RESULTS_OPTIONS else msgspec.Raw
-    remedy = "Run the tool again."
-    content = decode_json(file.read(), shape, name=file.name, expected="JSON", remedy=remedy)
+    try:
+        content = decode_json(file.read(), shape, name=file.name, expected="JSON", remedy="")
+    except InputError:
+        artifacts.decode(file, _KINDS.get(option, artifacts.RunResults))  # It has the remedy.
+        raise
     if option not in RESULTS_OPTIONS:
         return content
     arguments = content.get("args") or {}
@@ -33,9 +43,13 @@ def _without_git_token(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_one_project(config: Mapping[str, Any]) -> bool:
-    """Several projects are told apart by their folders, which embedded files do not have."""
     aws = parse_options(config.get("aws_connection") or {}, AwsConnection, file="aws_connection")
     return not is_glob(str(config.get("manifest_path", "")), aws)
 
 
-PACKING = Packing(content=_content, config=_without_git_token, accepts=_is_one_project)
+PACKING = Packing(
+    content=_content,
+    config=_without_git_token,
+    accepts=_is_one_project,
+    beside={"manifest_path": {"catalog.json": "catalog_path", "sources.json": "sources_path"}},
+)

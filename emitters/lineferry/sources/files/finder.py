@@ -12,6 +12,7 @@ from itertools import product
 from pathlib import Path
 
 from lineferry.errors import InputError, unspellable
+from lineferry.sources.files.embedded import EMBEDDED
 from lineferry.sources.files.file import MAX_BYTES, File, has_wildcards
 from lineferry.sources.files.s3 import S3, AwsConnection
 
@@ -22,6 +23,8 @@ class Finder:
 
     def find(self, path: str) -> list[File]:
         """Whatever is there, in order of name."""
+        if embedded := EMBEDDED.get():
+            return embedded.find(path)
         scheme, is_uri, rest = path.partition("://")
         if not is_uri:
             return _find_on_disk(path)
@@ -36,6 +39,8 @@ class Finder:
 
     def is_glob(self, path: str) -> bool:
         """Whether `path` is a pattern. With brackets in it, that depends on what is there."""
+        if embedded := EMBEDDED.get():
+            return path in embedded.globs
         if not has_wildcards(path):
             return False
         scheme, is_uri, rest = path.partition("://")

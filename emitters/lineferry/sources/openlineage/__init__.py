@@ -10,10 +10,10 @@ from itertools import chain
 import msgspec
 
 from lineferry.config.recipe import Block
-from lineferry.sources import Context, Reading, SourceType
-from lineferry.sources.files import File, Finder
+from lineferry.sources import Context, Packing, Reading, SourceType
+from lineferry.sources.files import File, Finder, decode_json
 from lineferry.sources.history import FileHistory, find_files, read_new
-from lineferry.sources.openlineage.documents import read_events
+from lineferry.sources.openlineage.documents import decode_event, read_events, split_documents
 from lineferry.sources.openlineage.events import Event
 from lineferry.sources.openlineage.merging import merge
 from lineferry.sources.openlineage.observing import Observer
@@ -55,6 +55,21 @@ def read_observations(observations: Sequence[EventFacts], context: Context) -> R
     return Reading(ORIGIN, merge(observations, context))
 
 
+def _packed(file: File, option: str) -> list[msgspec.Raw] | None:
+    if not (data := file.read()).strip():
+        return None
+    events = []
+    for place, document in split_documents(data, file.name):
+        decode_event(document, place)
+        plain = decode_json(document, msgspec.Raw, name=place, expected="JSON", remedy="")
+        events.append(plain)
+    return events
+
+
 SOURCE = SourceType(
-    options=SourceOptions, read=read, path_options=("events_path",), list_options=("events_path",)
+    options=SourceOptions,
+    read=read,
+    path_options=("events_path",),
+    list_options=("events_path",),
+    packing=Packing(content=_packed, accepts=lambda config: False),
 )
