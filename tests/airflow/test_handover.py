@@ -7,26 +7,10 @@ import psutil
 import pytest
 
 from lineferry.spool import open_spool
-from lineferry_airflow import handover, options
+from lineferry_airflow import handover
 from tests.support.tools import wait_until
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def couriers(workspace, monkeypatch):
-    def started_here():
-        return [
-            each
-            for each in psutil.process_iter(["cwd", "cmdline"])
-            if each.info["cwd"] == str(workspace.resolve())
-            and "lineferry_airflow.courier" in (each.info["cmdline"] or ())
-        ]
-
-    monkeypatch.setattr(options, "conn_id", lambda: "datahub_rest_default")
-    yield started_here
-    for courier in started_here():
-        courier.kill()
 
 
 def test_what_s3_refuses_waits_on_disk_and_one_courier_moves_it_there_later(

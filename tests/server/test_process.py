@@ -15,6 +15,7 @@ import pytest
 import requests
 
 import lineferry
+from lineferry import demo
 from tests.support.events import event, job_urn, mysql, task_urn
 from tests.support.recipes import dataset, write_settings
 from tests.support.tools import DATA, ROOT, free_port, wait_until
@@ -91,5 +92,27 @@ def test_the_commands_of_the_page(hub, monkeypatch):
             answer = subprocess.check_output(["sh", "-ec", sending.replace("5000", port)])
             assert json.loads(answer)["status"] == "success"
             wait_until(lambda: dataset("athena", "analytics.daily_kpi") in hub.urns())
+        finally:
+            process.terminate()
+
+
+def test_the_commands_of_the_servers_page(hub, monkeypatch):
+    page = (ROOT / "docs" / "server.md").read_text(encoding="utf-8")
+    port = str(free_port())
+    serve, using, asking = re.findall(r"```sh\n(.*?)```", page.replace("5000", port), re.DOTALL)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    shutil.copytree(demo.DATA, "target")
+    Path("dbt.yml").write_text("source: {type: dbt, config: {manifest_path: target/manifest.json}}")
+    with subprocess.Popen(
+        ["sh", "-ec", serve.replace("lineferry serve", "exec lineferry serve")],
+        stdout=subprocess.PIPE,
+        env=os.environ | {"DATAHUB_GMS_URL": hub.url, "LINEFERRY_HOME": "central"},
+    ) as process:
+        try:
+            assert port.encode() in process.stdout.readline()
+            assert b"revenue_by_tier" in subprocess.check_output(["sh", "-ec", using])
+            verdict = json.loads(subprocess.check_output(["sh", "-ec", asking]))["result"]
+            assert (verdict["passed"], Path("home").exists()) == (False, False)
+            assert hub.urns("dataset")
         finally:
             process.terminate()

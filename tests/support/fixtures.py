@@ -3,6 +3,7 @@ import uuid
 from dataclasses import dataclass
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -90,3 +91,21 @@ def days_later(monkeypatch):
         )
 
     return move
+
+
+@pytest.fixture
+def couriers(workspace, monkeypatch):
+    """Lists the couriers that this test started, which end with it."""
+
+    def started_here():
+        return [
+            each
+            for each in psutil.process_iter(["cwd", "cmdline"])
+            if each.info["cwd"] == str(workspace.resolve())
+            and "lineferry_airflow.courier" in (each.info["cmdline"] or ())
+        ]
+
+    monkeypatch.setattr("lineferry_airflow.options.conn_id", lambda: "datahub_rest_default")
+    yield started_here
+    for courier in started_here():
+        courier.kill()

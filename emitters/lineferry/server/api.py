@@ -30,7 +30,6 @@ T = TypeVar("T")
 
 _READERS = 4
 _WRITERS = 4
-_WRITERS_NICENESS = 10
 _LARGE_UPLOAD_BYTES = 2**20
 _GAUGES_SHARE_OF_TIME = 0.05
 _QUICK_GAUGES_SECONDS = 0.25
@@ -52,8 +51,8 @@ class Api:
         # Apart, so that those who may only read cannot use up the writers' share.
         self._rates = {writes: RateLimit(limits.requests_per_second) for writes in (False, True)}
         where = (home or "", recipe or "")
-        self._readers = WorkerPool(_READERS, (*where, "0"))
-        self._writers = WorkerPool(_WRITERS, (*where, str(_WRITERS_NICENESS)))
+        self._readers = WorkerPool(_READERS, where)
+        self._writers = WorkerPool(_WRITERS, where)
         # A DataHub that hangs must leave a worker free to record.
         self._may_ask_datahub = asyncio.Semaphore(_WRITERS - 1)
         self._gauges: StoreGauges | None = None

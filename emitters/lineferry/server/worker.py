@@ -151,9 +151,7 @@ def _failure(
 
 
 def main() -> None:
-    home, recipe, niceness = sys.argv[1:]
-    if sys.platform != "win32":
-        os.nice(int(niceness))
+    home, recipe = sys.argv[1:]
     gc.freeze()
     gc.set_threshold(100_000, 20, 100)
     runner, requests = JobRunner(home or None, recipe or None), sys.stdin.buffer
