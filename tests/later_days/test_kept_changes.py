@@ -4,6 +4,8 @@ import tarfile
 from datetime import timedelta
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import lineferry
 from lineferry.sql.meaning import same_sql, same_type
@@ -108,8 +110,25 @@ def test_comments_and_types_are_those_of_the_platform():
     assert not same_sql("select 1 # 2", "select 1", platform="postgres")
     assert same_type("int4", "INTEGER", platform="postgres")
     assert same_type("character varying", "VARCHAR(9)", platform="postgres")
+    assert same_type("INT", "NUMBER", platform="snowflake")
+    assert same_type("VARCHAR(9)", "TEXT(9)", platform="snowflake")
+    assert same_type("INTEGER", "INT64", platform="bigquery")
+    assert not same_type("INT", "numeric", platform="postgres")
+    assert not same_type("mood", "colour", platform="postgres")
+    assert not same_type("integer[]", "text[]", platform="postgres")
     assert not same_type("numeric(9,2)", "numeric(9,4)", platform="postgres")
     assert not same_type("an odd type", "integer", platform="postgres")
+
+
+@given(
+    st.sampled_from(["postgres", "snowflake", "bigquery", "clickhouse", "hive", "unknown"]),
+    st.lists(st.sampled_from([*"()<>[],:;'\"$#9 ", "oid", "int", "interval", "x'", "{{", "}}"])),
+)
+def test_no_text_fails_a_comparison(platform, parts):
+    text = "".join(parts)
+    assert same_sql(text, f" {text}", platform=platform)
+    assert same_type(text, text, platform=platform)
+    assert not same_type(text, "date", platform=platform)
 
 
 def test_reformatting_is_no_change():

@@ -112,16 +112,12 @@ class Review:
             run: object = change.run if is_shared else (change.pipeline, change.run)
             if change.kind == "task":
                 run = of_pipeline.get(change.pipeline, run)
-            is_known = (
-                situation.latest(change.urn).id <= self._last_known_result if is_new else False
-            )
-            is_old = is_known and not (change.kind != "check" and run in groups)
-            if (
-                is_old
-                or change.urn in after_a_mute
-                or change.state == "silent"
-                or change.run == _MENDED
-            ):
+            is_overdue = change.urn in after_a_mute or change.state == "silent"
+            if is_new and change.kind == "check":
+                is_overdue |= situation.latest(change.urn).id <= self._last_known_result
+            elif is_new:  # Runs have no ids, so one is new only beside its new results.
+                is_overdue |= run not in groups
+            if is_overdue or change.run == _MENDED:
                 run = None
             elif change.kind == "check":
                 of_pipeline[change.pipeline] = run

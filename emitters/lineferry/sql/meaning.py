@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from enum import Enum
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
@@ -16,6 +17,16 @@ _MOMENT = re.compile(
     r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
     r"|(?<!\d)(?:19|20)\d\d[-/]?[01]\d[-/]?[0-3]\d(?:[ T]?\d[\d:.+-]*)?"
 )
+# The names that a platform takes for one type and sqlglot keeps apart, under the one that stands
+# for them.
+_SYNONYMS = {
+    "bigquery": {"BIGINT": "INT SMALLINT TINYINT", "DOUBLE": "FLOAT"},
+    "snowflake": {
+        "DECIMAL": "INT BIGINT SMALLINT TINYINT",
+        "VARCHAR": "TEXT CHAR",
+        "TIMESTAMPNTZ": "TIMESTAMP DATETIME",
+    },
+}
 
 
 def same_sql(one: str, other: str, *, platform: str) -> bool:
@@ -40,11 +51,18 @@ def same_type(one: str, other: str, *, platform: str) -> bool:
     dialect = platform_named(platform).dialect
     try:
         first, second = (exp.DataType.build(each, dialect=dialect) for each in (one, other))
-    except (SqlglotError, ValueError):
+    except Exception:  # On text that is no type, sqlglot raises errors of many kinds.
         return one.lower() == other.lower()
-    if first.expressions and second.expressions:
-        return first == second
-    return bool(first.this == second.this)
+    if first.expressions and second.expressions and first.expressions != second.expressions:
+        return False
+    return _type_name(first, dialect) == _type_name(second, dialect)
+
+
+def _type_name(data_type: exp.DataType, dialect: str) -> str:
+    kind = data_type.args.get("kind") or data_type.this
+    name = kind.name if isinstance(kind, Enum) else str(kind).upper()
+    synonyms = _SYNONYMS.get(dialect, {})
+    return next((usual for usual in synonyms if name in synonyms[usual].split()), name)
 
 
 def _words(sql: str, dialect: Dialect) -> list[tuple[str, str]]:
