@@ -1,5 +1,7 @@
 """A failed model or task is an error: one alert, one incident and a recovery."""
 
+import json
+
 import pytest
 
 import lineferry
@@ -8,6 +10,7 @@ from tests.support import events
 from tests.support.dbt import DbtProject, millis, warehouse
 from tests.support.events import checked, ingest_events, listener_event, mysql, task_event
 from tests.support.recipes import dataset
+from tests.support.tools import DATA
 
 LOG_PAGE = "https://airflow.example.com/dags/etl/runs/1/tasks/load"
 CRASH = {"errorMessage": {"message": "KeyError: 'id'"}}
@@ -114,6 +117,15 @@ def test_only_the_last_try_alerts(hook):
     assert hook.posts == []
     ingest_events(task(1, "FAIL", make=listener_event, attempt=2))
     assert hook.titles == ["shop.out: 1 task failed"]
+
+
+def test_real_airflows_events_alert_on_the_second_try_alone(hook):
+    for line in (DATA / "openlineage/airflow3.jsonl").read_text(encoding="utf-8").splitlines():
+        ingest_events([json.loads(line)])
+    changes = (each for post in hook.posts for table in post["tables"] for each in table["checks"])
+    (told,) = (each for each in changes if each["kind"] == "task")
+    assert told["message"] == "report server refused the upload"
+    assert told["url"].endswith("/tasks/publish?try_number=2")
 
 
 def test_a_failure_that_turns_out_to_be_retried_still_gets_its_recovery(hook):
