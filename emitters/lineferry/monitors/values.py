@@ -31,6 +31,7 @@ _SIGMAS_OF_A_RARE_DAY, _REACH_OF_A_RARE_DAY = 16, 0.46
 _REACH_OF_A_NOISY_COUNT, _FEWEST_SIGMAS = 0.5, 2.2
 # The square root of a count of chance arrivals varies by a half, whatever the count.
 _CHANCE_OF_A_ROOT, _SIGMAS_OF_A_ROOT = 0.5, 3.1
+_FAR_BEYOND_CHANCE = 10
 _NEVER_EMPTY_BY_CHANCE = 10
 _STEADY_GROWTH = 0.15
 _LARGEST_LOGARITHM = math.log(LARGEST_VALUE)
@@ -120,12 +121,16 @@ def _expect(days: _Days, tolerance: float, *, is_rows: bool) -> tuple[Expectatio
     usual = scale.back(level)
     low, high = scale.back(min(level, old_level) - reach), scale.back(max(level, old_level) + reach)
 
-    if not scale.is_signed:
+    # Chance moves a large count by less than any range allows for.
+    is_large = is_count and reach * math.sqrt(abs(usual)) > _FAR_BEYOND_CHANCE * tolerance
+    if not (scale.is_signed or is_large):
         roots = sorted([abs(math.sqrt(values[n]) - math.sqrt(was)) for n, was in judged])
         chance = min(quantile(roots, 0.85), _CHANCE_OF_A_ROOT if is_count else math.inf)
         chance *= _SIGMAS_OF_A_ROOT * tolerance
-        low = 0 if peers[:2] == [0, 0] else min(low, max(0, math.sqrt(usual) - chance) ** 2)
+        low = min(low, max(0, math.sqrt(usual) - chance) ** 2)
         high = max(high, (math.sqrt(usual) + chance) ** 2)
+    if peers[:2] == [0, 0]:
+        low = min(low, 0)
     if is_count:
         # The margin keeps rounding errors from adding a row.
         low, high = math.floor(low + 1e-6), math.ceil(high - 1e-6) if any(values) else 0
