@@ -1,4 +1,4 @@
-"""ScriptTable and column lineage from SQL text.
+"""Table and column lineage from SQL text.
 
 >>> lineage = query_lineage("select a + b as c from t", platform="postgres")
 >>> [(origin.table, origin.column) for origin in lineage.columns[0].origins]
@@ -12,6 +12,7 @@ from collections.abc import Collection
 
 from lineferry.sql.records import (
     ColumnsOf,
+    IndirectUse,
     Name,
     Origin,
     OutputColumn,
@@ -24,6 +25,7 @@ from lineferry.sql.records import (
 
 __all__ = [
     "ColumnsOf",
+    "IndirectUse",
     "Name",
     "Origin",
     "OutputColumn",

@@ -209,7 +209,9 @@ def _exists(node: exp.Expr, scope: Scope) -> Field:
 
 
 def _window(node: exp.Expr, scope: Scope) -> Field:
-    origins = origins_of(node.args.values(), scope)
+    keys = origins_of(arguments(node, but=("this",)), scope)
+    scope.resolver.note_use("window", keys)
+    origins = keys | origins_of([node.this], scope)
     if base := node.args.get("alias"):
         origins |= scope.windows.get(base.name.lower(), NO_ORIGINS)
     return Field("", "", origins)

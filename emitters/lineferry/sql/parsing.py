@@ -36,15 +36,18 @@ def check_size(sql: str) -> None:
         raise SqlError(f"the SQL has {len(sql):,} characters; the limit is {MAX_CHARACTERS:,}")
 
 
-def parse(sql: str, platform: DialectRules, *, line: int = 1) -> exp.Expr:
-    """Parse one statement, which starts on the given line of its script."""
+def parse(sql: str, platform: DialectRules, *, line: int = 1, exact: bool = False) -> exp.Expr:
+    """Parse one statement, which starts on the given line of its script.
+
+    Unless it must be `exact`, clauses that have no lineage are left out if they cannot be parsed.
+    """
     dialect = _dialect(platform.dialect)
     quiet = _parsing.set(True)
     try:
         tokens = dialect.tokenize(sql)
         kinds = [token.token_type for token in tokens]
         depth = _checked_depth(tokens, kinds, line)
-        trees = _trees(prepared(tokens, kinds, depth, dialect.parser_class), sql, dialect)
+        trees = _trees(prepared(tokens, kinds, depth, dialect.parser_class), sql, dialect, exact)
     except SqlError:
         raise
     # None of these is chained, because sqlglot's messages quote the text around the fault.
@@ -58,10 +61,31 @@ def parse(sql: str, platform: DialectRules, *, line: int = 1) -> exp.Expr:
         raise SqlError(f"line {line}: the parser failed with {type(error).__name__}") from None
     finally:
         _parsing.reset(quiet)
-    for tree in trees:
-        if tree is not None and not isinstance(tree, exp.Semicolon):
-            return tree.expression if isinstance(tree, exp.LockingStatement) else tree
-    raise SqlError(f"line {line}: there is no statement")
+    found = [tree for tree in trees if tree is not None and not isinstance(tree, exp.Semicolon)]
+    if not found:
+        raise SqlError(f"line {line}: there is no statement")
+    if exact and len(found) > 1:
+        raise SqlError(f"line {line}: there are several statements")
+    first: exp.Expr = found[0]
+    return first.expression if isinstance(first, exp.LockingStatement) else first
+
+
+def same_tokens(one: str, other: str, platform: DialectRules) -> bool:
+    """Whether two texts differ only in comments, layout and the case of keywords."""
+    spelt = {*_dialect(platform.dialect).parser_class.STRING_PARSERS, TokenType.IDENTIFIER}
+    if platform.case_sensitive_tables:
+        spelt.add(TokenType.VAR)
+    try:
+        first, second = (
+            [
+                (token.token_type, token.text if token.token_type in spelt else token.text.lower())
+                for token in _dialect(platform.dialect).tokenize(sql)
+            ]
+            for sql in (one, other)
+        )
+    except TokenError:
+        return False
+    return first == second
 
 
 class _MeteredText(str):
@@ -80,7 +104,7 @@ class _MeteredText(str):
         return super().__getitem__(key)
 
 
-def _trees(tokens: list[Token], text: str, dialect: Dialect) -> list[exp.Expr | None]:
+def _trees(tokens: list[Token], text: str, dialect: Dialect, exact: bool) -> list[exp.Expr | None]:
     # The parser backtracks, on a few shapes exponentially. This budget ends that.
     budget = 100_000 + 20 * len(tokens)
     sql = _MeteredText(text)
@@ -89,7 +113,7 @@ def _trees(tokens: list[Token], text: str, dialect: Dialect) -> list[exp.Expr | 
         return dialect.parser(max_nodes=budget).parse(tokens, sql)
     except ParseError:
         fewer = simplified(tokens, dialect.parser_class)
-        if len(fewer) == len(tokens):
+        if exact or len(fewer) == len(tokens):
             raise
     return dialect.parser(max_nodes=budget).parse(fewer, sql)
 

@@ -30,6 +30,7 @@ def _pivot(pivot: exp.Expr, scope: Scope) -> Relation:
     else:
         used = [clause.this if isinstance(clause, exp.In) else clause for clause in clauses]
         kept, rest = _untouched([*used, *aggregates], scope), scope.row.rest
+    scope.resolver.note_use("group", merged([field.origins for field in kept]))
     names = [scope.word(column) for column in pivot.args.get("columns") or ()]
     names = names or _pivot_names(clauses, aggregates)
     if not names or any(clause.find(exp.Select, exp.PivotAny) for clause in clauses):

@@ -52,6 +52,14 @@ class DialectRules:
     """A star lists the columns of USING first, as the standard says."""
     functions_name_columns: bool = False
     """`select max(a)` gives a column called max."""
+    numbers_duplicates: bool = False
+    """A second column called `a` becomes `a_1`, where other platforms refuse it."""
+    checks_unused_ctes: bool = False
+    """A mistake in a CTE is an error even if nothing reads the CTE."""
+    loose_grouping: bool = False
+    """A column may be selected although it is neither grouped nor aggregated."""
+    strict_types: bool = False
+    """Text is not taken for a number, nor a number for text, and integers differ by size."""
     use_sets_database: bool = False
     """A bare `USE x` picks the first of three name parts, not the schema."""
     rename_keeps_schema: bool = True
@@ -112,6 +120,8 @@ _POSTGRES = DialectRules(
     lateral_aliases=False,
     row_values=True,
     functions_name_columns=True,
+    checks_unused_ctes=True,
+    strict_types=True,
 )
 _HIVE = DialectRules(
     "hive",
@@ -137,6 +147,7 @@ _MYSQL = DialectRules(
     "mysql",
     case_sensitive_tables=True,
     system_tables=r"dual|(mysql|performance_schema|sys)\.\w+",
+    loose_grouping=True,
     lateral_aliases=False,
     rename_keeps_schema=False,
     backslash_escapes=True,
@@ -160,6 +171,8 @@ _DUCKDB = DialectRules(
     row_values=True,
     method_calls=True,
     reads_files=True,
+    numbers_duplicates=True,
+    strict_types=True,
     using_columns_first=False,
 )
 
@@ -245,6 +258,8 @@ _PLATFORMS = {
     "sqlite": DialectRules(
         "sqlite",
         system_tables=r"sqlite_\w+",
+        numbers_duplicates=True,
+        loose_grouping=True,
         tables_after_in=True,
         lateral_aliases=False,
         implicit_recursion=True,

@@ -7,7 +7,14 @@ from sqlglot import exp
 from lineferry.sql.names import shown
 from lineferry.sql.parsing import check_size, parse
 from lineferry.sql.platforms import platform_named
-from lineferry.sql.records import ColumnsOf, Origin, QueryLineage, SqlError, UntracedColumn
+from lineferry.sql.records import (
+    ColumnsOf,
+    IndirectUse,
+    Origin,
+    QueryLineage,
+    SqlError,
+    UntracedColumn,
+)
 from lineferry.sql.relations import (
     Gap,
     Origins,
@@ -38,7 +45,8 @@ def trace_query(
         resolver = Resolver(
             platform, lambda name: table_relation(name, columns_of(name)), opaque_ctes
         )
-        return _lineage(_resolve(sql, 1, resolver), resolver.reads)
+        relation = _resolve(sql, 1, resolver)
+        return _lineage(relation, resolver.reads, resolver.indirect_uses())
     queries = [statement for statement in statements if statement.keyword(0) in _QUERY_STARTS]
     if not queries:
         raise SqlError("line 1: none of the statements is a query")
@@ -48,7 +56,9 @@ def trace_query(
         script.run(statement)
     resolver = Resolver(platform, script.state.relation_of, opaque_ctes)
     relation = _resolve(queries[-1].text, queries[-1].line, resolver)
-    return _lineage(*script.state.seen_through(relation, resolver.reads))
+    relation, reads = script.state.seen_through(relation, resolver.reads)
+    uses = tuple([each for each in resolver.indirect_uses() if each.table in reads])
+    return _lineage(relation, reads, uses)
 
 
 def _resolve(sql: str, line: int, resolver: Resolver) -> Relation:
@@ -59,7 +69,7 @@ def _resolve(sql: str, line: int, resolver: Resolver) -> Relation:
         return resolver.query(tree, None)
 
 
-def _lineage(relation: Relation, reads: Reads) -> QueryLineage:
+def _lineage(relation: Relation, reads: Reads, uses: tuple[IndirectUse, ...]) -> QueryLineage:
     fields = [field for field in relation.fields if not field.assumed]
     origins = merged([field.origins for field in fields])
     missing = frozenset([origin for origin in origins if not origin.table])
@@ -77,6 +87,7 @@ def _lineage(relation: Relation, reads: Reads) -> QueryLineage:
         complete=relation.rest is None,
         unresolved=tuple(sorted(o.column for o in missing if not isinstance(o, Gap))),
         untraced=tuple(untraced),
+        uses=uses,
     )
 
 

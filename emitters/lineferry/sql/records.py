@@ -1,6 +1,7 @@
 """What the package returns. Nothing here may import sqlglot."""
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -9,6 +10,9 @@ Name = tuple[str, ...]
 
 ColumnsOf = Callable[[Name], Sequence[str] | None]
 """Gives a table's columns in order and in the schema's spelling, or None if unknown."""
+
+Use = Literal["filter", "join", "group", "having", "qualify", "distinct", "window", "limit", "set"]
+"""A way in which a column decides rows. `limit` is ORDER BY with LIMIT; `set` a set operation."""
 
 
 class SqlError(Exception):
@@ -36,6 +40,12 @@ class UntracedColumn(Struct, frozen=True):
     """Short clauses about the column, such as "it comes from a file". None quotes a literal."""
 
 
+class IndirectUse(Struct, frozen=True, order=True, array_like=True, gc=False):
+    table: Name
+    column: str
+    use: Use
+
+
 class QueryLineage(Struct, frozen=True):
     tables: tuple[Name, ...]
     """Every real table read anywhere in the query, sorted."""
@@ -48,6 +58,8 @@ class QueryLineage(Struct, frozen=True):
     """References that feed an output column but could not be attributed to a table."""
     untraced: tuple[UntracedColumn, ...] = ()
     """Empty only if every column is traced in full. Constants and `count(*)` count as traced."""
+    uses: tuple[IndirectUse, ...] = ()
+    """The columns that decide which rows there are, anywhere in the query, sorted."""
 
 
 class ScriptWrite(Struct, frozen=True):

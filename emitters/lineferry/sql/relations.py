@@ -69,6 +69,9 @@ class Rest(Struct, frozen=True, gc=False):
         is_added = re.fullmatch(self.added, word.text, re.I)
         return Field(word.text, word.stored, self.origins if is_added else own)
 
+    def any_column(self) -> Origins:
+        return self.origins | {Origin(table, "*") for table in self.tables}
+
 
 CONSTANT = Field("", "", NO_ORIGINS)
 AMBIGUOUS = Rest(frozenset({NOWHERE}))

@@ -22,10 +22,12 @@ from lineferry.sql.names import constant_text, shown, storage_uri
 from lineferry.sql.parsing import MAX_DEPTH, TOO_DEEP, parse
 from lineferry.sql.pivots import pivoted, recognized
 from lineferry.sql.platforms import DialectRules
-from lineferry.sql.records import Name, SqlError
+from lineferry.sql.records import IndirectUse, Name, SqlError, Use
 from lineferry.sql.relations import (
     METADATA,
     Field,
+    Gap,
+    Origins,
     Relation,
     Word,
     stacked,
@@ -34,14 +36,12 @@ from lineferry.sql.relations import (
 from lineferry.sql.scope import Cte, FromItem, Reads, Scope
 from lineferry.sql.select_list import select_list
 from lineferry.sql.sources import add_joins, add_source
+from lineferry.sql.uses import all_origins, note_clauses, note_order
 
 _DBT_CTE_PREFIX = "__dbt__cte__"
 _DEEP = 20
 _FRAMES_PER_LEVEL = 12
 _recursion_limit_lock = threading.RLock()
-_YIELDING_CLAUSES = frozenset(
-    {"with_", "from_", "joins", "laterals", "expressions", "windows", "match", "into", "pivots"}
-)
 
 
 class Resolver:
@@ -55,6 +55,7 @@ class Resolver:
     ) -> None:
         self.platform = platform
         self.reads: Reads = set()
+        self._uses: dict[Use, Origins] = {}
         self._relation_of = relation_of
         self._opaque = {name.lower(): name for name in opaque_ctes}
         self._tables: dict[Name, tuple[Name, Relation]] = {}
@@ -81,6 +82,21 @@ class Resolver:
     def read_location(self, text: str) -> None:
         if uri := storage_uri(text):
             self.reads.add(uri)
+
+    def note_use(self, use: Use, origins: Origins) -> None:
+        self._uses[use] = self._uses[use] | origins if use in self._uses else origins
+
+    def indirect_uses(self) -> tuple[IndirectUse, ...]:
+        """A column that no one table is known to have counts for each that may have it."""
+        unknown = [name for name, relation in self._tables.values() if relation.rest]
+        found = {
+            IndirectUse(table, origin.column if origin.table else origin.column.split(".")[-1], use)
+            for use, origins in self._uses.items()
+            for origin in origins
+            for table in ((origin.table,) if origin.table else unknown)
+            if table in self.reads and type(origin) is not Gap
+        }
+        return tuple(sorted(found))
 
     def read_cte(self, cte: Cte) -> Relation:
         cte.used = True
@@ -131,8 +147,10 @@ class Resolver:
             sources = [source for named in scope.sources.values() for source in named]
             return pivoted(node, FromItem(scope.row, sources[0].path if sources else ()), scope)
         if isinstance(node, exp.Subquery) and not node.args.get("pivots"):
-            visit_subqueries([node.args.get(key) for key in ("where", "order", "limit")], scope)
-            return self.query(node.this, scope, as_value=as_value)
+            relation = self.query(node.this, scope, as_value=as_value)
+            visit_subqueries([node.args.get(key) for key in ("where", "limit")], scope)
+            note_order(node, relation, scope)
+            return relation
         if isinstance(node, exp.Subquery | exp.Table | exp.Unnest):
             add_source(node, scope)
             return scope.row
@@ -216,17 +234,24 @@ class Resolver:
         return self._combined(self.query(first, scope), steps, scope)
 
     def _combined(self, first: Relation, steps: list[exp.Expr], scope: Scope) -> Relation:
-        run, run_by_name = [first], False
+        run, run_by_name, compared = [first], False, 0
         for step in steps:
             branch = self.query(step.expression, scope)
-            visit_subqueries([step.args.get("order"), step.args.get("limit")], scope)
+            visit_subqueries([step.args.get("limit")], scope)
+            if step.args.get("distinct") or not isinstance(step, exp.Union):
+                for each in (*run[compared:], branch):
+                    self.note_use("set", all_origins(each))
+                compared = len(run)
             if isinstance(step, exp.Except):  # its right side only filters
                 continue
             by_name = bool(step.args.get("by_name"))
             if by_name != run_by_name:
                 run, run_by_name = [stacked(run, by_name=run_by_name)], by_name
+                compared = 0
             run.append(branch)
-        return stacked(run, by_name=run_by_name)
+        relation = stacked(run, by_name=run_by_name)
+        note_order(steps[-1], relation, scope)
+        return relation
 
     def _select(self, node: exp.Expr, scope: Scope, as_value: bool) -> Relation:
         clauses = node.args
@@ -239,9 +264,10 @@ class Resolver:
         if self.platform.aliases_hide_columns:
             _evaluate_constants(scope)
         for window in clauses.get("windows") or ():
-            scope.windows[window.name.lower()] = origins_of([window], scope)
+            scope.windows[window.name.lower()] = origins = origins_of([window], scope)
+            self.note_use("window", origins)
         relation = select_list(node.expressions, scope)
-        visit_subqueries([v for k, v in clauses.items() if v and k not in _YIELDING_CLAUSES], scope)
+        note_clauses(node, relation, scope)
         if excluded := {column.name.lower() for column in clauses.get("exclude") or ()}:
             kept = [field for field in relation.fields if field.stored.lower() not in excluded]
             relation = Relation(kept, relation.rest)

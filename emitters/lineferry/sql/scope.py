@@ -9,7 +9,7 @@ from typing import Protocol
 from sqlglot import exp
 
 from lineferry.sql.platforms import DialectRules
-from lineferry.sql.records import Name
+from lineferry.sql.records import Name, Use
 from lineferry.sql.relations import EMPTY, NO_ORIGINS, Field, Origins, Relation, Word
 
 Reads = set[Name | str]
@@ -42,6 +42,8 @@ class QueryResolver(Protocol):
     def read_cte(self, cte: Cte) -> Relation: ...
 
     def read_location(self, text: str) -> None: ...
+
+    def note_use(self, use: Use, origins: Origins) -> None: ...
 
 
 @dataclass(slots=True)

@@ -3,6 +3,7 @@
 from sqlglot import exp
 
 from lineferry.sql.expressions import (
+    origins_of,
     value_of,
     visit_subqueries,
 )
@@ -43,8 +44,11 @@ def add_source(node: exp.Expr, scope: Scope, join: exp.Expr | None = None) -> No
     scope.add(source)
     scope.row = source.relation
     add_joins(node, scope)
+    right = scope.row
     if left.fields or left.rest:
-        scope.row = _joined(left, scope.row, join, scope)
+        scope.row = _joined(left, right, join, scope)
+    if join:
+        _note_conditions(join, left, right, scope)
 
 
 def add_joins(node: exp.Expr, scope: Scope) -> None:
@@ -56,29 +60,42 @@ def add_joins(node: exp.Expr, scope: Scope) -> None:
             add_source(join.this, scope, join)
     for lateral in node.args.get("laterals") or ():
         add_source(lateral, scope)
-    if joins:
-        visit_subqueries([join.args.get("on") for join in joins], scope)
-        for join in joins:
-            for pivot in join.args.get("pivots") or ():
-                scope.row = pivoted(pivot, FromItem(scope.row, ()), scope)
-                scope.add(_aliased(scope.row, pivot, scope) or FromItem(scope.row, ()))
+    for join in joins:
+        for pivot in join.args.get("pivots") or ():
+            scope.row = pivoted(pivot, FromItem(scope.row, ()), scope)
+            scope.add(_aliased(scope.row, pivot, scope) or FromItem(scope.row, ()))
 
 
 def _joined(left: Relation, right: Relation, join: exp.Expr | None, scope: Scope) -> Relation:
     if join is None:
         return side_by_side([left, right])
-    if join.text("kind").upper() in ("SEMI", "ANTI"):
+    if _only_filters(join):
         return right if join.text("side").upper() == "RIGHT" else left
-    keys = [
-        scope.word(key.this if isinstance(key, exp.Column) else key)
-        for key in join.args.get("using") or ()
-    ]
+    if keys := _shared_keys(join, left, right, scope):
+        return joined_using(left, right, keys, keys_first=scope.platform.using_columns_first)
+    return side_by_side([left, right])
+
+
+def _only_filters(join: exp.Expr) -> bool:
+    return join.text("kind").upper() in ("SEMI", "ANTI")
+
+
+def _shared_keys(join: exp.Expr, left: Relation, right: Relation, scope: Scope) -> list[Word]:
     if join.text("method").upper() == "NATURAL":
         words = (Word(field.name, field.stored) for field in left.fields)
-        keys = [word for word in words if right.listed(word)]
-    if not keys:
-        return side_by_side([left, right])
-    return joined_using(left, right, keys, keys_first=scope.platform.using_columns_first)
+        return [word for word in words if right.listed(word)]
+    keys = join.args.get("using") or ()
+    return [scope.word(key.this if isinstance(key, exp.Column) else key) for key in keys]
+
+
+def _note_conditions(join: exp.Expr, left: Relation, right: Relation, scope: Scope) -> None:
+    for key in _shared_keys(join, left, right, scope):
+        scope.resolver.note_use("join", left.get(key).origins | right.get(key).origins)
+    if conditions := [each for key in ("on", "match_condition") if (each := join.args.get(key))]:
+        row = scope.row
+        scope.row = side_by_side([left, right]) if _only_filters(join) else row
+        scope.resolver.note_use("join", origins_of(conditions, scope))
+        scope.row = row
 
 
 def _array_join(join: exp.Expr, scope: Scope) -> None:
