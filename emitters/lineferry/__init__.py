@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from lineferry.errors import InputError as InputError
     from lineferry.errors import LineferryError as LineferryError
     from lineferry.errors import StoreError as StoreError
+    from lineferry.impact import Impact as Impact
+    from lineferry.impact import assess_impact as assess_impact
     from lineferry.pipeline.flush import flush as flush
     from lineferry.pipeline.ingest import ingest as ingest
     from lineferry.pipeline.mute import Unmuted as Unmuted
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
+    "Impact": "impact",
     "InputError": "errors",
     "LineferryError": "errors",
     "Retired": "pipeline.retire",
@@ -40,6 +43,7 @@ _MODULES = {
     "Summary": "summary",
     "Unmuted": "pipeline.mute",
     "Verification": "pipeline.verify",
+    "assess_impact": "impact",
     "backup_store": "pipeline.stores",
     "copy_store": "pipeline.stores",
     "diagnose": "doctor",

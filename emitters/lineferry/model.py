@@ -159,6 +159,8 @@ class Upstream(Record, frozen=True):
     urn: str
     columns: tuple[tuple[str, str], ...] = ()
     """Pairs of a column here and the column downstream that is made from it."""
+    uses: tuple[tuple[str, str], ...] | None = None
+    """Pairs of a column here and a way in which it decides rows downstream; None if not known."""
 
 
 class Lineage(Record, frozen=True, tag=True):
@@ -350,6 +352,48 @@ class TableRetired(Record, frozen=True, tag=True):
     at: int
 
 
+class NodeDefinition(Record, frozen=True):
+    """All that decides what a dbt model, seed, snapshot or source holds."""
+
+    id: str
+    relation: tuple[str, ...] = ()
+    """The database, schema and name. An ephemeral model has none."""
+    relation_name: str | None = None
+    """As dbt writes it in SQL."""
+    parents: tuple[str, ...] = ()
+    materialized: str | None = None
+    language: str | None = None
+    code: int = 0
+    """A checksum of its source text."""
+    content: str | None = None
+    """A checksum of a seed's file. dbt gives none for a large one."""
+    macros: str = ""
+    """A digest of the macros that it calls."""
+    traits: tuple[str, ...] = ()
+    """What its Jinja and hooks do, such as `variables`, `reads columns` and `rewrites`."""
+    settings: dict[str, str] = {}
+    """A digest of each setting that is not at its default."""
+    contract: tuple[tuple[str, str | None], ...] = ()
+    raw_sql: str | None = None
+    """Only of a model that asks `is_incremental()`."""
+    sql: str | None = None
+    columns: tuple[tuple[str, str | None], ...] = ()
+    """Names and types, from a catalog."""
+    urn: str = ""
+    known_as: str = ""
+    """Its key among the recorded SQL and catalogs."""
+
+
+class ProjectDefinition(Record, frozen=True):
+    """One version of a dbt project, as far as it is needed to tell what a change does."""
+
+    name: str
+    at: int
+    nodes: tuple[NodeDefinition, ...]
+    hooks: str = ""
+    """A digest of on-run-start and on-run-end."""
+
+
 Description = Table | Model | Lineage | Flow | Job | Dashboard | Query | Check | Contract
 TableEvent = Update | Profile | TableRetired
 Event = Result | Run | TableEvent
@@ -393,6 +437,9 @@ def edges_in(fact: Description) -> Iterator[Edge]:
     match fact:
         case Lineage():
             yield from ((each.urn, fact.urn, "data", each.columns) for each in fact.upstreams)
+            for each in fact.upstreams:
+                if each.uses is not None:
+                    yield each.urn, fact.urn, "uses", each.uses
         case Dashboard():
             yield from ((table, fact.urn, "data", ()) for table in fact.inputs)
         case Job():

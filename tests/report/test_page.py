@@ -9,6 +9,7 @@ from lineferry.naming import urns
 from lineferry.report import write_report
 from tests.queries import shop
 from tests.report.browser import running_chromium
+from tests.support.dbt import DbtProject
 from tests.support.facts import reads, table
 from tests.support.recipes import carry, ingest, write_settings
 from tests.support.tools import shared
@@ -131,6 +132,19 @@ def test_a_column_is_followed_through_the_task_in_both_directions(open_report):
     expect(names).to_have_text(["Amount", "load", "AMOUNT", "amount", "amount", "total"])
     page.get_by_role("button", name="Back to tables").click()
     expect(node(page, "Weekly")).to_be_attached()
+
+
+def test_a_column_leads_to_the_tables_whose_rows_it_decides(open_report):
+    project = DbtProject()
+    orders = project.model("orders", "select 1 as id, 2 as status", columns=("id", "status"))
+    paid = project.model("paid", "select id from shop.public.orders where status = 1", orders)
+    project.model("total", "select count(*) as id from shop.public.paid", paid)
+    project.ingest()
+    page = open_report([], urn=table("orders"))
+    page.locator("#columns").get_by_role("link", name="status").click()
+    expect(page.locator(".node b")).to_have_text(["status", "paid", "total"])
+    captions = ["orders", "Indirect: filter", "Indirect: rows"]
+    expect(page.locator(".node small")).to_have_text(captions)
 
 
 def test_the_keyboard_is_enough(open_report):

@@ -47,7 +47,7 @@ def test_the_official_client_calls_every_tool_over_stdio():
             )
 
     tools, before, results = asyncio.run(session())
-    assert {tool.name for tool in tools} == calls.keys()
+    assert {tool.name for tool in tools} == {*calls, "change_impact"}
     assert all(tool.annotations.read_only_hint and tool.description for tool in tools)
     assert before.is_error
     assert "is empty" in before.content[0].text

@@ -51,6 +51,7 @@ STORY = [
 OTHER_COMMANDS = {
     "scan": "test_live_results_are_recorded_by_the_server",
     "mcp": "test_an_assistant_is_answered_by_the_server",
+    "impact": "test_impact_asks_the_server_for_the_base_and_for_what_lies_beyond",
     "doctor": "test_the_doctor_examines_the_server",
     "demo": "test_the_demo_has_its_own_store",
     "alerts": "test_what_has_no_route_says_where_to_run_it",
@@ -69,6 +70,8 @@ def both_ways(team, cli, monkeypatch):
         results = [cli(*command.split()) for command in commands]
         # The two runs may fall in different minutes.
         texts = [re.sub(r"\d\d:\d\d(:\d\d)?", "TIME", each.output) for each in results]
+        # A slow machine shows its progress.
+        texts = [re.sub(r"(?m)^[\w ]+: \d+ of \d+\n", "", text) for text in texts]
         texts = [text.replace(hub.url, "DATAHUB") for text in texts]
         return list(zip(commands, [each.exit_code for each in results], texts, strict=True))
 
@@ -94,6 +97,26 @@ def test_the_commands_print_and_exit_alike(both_ways, shop):
     assert (codes["ingest -c recipe.yml"], codes["upstream revenu"]) == (0, 2)
 
 
+def test_impact_asks_the_server_for_the_base_and_for_what_lies_beyond(both_ways):
+    for folder, column in (("base", "id"), ("head", "key")):
+        project = DbtProject(folder=folder)
+        orders = project.model("orders", f"select 1 as {column}")
+        project.model("report", "select id from shop.public.orders", orders)
+        project.write()
+    other = DbtProject("risk", folder="risk")
+    other.model("scores", "select 1 as id from shop.public.orders where id > 1")
+    for name, options in (
+        ("base", {"manifest_path": "base/manifest.json"}),
+        ("risk", other.write()),
+    ):
+        write_yaml(f"{name}.yml", {"source": {"type": "dbt", "config": options}})
+    commands = ("ingest -c base.yml", "ingest -c risk.yml", "impact --head head --fail-on breaks")
+    _, code, text = both_ways(*commands)[-1]
+    assert code == 1
+    assert "report reads orders.id, which is removed" in text
+    assert "shop.public.scores reads shop.public.orders.id, which is removed" in text
+
+
 def test_every_command_is_tried_through_the_server():
     """A new command needs a line in STORY."""
     assert {command.split()[0] for command in STORY} | set(OTHER_COMMANDS) == set(_COMMANDS)
@@ -104,7 +127,7 @@ def test_every_query_and_every_function_on_a_home_has_a_route():
     members = {name for name in dir(Catalog) if not name.startswith("_")}
     assert {f"/catalog/{name}" for name in members} <= set(OPERATIONS)
     # These read or write this machine's files, and call the server for the rest.
-    in_two_parts = {"ingest", "flush", "open_catalog", "write_report"}
+    in_two_parts = {"ingest", "flush", "open_catalog", "write_report", "assess_impact"}
     only_beside_the_store = {"backup_store", "copy_store"}
     names = set(lineferry.__all__) - in_two_parts - only_beside_the_store
     public = {name: getattr(lineferry, name) for name in names}

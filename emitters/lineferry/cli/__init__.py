@@ -27,6 +27,7 @@ _COMMANDS = {
     "serve": "serve",
     "upstream": "walk",
     "downstream": "walk",
+    "impact": "impact",
     "status": "status",
     "gate": "status",
     "why": "history",

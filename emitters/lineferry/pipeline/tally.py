@@ -35,7 +35,8 @@ class Tally:
         for fact in statement.facts:
             self._tables.update(tables_in(fact))
             for upstream, downstream, kind, columns in edges_in(fact):
-                self._edges[upstream, downstream, kind] = len(columns)
+                if kind != "uses":
+                    self._edges[upstream, downstream, kind] = len(columns)
             if isinstance(fact, Model):
                 self._tables.add(fact.urn)
                 self._table_of[fact.urn] = fact.table or fact.urn

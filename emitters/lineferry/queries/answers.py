@@ -70,6 +70,14 @@ class Step(Node, frozen=True, kw_only=True):
     """Its neighbours on the side of the start, the nearest first."""
     task: str | None = None
     """In a column's walk, the name of the task that carries the column over this step."""
+    uses: tuple[str, ...] = ()
+    """In a column's walk downstream, how the column decides the rows of a step that has no column.
+
+    One of `filter`, `join`, `group`, `having`, `qualify`, `distinct`, `window`, `limit` and `set`,
+    or `rows` for what is made from a table whose rows it decides.
+    """
+    checks: tuple[str, ...] = ()
+    """In a column's walk downstream, the names of the checks on this column, or on these rows."""
 
     @property
     def place(self) -> Place:
@@ -181,3 +189,51 @@ class Schema(Node, frozen=True, kw_only=True):
     """A dbt model's source text."""
     ephemeral: bool = False
     """It exists only inside dbt, so SQL cannot select from it."""
+
+
+class Effect(str, Enum):
+    """What a change does to something, worst first."""
+
+    BREAKS = "breaks"
+    """It will not build, or run."""
+    BLOCKED = "blocked"
+    """Something before it will not."""
+    UNKNOWN = "unknown"
+    """It could not be analysed, and so counts as changed."""
+    CHANGES = "changes"
+    """It may have other values, types or rows, or it loses a column."""
+    GROWS = "grows"
+    """It only gains columns, or is new."""
+
+
+class TableChange(Answer, frozen=True):
+    urn: str
+    effect: Effect
+    rows: bool = False
+    """Whether its rows may differ, and so any of its columns."""
+    changed: tuple[str, ...] = ()
+    """`*` stands for columns whose names are not known."""
+    lost: tuple[str, ...] = ()
+
+
+class Consequence(Answer, frozen=True):
+    """A check, task, table or dashboard that a change reaches."""
+
+    urn: str
+    name: str
+    effect: Effect
+    because: str
+    tool: str
+    """Or a table's platform."""
+    owners: tuple[str, ...] = ()
+    table: str | None = None
+    """The URN of a check's table."""
+
+
+class Consequences(Answer, frozen=True):
+    checks: tuple[Consequence, ...] = ()
+    tasks: tuple[Consequence, ...] = ()
+    tables: tuple[Consequence, ...] = ()
+    dashboards: tuple[Consequence, ...] = ()
+    owners: dict[str, tuple[str, ...]] = {}
+    """Those of the changed tables themselves, by URN."""

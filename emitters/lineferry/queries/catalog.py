@@ -1,6 +1,6 @@
 """The questions that can be put to the store."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import cast
@@ -10,18 +10,22 @@ from lineferry.config.home import Home
 from lineferry.config.remote import find_remote
 from lineferry.config.settings import checked_env
 from lineferry.errors import InputError
+from lineferry.model import ProjectDefinition
 from lineferry.queries import walks
 from lineferry.queries.answers import (
+    Consequences,
     Direction,
     Finding,
     Health,
     Node,
     Schema,
+    TableChange,
     TableStatus,
     Verdict,
     Walk,
 )
 from lineferry.queries.causes import Causes, Explanation
+from lineferry.queries.consequences import find_consequences
 from lineferry.queries.gating import Rules, findings, run_findings
 from lineferry.queries.graph import Neighbours
 from lineferry.queries.health import RANK, first_failures
@@ -172,6 +176,26 @@ class Catalog:
         status, causes = self.status(table, history=1), Causes(self._store, self._nodes)
         found = tuple(map(causes.described, causes.first(status.urn)))
         return Explanation(table=status, causes=found)
+
+    def dbt_project(
+        self, name: str, env: str, *, with_sql: bool = True
+    ) -> ProjectDefinition | None:
+        """The project as it was last ingested in that env, if it was.
+
+        Without SQL and columns, which are most of it, it still gives the URN of each node.
+        """
+        from lineferry.sources.dbt.definitions import recall_definitions
+
+        return recall_definitions(self._store.memory(), name, env, with_sql=with_sql)
+
+    def consequences(
+        self, changes: Sequence[TableChange], *, project: str = "", judged: Sequence[str] = ()
+    ) -> Consequences:
+        """The checks, tasks, tables and dashboards that changes to some tables reach.
+
+        The dbt tests of `project` and the `judged` tables are left out, with all behind them.
+        """
+        return find_consequences(self._store, self._nodes, changes, project, judged)
 
     def _resolve(self, table: str) -> str:
         if self.is_empty:

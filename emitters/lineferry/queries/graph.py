@@ -74,7 +74,7 @@ class Graph:
             distance += 1
             neighbours, expanded, frontier = self.neighbours(frontier, direction), frontier, []
             for node in expanded:
-                for neighbour in self._within_env(start, node, neighbours.get(node, [])):
+                for neighbour in self.within_env(start, node, neighbours.get(node, [])):
                     origins[neighbour].append(node)
                     if neighbour not in distances:
                         distances[neighbour] = distance
@@ -88,7 +88,15 @@ class Graph:
                 pairs = [(target, source) for source, target in pairs]
             yield ColumnEdge(self.node(near), self.node(far), pairs, job)
 
-    def _within_env(self, start: str, node: str, neighbours: list[str]) -> list[str]:
+    def indirect_uses(self, nodes: Collection[str]) -> Iterator[ColumnEdge]:
+        """The readers whose use of these tables is known in full, even if it is only direct.
+
+        Each pair is a column, and the way in which it decides the reader's rows.
+        """
+        for near, far, pairs in self._entities.indirect_uses_of(self.spellings(nodes)):
+            yield ColumnEdge(self.node(near), self.node(far), pairs, None)
+
+    def within_env(self, start: str, node: str, neighbours: list[str]) -> list[str]:
         """A task that runs in several envs leads from a table only to those of the same env."""
         if not (is_table(start) and node.startswith("urn:li:dataJob:")):
             return neighbours

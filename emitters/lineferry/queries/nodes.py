@@ -9,7 +9,7 @@ import msgspec
 
 from lineferry.model import NO_LABELS, Column, Labels
 from lineferry.naming import urns
-from lineferry.queries.answers import Health, Kind, Node, Schema, SchemaColumn
+from lineferry.queries.answers import Health, Kind, Node, Place, Schema, SchemaColumn
 from lineferry.queries.graph import Graph
 from lineferry.queries.health import RANK, CheckJudge
 from lineferry.queries.runs import RunJudge
@@ -60,7 +60,7 @@ class Nodes:
     """`graph`, `checks` and `runs` remember what they have read, so share them."""
 
     def __init__(self, store: Store, now: int) -> None:
-        self._entities = store.entities
+        self._entities, self._results = store.entities, store.results
         self.graph = Graph(store)
         self.checks = CheckJudge(store, self.graph, now)
         self.runs = RunJudge(store, self.graph, now)
@@ -121,6 +121,17 @@ class Nodes:
                 )
             )
         return schemas
+
+    def check_names(self, places: Collection[Place]) -> dict[Place, tuple[str, ...]]:
+        """The checks on each column, and all checks of a table that is given without one."""
+        found = defaultdict(set)
+        for check in self._results.checks_on(self.graph.spellings({each.urn for each in places})):
+            table = self.graph.node(check.table)
+            found[table, ""].add(check.name)
+            found[table, (check.column or "").lower()].add(check.name)
+        return {
+            each: tuple(sorted(found[each.urn, (each.column or "").lower()])) for each in places
+        }
 
     def untraced_columns(self, nodes: Collection[str]) -> dict[str, set[str]]:
         """In lower case, for each of the nodes whose column lineage is incomplete."""

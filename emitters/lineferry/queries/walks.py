@@ -1,7 +1,7 @@
 """Walks up or down from a table, or from one of its columns."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from lineferry.model import ALL_COLUMNS
 from lineferry.queries.answers import Direction, Place, Step, Walk
@@ -27,6 +27,7 @@ def walk_column(
     trail = _ColumnTrail(graph, direction, Place(start, _spelling(nodes, start, column)))
     trail.follow(depth)
     fields = nodes.fields({place.urn for place in trail.distances} | set(trail.jobs.values()))
+    checks = nodes.check_names(trail.distances) if direction == "downstream" else {}
     first, *steps = (
         Step(
             **fields[place.urn],
@@ -34,6 +35,8 @@ def walk_column(
             column=place.column,
             reached_from=tuple(trail.origins[place]),
             task=fields[trail.jobs[place]]["name"] if place in trail.jobs else None,
+            uses=tuple(trail.uses.get(place, ())),
+            checks=checks.get(place, ()),
         )
         for place, distance in trail.distances.items()
     )
@@ -69,11 +72,14 @@ class _ColumnTrail:
         self.distances = {start: 0}
         self.origins: dict[Place, dict[Place, None]] = defaultdict(dict)
         self.jobs: dict[Place, str] = {}
+        self.uses: dict[Place, dict[str, None]] = defaultdict(dict)
         self.untraced: set[str] = set()
         self._graph = graph
         self._direction = direction
         self._places = {_key(start): start}
         self._onward: dict[tuple[str, str], list[tuple[str, str, str]]] = defaultdict(list)
+        self._deciding: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+        self._start = start.urn
         self._loaded: set[str] = set()
         self._neighbours: dict[str, list[str]] = {}
 
@@ -81,11 +87,12 @@ class _ColumnTrail:
         frontier, distance = list(self.distances), 0
         while frontier and (depth is None or distance < depth):
             distance += 1
-            self._load({place.urn for place in frontier} - self._loaded)
+            self._load({place.urn for place in frontier if place.column} - self._loaded)
+            wholes = [place.urn for place in frontier if not place.column]
+            readers = self._graph.neighbours(wholes, "downstream") if wholes else {}
             expanded, frontier = frontier, []
             for place in expanded:
-                for urn, column, job in sorted(self._onward.get(_key(place), ())):
-                    reached = self._places.setdefault((urn, column.lower()), Place(urn, column))
+                for reached, job in self._next(place, readers):
                     if reached not in self.distances:
                         self.distances[reached] = distance
                         frontier.append(reached)
@@ -93,6 +100,20 @@ class _ColumnTrail:
                         self.origins[reached][place] = None
                         if job and next(iter(self.origins[reached])) == place:
                             self.jobs.setdefault(reached, job)
+
+    def _next(self, place: Place, readers: dict[str, list[str]]) -> Iterator[tuple[Place, str]]:
+        """The columns that are made from a place, then the tables whose rows it decides."""
+        if place.column is None:
+            near = self._graph.within_env(self._start, place.urn, readers.get(place.urn, []))
+            decided = [(urn, "rows") for urn in near]
+        else:
+            for urn, column, job in sorted(self._onward.get(_key(place), ())):
+                yield self._places.setdefault((urn, column.lower()), Place(urn, column)), job
+            keys = (_key(place), (place.urn, ALL_COLUMNS))
+            decided = sorted(each for key in keys for each in self._deciding.get(key, ()))
+        for urn, use in decided:
+            self.uses[Place(urn)][use] = None
+            yield Place(urn), ""
 
     def find_gaps(self, nodes: Nodes) -> set[str]:
         """Return the partly traced models that may hide a step. What lies beyond is `untraced`."""
@@ -119,6 +140,10 @@ class _ColumnTrail:
             traced |= {(edge.near, edge.far), (edge.near, edge.job)}
             for near, far in edge.pairs:
                 self._onward[edge.near, near.lower()].append((edge.far, far, edge.job or ""))
+        for edge in self._graph.indirect_uses(tables) if self._direction == "downstream" else ():
+            traced.add((edge.near, edge.far))
+            for column, use in edge.pairs:
+                self._deciding[edge.near, column.lower()].append((edge.far, use))
         for table, neighbours in self._graph.neighbours(tables, self._direction).items():
             self._neighbours[table] = neighbours
             self.untraced.update(each for each in neighbours if (table, each) not in traced)

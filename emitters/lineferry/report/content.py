@@ -146,7 +146,14 @@ def _column_lineage(graph: Graph, numbers: Mapping[str, int]) -> list[Json]:
         if pairs and edge.far in numbers:
             sources[edge.near].append((numbers[edge.far], numbers.get(edge.job or ""), pairs))
             targets[edge.far].add(numbers[edge.near])
-    return [{"sources": sources[urn], "targets": sorted(targets[urn])} for urn in numbers]
+    decides: dict[str, list[object]] = defaultdict(list)
+    for edge in graph.indirect_uses(numbers):
+        if edge.pairs and edge.far in numbers:
+            decides[edge.near].append((numbers[edge.far], edge.pairs))
+    return [
+        {"sources": sources[urn], "targets": sorted(targets[urn])} | _filled(decides=decides[urn])
+        for urn in numbers
+    ]
 
 
 def _filled(**fields: object) -> Json:

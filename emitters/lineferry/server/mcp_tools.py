@@ -45,7 +45,7 @@ def build_server(home: Home = None, env: str | None = None) -> MCPServer[Any]:
     tools = _Tools(home, env)
     for tool in (
         *(tools.search, tools.schema, tools.lineage, tools.impact, tools.health),
-        *(tools.history, tools.why),
+        *(tools.history, tools.why, tools.change_impact),
     ):
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     return server
@@ -83,7 +83,8 @@ class _Tools:
     ) -> Json:
         """What a table or column is made from (upstream) or feeds (downstream), nearest first.
         `untraced` lists neighbours without column lineage, through which the column may pass.
-        `incomplete` lists models on the trail whose SQL was traced only in part."""
+        `incomplete` lists models on the trail whose SQL was traced only in part.
+        A step with `uses` has its rows decided by the column, as by a filter or a join."""
         with self._catalog() as catalog:
             ask = catalog.upstream if direction == "upstream" else catalog.downstream
             walk = ask(table, column=column, depth=depth)
@@ -97,6 +98,27 @@ class _Tools:
         downstream, and who owns them. `untraced` ones have no column lineage, and may be hit."""
         with self._catalog() as catalog:
             return _impact(catalog.downstream(table, column=column), limit)
+
+    def change_impact(
+        self,
+        head: Annotated[str, Field(description="The changed project's target folder or manifest.")],
+        base: Annotated[
+            str | None, Field(description="Production's. Default: what was last ingested.")
+        ] = None,
+        limit: Limit = 100,
+    ) -> Json:
+        """What an edit to a dbt project will break or change, worst first. Run `dbt compile`
+        before it. `breaks` will not build, `blocked` has a parent that will not, `changes` may
+        have other data, `grows` only gains columns, and `unknown` could not be analysed."""
+        from lineferry.impact import assess_impact
+
+        try:
+            impact = assess_impact(head, base=base, env=self._env, home=self._home)
+        except LineferryError as error:
+            raise ToolError(str(error)) from error
+        lists = ("models", "checks", "tasks", "tables", "dashboards")
+        found = {name: _listing(list(map(_brief, getattr(impact, name))), limit) for name in lists}
+        return _brief(impact) | found | {"owners": _listing(impact.owners, limit)}
 
     def health(self, table: TableName | None = None, limit: Limit = 50) -> Json:
         """Whether a table can be trusted: its checks from every tool with their last results, and

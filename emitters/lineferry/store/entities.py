@@ -132,7 +132,16 @@ class StoredEntities:
         rows = self._db.execute(
             f"""SELECT {near}, {far}, columns, CASE kind WHEN 'columns' THEN (
                     SELECT urn FROM entities WHERE subject = edges.subject AND kind = 'job') END
-                FROM edges WHERE columns IS NOT NULL AND {near} {AMONG}""",
+                FROM edges WHERE columns IS NOT NULL AND kind != 'uses' AND {near} {AMONG}""",
             [listed(urns)],
         )
         return ((one, other, _decode_pairs(columns), job) for one, other, columns, job in rows)
+
+    def indirect_uses_of(self, urns: Iterable[str]) -> Iterator[tuple[str, str, Pairs]]:
+        """One of `urns`, a reader, and pairs of a column and how it decides the reader's rows."""
+        rows = self._db.execute(
+            f"""SELECT upstream, downstream, columns FROM edges
+                WHERE kind = 'uses' AND upstream {AMONG}""",
+            [listed(urns)],
+        )
+        return ((one, other, _decode_pairs(pairs or b"[]")) for one, other, pairs in rows)

@@ -7,7 +7,7 @@ import click
 
 from lineferry._util.text import plain
 from lineferry.model import RunOutcome
-from lineferry.queries import Health, Node
+from lineferry.queries import Health, Node, Step
 
 _LOOKS = {
     Health.FAIL: ("✗", "red"),
@@ -62,6 +62,11 @@ def headline(
     if node.owners:
         parts.append(dim(f"owner {some_of(node.owners)}"))
     return "  ".join(parts)
+
+
+def use_words(step: Step) -> str:
+    """How a column decides the rows of a step. That it inherits rows matters only on its own."""
+    return ", ".join([use for use in step.uses if use != "rows"] or step.uses)
 
 
 def name_of(node: Node, *, with_env: bool) -> str:

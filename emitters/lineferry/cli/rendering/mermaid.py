@@ -5,6 +5,7 @@ import re
 import click
 
 from lineferry._util.text import plain
+from lineferry.cli.rendering.marks import use_words
 from lineferry.queries import Health, Step, Walk
 
 _SHAPES = {"table": '["{}"]', "task": '(["{}"])', "dashboard": '{{{{"{}"}}}}'}
@@ -26,7 +27,7 @@ def print_mermaid(walk: Walk) -> None:
             ends = (ids[place], ids[step.place])
             source, target = ends if walk.direction == "downstream" else ends[::-1]
             by_task = step.task and place == step.reached_from[0]
-            arrow = f'-->|"{_escaped(step.task or "")}"|' if by_task else "-->"
+            arrow = f'-->|"{escaped(step.task or "")}"|' if by_task else "-->"
             lines.append(f"{source} {arrow} {target}")
     for health, colour in _STROKES.items():
         if members := [ids[step.place] for step in steps if step.health is health]:
@@ -38,8 +39,9 @@ def print_mermaid(walk: Walk) -> None:
 def _label(step: Step) -> str:
     name = f"{step.name}.{step.column}" if step.column else step.name
     state = step.health.value if step.health else step.kind
-    return f"{_escaped(name)}<br>{_escaped(step.platform)}, {state}"
+    state += f"<br>{use_words(step)}" if step.uses else ""
+    return f"{escaped(name)}<br>{escaped(step.platform)}, {state}"
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return _UNSAFE.sub(lambda found: f"#{ord(found[0])};", plain(text))

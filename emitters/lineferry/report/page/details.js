@@ -66,7 +66,8 @@ function showHeading(node) {
 function columnsCard(node, chosen) {
   const { columns } = schemaOf(node.number);
   const ends = [...edgesInto(node).map((edge) => edge.to), ...edgesOutOf(node).map((edge) => edge.from)];
-  const traced = new Set(ends.map((name) => name.toLowerCase()));
+  const deciding = indirectUses(node).flatMap(([, pairs]) => pairs.map(([name]) => name));
+  const traced = new Set([...ends, ...deciding].map((name) => name.toLowerCase()));
   const rows = columns.map(([name, type, description]) => {
     const current = Boolean(chosen) && sameColumn(name, chosen);
     const label = traced.has(name.toLowerCase()) ? h("a", { href: address(node, name) }, name) : name;

@@ -118,7 +118,7 @@ class LineageGraph {
       },
       mark(state),
       h("b", {}, breakable(column ?? name)),
-      h("small", {}, column ? name : this.#caption(node)),
+      h("small", {}, column ? name : of.use ? `Indirect: ${of.use}` : this.#caption(node)),
     );
     return h("div", { class: "place" }, button, SIDES.map((side) => this.#handle(of, side)));
   }

@@ -47,7 +47,25 @@ function columnPlace(node, column) {
           .map((edge) => (edge.task ? carrierPlace(edge) : columnPlace(edge.source, edge.from)))
       : edgesOutOf(node)
           .filter((edge) => sameColumn(edge.from, column))
-          .map((edge) => (edge.task ? carrierPlace(edge) : columnPlace(edge.target, edge.to))),
+          .map((edge) => (edge.task ? carrierPlace(edge) : columnPlace(edge.target, edge.to)))
+          .concat(decidedBy(node, column)),
+  );
+}
+
+/** Each reader, with pairs of a column of the node and the way in which it decides rows there. */
+const indirectUses = (node) => columnLineageOf(node.number).decides ?? [];
+
+function decidedBy(node, column) {
+  return indirectUses(node).flatMap(([reader, pairs]) => {
+    const uses = pairs.filter(([name]) => name === "*" || sameColumn(name, column)).map(([, use]) => use);
+    return uses.length ? [rowsPlace(nodes[reader], [...new Set(uses)].join(", "))] : [];
+  });
+}
+
+/** A node, as far as a column decides its rows, or those of a table that it is made from. */
+function rowsPlace(node, use) {
+  return place(`${node.number}:${use}`, { node, use }, (side) =>
+    side === "downstream" ? [...node.downstream].sort(byNumber).map((next) => rowsPlace(next, "rows")) : [],
   );
 }
 

@@ -17,6 +17,7 @@ from lineferry.sources.dbt.artifacts import Sources
 from lineferry.sources.dbt.checks import CheckBuilder
 from lineferry.sources.dbt.contracts import Contracts
 from lineferry.sources.dbt.dates import Artifact, correct_times
+from lineferry.sources.dbt.definitions import remember_definitions
 from lineferry.sources.dbt.freshness import freshness_facts, last_loaded
 from lineferry.sources.dbt.history import read_history
 from lineferry.sources.dbt.inventory import dated, scope_of, with_inventories
@@ -60,6 +61,7 @@ def _reading(
         executions = read_history(files.named_results, files.matched_results, project, origin)
         skipped = {each.node for each in executions if each.status == "skipped"}
         finder = LineageFinder(project, skipped, workers)
+        remember_definitions(project)
         streams.append((project, _facts(project, finder, executions, artifacts.sources, origin)))
         completed += _completed(project, scope_of(project, origin))
     restated = (_restated(project, origin) for project in completed)

@@ -75,6 +75,21 @@ class Config(_ArtifactPart):
     # dbt 2.0's spelling.
     pre_hook: Hooks = None
     post_hook: Hooks = None
+    # What else decides where a node is built, and what it holds.
+    schema: Any = None
+    alias: Any = None
+    unique_key: Any = None
+    incremental_strategy: Any = None
+    incremental_predicates: Any = None
+    on_schema_change: Any = None
+    strategy: Any = None
+    updated_at: Any = None
+    check_cols: Any = None
+    hard_deletes: Any = None
+    snapshot_meta_column_names: Any = None
+    column_types: Any = None
+    delimiter: Any = None
+    sql_header: Any = None
 
 
 class DocumentedColumn(_ArtifactPart):
@@ -89,6 +104,17 @@ class DocumentedColumn(_ArtifactPart):
 
 class DependsOn(_ArtifactPart):
     nodes: list[str] | None = None
+    macros: list[str] | None = None
+
+
+class Checksum(_ArtifactPart):
+    name: str | None = None
+    checksum: str | None = None
+
+
+class Macro(_ArtifactPart):
+    macro_sql: str | None = None
+    depends_on: DependsOn | None = None
 
 
 class TestMetadata(_ArtifactPart):
@@ -146,11 +172,18 @@ class ManifestNode(_ArtifactPart):
     language: str | None = None
     raw_code: str | None = None
     compiled_code: str | None = None
+    unrendered_config: Mapping | None = None
     # Their names up to manifest v6.
     raw_sql: str | None = None
     compiled_sql: str | None = None
 
+    # Seeds.
+    checksum: Checksum | str | None = None  # A unit test's is a string.
+    root_path: str | None = None
+
     # Sources.
+    unrendered_database: str | None = None
+    unrendered_schema: str | None = None
     source_name: str | None = None
     identifier: str | None = None
     freshness: FreshnessCriteria | None = None
@@ -203,6 +236,7 @@ class Manifest(_ArtifactPart):
     semantic_models: dict[str, ManifestNode] | None = None
     metrics: dict[str, Relay] | None = None
     functions: dict[str, Relay] | None = None
+    macros: dict[str, Macro] | None = None
 
 
 class CatalogColumn(_ArtifactPart):
@@ -226,6 +260,11 @@ class CatalogTable(_ArtifactPart):
     metadata: CatalogMetadata = field(default_factory=CatalogMetadata)
     columns: dict[str, CatalogColumn] = {}
     stats: dict[str, Statistic] | None = None
+
+    def listed(self) -> tuple[tuple[str, str | None], ...]:
+        """The name and the type of each column, in order."""
+        ordered = sorted(self.columns.values(), key=lambda column: column.index or 0)
+        return tuple([(column.name, column.type) for column in ordered])
 
 
 class CatalogFile(_ArtifactPart):

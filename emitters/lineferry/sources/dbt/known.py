@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from msgspec import Struct, structs
 
 from lineferry import clock
-from lineferry.model import MemoryRecord
+from lineferry.model import MemoryRecord, NodeDefinition
 from lineferry.sources import Context
 from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest, ManifestNode
 
@@ -47,25 +47,35 @@ class KnownNodes(MemoryRecord):
         return sql, comments, [(each.metadata, each.stats) for each in tables]
 
     def table_of(self, node: ManifestNode) -> CatalogTable | None:
-        known = self.tables.get(_key(node))
+        known = self.tables.get(node_key(node))
         return known.table if known else None
 
     def has_changed_since_catalog(self, node: ManifestNode) -> bool:
-        known = self.tables.get(_key(node))
-        return known is not None and known.source != _checksum(node)
+        known = self.tables.get(node_key(node))
+        return known is not None and known.source != code_checksum(node)
 
     def last_compiled(self, node: ManifestNode) -> str | None:
         """The node's compiled SQL, even if its source has been edited since."""
-        known = None if node.compiled or not node.sql else self.sql.get(_key(node))
+        known = None if node.compiled or not node.sql else self.sql.get(node_key(node))
         return known.compiled if known else node.compiled
 
     def compiled(self, node: ManifestNode) -> str | None:
         """The compiled SQL of the node as it is written now."""
-        known = None if node.compiled else self.sql.get(_key(node))
-        return known.compiled if known and known.source == _checksum(node) else node.compiled
+        known = None if node.compiled else self.sql.get(node_key(node))
+        return known.compiled if known and known.source == code_checksum(node) else node.compiled
+
+    def completed(self, definition: NodeDefinition) -> NodeDefinition:
+        """With the SQL and the columns that are known of the node as it is defined there."""
+        sql, table = self.sql.get(definition.known_as), self.tables.get(definition.known_as)
+        is_current = table and (table.source == definition.code or definition.language != "sql")
+        return structs.replace(
+            definition,
+            sql=sql.compiled if sql and sql.source == definition.code else None,
+            columns=table.table.listed() if table and is_current else (),
+        )
 
     def last_loaded(self, node: ManifestNode) -> int | None:
-        return self.loaded_at.get(_key(node))
+        return self.loaded_at.get(node_key(node))
 
     def learn(
         self,
@@ -82,11 +92,11 @@ class KnownNodes(MemoryRecord):
             if self.catalog is None or times[0] >= self.catalog[0]:
                 self.catalog = (times[0], about.dbt_schema_version, about.dbt_version or "")
         for name, node in nodes.items():
-            key = _key(node)
+            key = node_key(node)
             if name in tables and (key not in self.tables or times >= self.tables[key].at):
-                self.tables[key] = _KnownTable(times, _checksum(node), tables[name])
+                self.tables[key] = _KnownTable(times, code_checksum(node), tables[name])
             if node.compiled and (key not in self.sql or at >= self.sql[key].at):
-                self.sql[key] = _KnownSql(at, _checksum(node), node.compiled)
+                self.sql[key] = _KnownSql(at, code_checksum(node), node.compiled)
             if name in loaded_at:
                 self.loaded_at[key] = max(loaded_at[name], self.loaded_at.get(key, 0))
 
@@ -94,7 +104,7 @@ class KnownNodes(MemoryRecord):
         """Drop the catalog that no run has given since, and the SQL of nodes that are gone."""
         self.tables = {key: each for key, each in self.tables.items() if each.at[1] >= cutoff}
         if old := {key for key, each in self.sql.items() if each.at < cutoff}:
-            for key in old.difference(map(_key, nodes.values())):
+            for key in old.difference(map(node_key, nodes.values())):
                 del self.sql[key]
 
 
@@ -130,14 +140,14 @@ def newer_manifest(
     if newest and newest.at > at:
         return newest if newest.manifest else None
     metadata = structs.replace(manifest.metadata, generated_at=None)
-    kept = None if is_complete else structs.replace(manifest, metadata=metadata)
+    kept = None if is_complete else structs.replace(manifest, metadata=metadata, macros=None)
     context.memory.remember(scope, IncompleteManifest(at, kept))
     return None
 
 
-def _key(node: ManifestNode) -> str:
+def node_key(node: ManifestNode) -> str:
     return f"{node.unique_id} {node.database}.{node.schema}.{node.alias or node.identifier}"
 
 
-def _checksum(node: ManifestNode) -> int:
+def code_checksum(node: ManifestNode) -> int:
     return zlib.crc32((node.sql or "").encode())

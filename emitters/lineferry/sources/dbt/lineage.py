@@ -10,10 +10,11 @@ from lineferry.sources.dbt.artifacts import ManifestNode
 from lineferry.sources.dbt.columns import column_names
 from lineferry.sources.dbt.jinja import UNKNOWN, Renderer
 from lineferry.sources.dbt.lookup import NodeLookup, is_storage
+from lineferry.sources.dbt.macros import hooks_of
 from lineferry.sources.dbt.project import DbtDataset, Project, meta_of
 from lineferry.sources.dbt.side_tables import version_pointer
 from lineferry.sources.dbt.tracing import Tracer
-from lineferry.sql import Name, OutputColumn, ScriptLineage
+from lineferry.sql import Name, OutputColumn, QueryLineage, ScriptLineage
 
 _Resolved = Mapping[Name | str, str | None]
 
@@ -24,10 +25,16 @@ class EdgeCollector:
     def __init__(self) -> None:
         self._into: dict[str, dict[str, dict[tuple[str, str], None]]] = defaultdict(dict)
         self._copies: set[str] = set()
+        self._uses: dict[tuple[str, str], tuple[tuple[str, str], ...]] = {}
 
     def add(self, upstream: str | None, target: str, pairs: Iterable[tuple[str, str]] = ()) -> None:
         if upstream and upstream != target:
             self._into[target].setdefault(upstream, {}).update(dict.fromkeys(pairs))
+
+    def add_uses(self, upstream: str, target: str, uses: Iterable[tuple[str, str]]) -> None:
+        """Say which columns of the upstream decide the target's rows, even if none does."""
+        earlier = self._uses.get((upstream, target), ())
+        self._uses[upstream, target] = tuple(dict.fromkeys([*earlier, *uses]))
 
     def add_copy(self, upstream: str, target: str, columns: Iterable[str]) -> None:
         self._copies.add(target)
@@ -42,7 +49,10 @@ class EdgeCollector:
         return [
             Lineage(
                 target,
-                tuple(Upstream(urn, tuple(pairs)) for urn, pairs in self._into[target].items()),
+                tuple(
+                    Upstream(urn, tuple(pairs), self._uses.get((urn, target)))
+                    for urn, pairs in self._into[target].items()
+                ),
                 copy=target in self._copies,
                 overwrite=target == owned,
             )
@@ -63,7 +73,7 @@ class LineageFinder:
         if self._options.infer_dbt_schemas:
             self.tracer.start(workers)
         for dataset in project.datasets:
-            if dataset.wanted and dataset.table and (hooks := _hooks(dataset.node)):
+            if dataset.wanted and dataset.table and (hooks := hooks_of(dataset.node)):
                 self._trace_script(dataset.node, hooks, "a hook")
         for node in project.nodes.values():
             singular = node.kind == "test" and node.test_metadata is None
@@ -150,6 +160,8 @@ class LineageFinder:
             path = self.lookup.urn(uri, dataset.id)
             urns[uri] = None if path in declared else path
         self._add_flow(urns, traced.columns, urns, dataset.urn, edges, columns)
+        if self._options.include_column_lineage:
+            self._add_uses(traced, urns, dataset.urn, edges)
         if dataset.parents and self._options.include_column_lineage:
             # What a function reads is a parent too, though no SQL of the model names it.
             declared_ids = getattr(dataset.node.depends_on, "nodes", None) or ()
@@ -158,6 +170,16 @@ class LineageFinder:
             if gaps:
                 self.untraced[dataset] = tuple(gaps)
                 project.notices.warn(untraced.subject(dataset.id, gaps), untraced.REASON)
+
+    def _add_uses(
+        self, traced: QueryLineage, urns: _Resolved, target: str, edges: EdgeCollector
+    ) -> None:
+        spell = self._project.names.column
+        for name in traced.tables:
+            uses = [(spell(each.column), each.use) for each in traced.uses if each.table == name]
+            # A star over unknown columns may pass on any of them, so the use is not known in full.
+            if (urn := urns[name]) and (uses or traced.complete):
+                edges.add_uses(urn, target, uses)
 
     def _add_hooks(self, dataset: DbtDataset, script: ScriptLineage, edges: EdgeCollector) -> None:
         urns = self._resolve(script, dataset.node)
@@ -234,15 +256,6 @@ def _named(script: ScriptLineage) -> Iterator[Name | str]:
     yield from script.reads
     for flow in script.flows:
         yield from (flow.target, *flow.sources)
-
-
-def _hooks(node: ManifestNode) -> list[str]:
-    config, found = node.config, []
-    for hooks in (config.pre_hooks or config.pre_hook, config.post_hooks or config.post_hook):
-        for hook in [hooks] if isinstance(hooks, str) else hooks or ():
-            if sql := hook if isinstance(hook, str) else hook.sql:
-                found.append(sql)
-    return found
 
 
 def _locations(node: ManifestNode) -> list[str]:

@@ -1,7 +1,7 @@
 """One dbt project as a graph: its nodes, their URNs, and which of them the recipe wants."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -66,15 +66,15 @@ class Project:
         self.notices = context.notices
         self.nodes = _all_nodes(manifest)
         self.relays = (manifest.metrics or {}) | (manifest.functions or {})
-        self.name = manifest.metadata.project_name or _main_package(self.nodes.values())
+        self.name = project_name(manifest)
         self.adapter = manifest.metadata.adapter_type or options.target_platform or ""
         platform = options.target_platform or platform_of_tool(self.adapter)
         instance = self.name if options.many_projects else options.platform_instance
         self.names = DbtNames(options, context, self.name, platform, instance)
         self.urn = self.names.on_dbt(self.name)
         self.in_catalog = catalog.tables if catalog else {}
-        key = f"{self.urn} {options.target_platform_instance}"
-        self.known = update_known(key, self.nodes, at, catalog, loaded_at, context)
+        self.known_key = f"{self.urn} {options.target_platform_instance}"
+        self.known = update_known(self.known_key, self.nodes, at, catalog, loaded_at, context)
         self.by_id = self._datasets()
         for dataset in self.by_id.values():
             dataset.parents = [
@@ -235,7 +235,10 @@ def _all_nodes(manifest: Manifest) -> dict[str, ManifestNode]:
     return nodes
 
 
-def _main_package(nodes: Iterable[ManifestNode]) -> str:
-    """Manifests before v10 do not name their project."""
+def project_name(manifest: Manifest) -> str:
+    """Manifests before v10 do not name their project, so its main package stands for it."""
+    if manifest.metadata.project_name:
+        return manifest.metadata.project_name
+    nodes = _all_nodes(manifest).values()
     packages = Counter(node.package_name for node in nodes if node.package_name)
     return packages.most_common(1)[0][0] if packages else "dbt"

@@ -231,7 +231,10 @@ def _joined(query: QueryLineage, other: QueryLineage) -> QueryLineage:
     untraced = tuple(
         each for each in query.untraced if each.name in still or not more.get(each.name)
     )
-    return msgspec.structs.replace(query, columns=tuple(columns), untraced=untraced)
+    uses = {(each.table, each.column.lower(), each.use): each for each in other.uses + query.uses}
+    return msgspec.structs.replace(
+        query, columns=tuple(columns), untraced=untraced, uses=tuple(sorted(uses.values()))
+    )
 
 
 def _key(dataset: DbtDataset) -> str:

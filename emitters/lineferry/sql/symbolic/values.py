@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from sqlglot import exp
 
 from lineferry.sql.keywords import DATE_PARTS, is_keyword, may_be_keyword
-from lineferry.sql.meaning import types
-from lineferry.sql.meaning.frame import Frame
-from lineferry.sql.meaning.terms import (
+from lineferry.sql.names import identifier_argument
+from lineferry.sql.records import SqlError, Use
+from lineferry.sql.symbolic import types
+from lineferry.sql.symbolic.frame import Frame
+from lineferry.sql.symbolic.terms import (
     AGGREGATE,
     EXPANSION,
     WINDOW,
@@ -23,8 +25,6 @@ from lineferry.sql.meaning.terms import (
     Value,
     used,
 )
-from lineferry.sql.names import identifier_argument
-from lineferry.sql.records import SqlError, Use
 
 _MIRRORED: dict[type, str] = {exp.GT: "lt", exp.GTE: "lte"}
 _SYMMETRIC = frozenset({exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Add, exp.Mul})

@@ -9,9 +9,9 @@ from typing import Protocol
 from sqlglot import exp
 
 from lineferry.sql.keywords import is_metadata_column
-from lineferry.sql.meaning.terms import Flaw, SymbolicTable, TermPool, Value
 from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import Name, Use
+from lineferry.sql.symbolic.terms import Flaw, SymbolicTable, TermPool, Value
 
 
 class QueryEvaluator(Protocol):

@@ -7,10 +7,14 @@ from itertools import zip_longest
 from msgspec.structs import replace
 from sqlglot import exp
 
-from lineferry.sql.meaning.frame import Frame
-from lineferry.sql.meaning.joins import pivoted, read_from, with_names
-from lineferry.sql.meaning.selects import limited, select, sort_keys
-from lineferry.sql.meaning.terms import (
+from lineferry.sql.parsing import check_size, parse
+from lineferry.sql.platforms import DialectRules
+from lineferry.sql.records import Name, SqlError
+from lineferry.sql.resolver import resolving
+from lineferry.sql.symbolic.frame import Frame
+from lineferry.sql.symbolic.joins import pivoted, read_from, with_names
+from lineferry.sql.symbolic.selects import limited, select, sort_keys
+from lineferry.sql.symbolic.terms import (
     Flaw,
     NamedValue,
     RowSet,
@@ -19,12 +23,8 @@ from lineferry.sql.meaning.terms import (
     Value,
     used,
 )
-from lineferry.sql.meaning.types import common_type
-from lineferry.sql.meaning.values import evaluate
-from lineferry.sql.parsing import check_size, parse
-from lineferry.sql.platforms import DialectRules
-from lineferry.sql.records import Name, SqlError
-from lineferry.sql.resolver import resolving
+from lineferry.sql.symbolic.types import common_type
+from lineferry.sql.symbolic.values import evaluate
 
 
 def parse_query(sql: str, platform: DialectRules) -> exp.Expr:

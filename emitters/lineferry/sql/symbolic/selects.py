@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from sqlglot import exp
 
-from lineferry.sql.meaning import types
-from lineferry.sql.meaning.frame import Frame
-from lineferry.sql.meaning.joins import add_joins, read_from
-from lineferry.sql.meaning.terms import (
+from lineferry.sql.records import SqlError
+from lineferry.sql.symbolic import types
+from lineferry.sql.symbolic.frame import Frame
+from lineferry.sql.symbolic.joins import add_joins, read_from
+from lineferry.sql.symbolic.terms import (
     AGGREGATE,
     EXPANSION,
     WINDOW,
@@ -19,8 +20,7 @@ from lineferry.sql.meaning.terms import (
     Value,
     used,
 )
-from lineferry.sql.meaning.values import conditions, evaluate, expand, from_arguments, is_star
-from lineferry.sql.records import SqlError
+from lineferry.sql.symbolic.values import conditions, evaluate, expand, from_arguments, is_star
 
 _UNDERSTOOD = frozenset(
     {"with_", "expressions", "from_", "joins", "laterals", "where", "group", "having", "qualify"}

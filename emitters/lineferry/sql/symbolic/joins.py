@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 from sqlglot import exp
 
-from lineferry.sql.meaning.frame import Binding, Frame
-from lineferry.sql.meaning.terms import NamedValue, RowSet, SymbolicTable, Unlisted, Value, used
-from lineferry.sql.meaning.values import conditions, evaluate, from_arguments, operands
 from lineferry.sql.names import table_name
 from lineferry.sql.records import Name, SqlError
+from lineferry.sql.symbolic.frame import Binding, Frame
+from lineferry.sql.symbolic.terms import NamedValue, RowSet, SymbolicTable, Unlisted, Value, used
+from lineferry.sql.symbolic.values import conditions, evaluate, from_arguments, operands
 
 _NAMING = ("this", "db", "catalog", "alias", "joins", "laterals", "pivots", "hints", "with_")
 

@@ -17,7 +17,7 @@ Term = int
 AGGREGATE, WINDOW, EXPANSION = 1, 2, 4
 
 
-class Cause(NamedTuple):
+class ChangedInput(NamedTuple):
     """A changed input on which something depends. It explains a difference and never makes one."""
 
     table: str
@@ -28,7 +28,7 @@ class Cause(NamedTuple):
     """Only if the column had quite another type before."""
 
 
-Causes = frozenset[Cause]
+Causes = frozenset[ChangedInput]
 NO_CAUSES: Causes = frozenset()
 
 

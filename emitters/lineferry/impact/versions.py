@@ -1,0 +1,140 @@
+"""One version of a project: read from dbt's artifacts, or as the store recorded it."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import structs
+
+from lineferry._util.parallel import spare_cores
+from lineferry.errors import InputError
+from lineferry.model import NodeDefinition, ProjectDefinition
+from lineferry.sources.dbt import artifacts
+from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest, Metadata
+from lineferry.sources.dbt.definitions import define
+from lineferry.sources.dbt.project import project_name
+from lineferry.sources.files import File, Finder
+from lineferry.sql import Name
+
+_REMEDY = "run `dbt compile` to write it"
+_WORTH_A_WORKER = 3_000_000
+_BULK = dict.fromkeys(
+    ("raw_code", "compiled_code", "raw_sql", "compiled_sql", "columns", "description")
+)
+
+
+class _Parts(NamedTuple):
+    project: ProjectDefinition
+    manifest: Manifest
+    folder: str
+
+
+class ProjectVersion:
+    def __init__(
+        self, project: ProjectDefinition, manifest: Manifest | None = None, folder: str = ""
+    ) -> None:
+        """A version from the store has no manifest and no folder."""
+        self.project = project
+        self.manifest = manifest
+        self.folder = folder
+        self.nodes = {node.id: node for node in project.nodes}
+        self._by_table: dict[str, list[NodeDefinition]] = defaultdict(list)
+        for node in sorted(project.nodes, key=is_source):
+            if node.relation:
+                self._by_table[_bare(node.relation[-1])].append(node)
+
+    def find(self, name: Name) -> NodeDefinition | None:
+        """The node behind a name in SQL. One that builds the table goes before a source."""
+        parts = tuple(map(_bare, name))
+        for node in self._by_table.get(parts[-1], ()):
+            pairs = zip(reversed(node.relation), reversed(parts), strict=False)
+            if all(not ours or _bare(ours) == theirs for ours, theirs in pairs):
+                return node
+        return None
+
+    def inlined_parents(self, node: NodeDefinition) -> Iterator[NodeDefinition]:
+        """Its parents, and those that its ephemeral parents bring into its SQL."""
+        pending, seen = list(node.parents), set(node.parents)
+        for parent in filter(None, map(self.nodes.get, pending)):
+            yield parent
+            if not parent.relation:
+                pending += [each for each in parent.parents if each not in seen]
+                seen.update(parent.parents)
+
+
+def is_source(node: NodeDefinition) -> bool:
+    return node.id.startswith("source.")
+
+
+def name_of(unique_id: str) -> str:
+    """As dbt selects it: `orders`, `orders.v2`, or `raw.orders` for a source."""
+    return unique_id.split(".", 2)[-1]
+
+
+def read_versions(head: str, base: str | None) -> tuple[ProjectVersion, ProjectVersion | None]:
+    """Each is a target folder, a project folder that has one, or a manifest."""
+    file = _find_manifest(head)
+    with spare_cores(
+        wanted=bool(base) and file.size > _WORTH_A_WORKER, preload=__name__
+    ) as workers:
+        paths = [] if base is None else [base]
+        bases = (
+            workers.map_ahead(_read_base, paths, str, _Parts) if workers else map(_read_base, paths)
+        )
+        new = ProjectVersion(*_read(file, {}))
+        old = next(bases, None)
+    return new, ProjectVersion(*old) if old else None
+
+
+def _read_base(path: str) -> _Parts:
+    """With the catalog beside it, and little enough of the manifest to pass between processes."""
+    file = _find_manifest(path)
+    catalogs = Finder().find(posixpath.join(posixpath.dirname(file.name), "catalog.json"))
+    tables = artifacts.decode(catalogs[0], CatalogFile).tables if catalogs else {}
+    project, manifest, folder = _read(file, tables)
+    nodes = {
+        node.id: structs.replace(manifest.nodes[node.id], **_BULK)
+        for node in project.nodes
+        if not is_source(node)
+    }
+    slim = Manifest(metadata=Metadata(), nodes=nodes, sources=manifest.sources)
+    return _Parts(project, slim, folder)
+
+
+def _read(file: File, tables: dict[str, CatalogTable]) -> _Parts:
+    manifest = artifacts.decode(file, Manifest, f"Check the path, or {_REMEDY}.")
+    name = project_name(manifest)
+    project = define(manifest, name, int(manifest.metadata.generated_at or 0))
+    nodes = [
+        structs.replace(
+            node,
+            sql=None if is_source(node) else manifest.nodes[node.id].compiled,
+            columns=tables[node.id].listed() if node.id in tables else (),
+        )
+        for node in project.nodes
+    ]
+    project = structs.replace(project, nodes=tuple(nodes))
+    return _Parts(project, manifest, posixpath.dirname(file.name))
+
+
+def _find_manifest(path: str) -> File:
+    files = Finder().require(_manifest_path(path), remedy=_REMEDY)
+    if len(files) > 1:
+        raise InputError(f"{path} matches {len(files)} files. Name one.")
+    return files[0]
+
+
+def _manifest_path(path: str) -> str:
+    if "://" in path and not path.startswith("file://"):
+        return path if path.endswith(".json") else posixpath.join(path, "manifest.json")
+    local = Path(path.removeprefix("file://")).expanduser()
+    if not local.is_dir():
+        return path
+    is_project = not (local / "manifest.json").exists() and (local / "dbt_project.yml").exists()
+    return str(local / ("target/manifest.json" if is_project else "manifest.json"))
+
+
+def _bare(part: str) -> str:
+    return part.strip('"`').lower()
