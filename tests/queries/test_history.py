@@ -13,7 +13,7 @@ from tests.alerts.scans import HOUR, scan_facts
 from tests.support.dbt import DbtProject, millis, warehouse
 from tests.support.events import ingest_events, listener_event, mysql, task_event
 from tests.support.facts import NOON, ORDERS, check, reads, result, table
-from tests.support.recipes import carry, status
+from tests.support.recipes import carry, status, write_settings
 from tests.support.tools import ROOT
 
 DAY = 24 * 60
@@ -82,6 +82,20 @@ def test_a_sparkline_of_many_values_keeps_the_odd_one(shop, cli):
     rows = [5 if n == 301 else 1000 for n in range(600)]
     carry([Profile(warehouse("revenue"), millis(n), each) for n, each in enumerate(rows)])
     assert f"row_count   {'█' * 30}▁{'█' * 29}  1,000" in cli("history", "revenue").stdout
+
+
+def test_an_unusual_value_shows_in_history_and_why(shop, cli):
+    write_settings(monitors=True)
+    for days in (range(-30, 7), [7]):
+        rows = {day: 4000 if day == 7 else 10_000 + day % 3 for day in days}
+        carry([Profile(warehouse("revenue"), millis(d * DAY), n) for d, n in rows.items()])
+    entries = json.loads(cli("history", "revenue", "--json").stdout)
+    (odd,) = (each for each in entries if each.get("unusual"))
+    assert odd["value"] < odd["expected"][0] < 10_000 < odd["expected"][1]
+    assert "change" not in {each["kind"] for each in entries}
+    assert "▁  4,000, usually " in cli("history", "revenue").stdout
+    for command in ("history", "why"):
+        assert cli(command, "revenue").stdout.count(": 4,000 rows; ") == 1
 
 
 def test_why_names_the_failed_build_and_the_edit_before_it(shop, cli):

@@ -109,6 +109,10 @@ def _opposite(kind: str) -> str:
 
 
 def _of_checks(facts: Sequence[Description], kind: ChangeKind, at: int) -> Iterator[KeptChange]:
-    for fact in facts:
-        if isinstance(fact, Check) and not (fact.transient or fact.never_runs):
+    """Only those that people write: a scan's own error and a monitor come and go by themselves."""
+    for fact in (each for each in facts if isinstance(each, Check)):
+        # Here, so that an ingest in which no check comes or goes need not load the queries.
+        from lineferry.queries.metrics import MONITOR_TOOL
+
+        if not (fact.transient or fact.never_runs or fact.tool == MONITOR_TOOL):
             yield KeptChange(at=at, urn=fact.table, change=kind, name=fact.name, other=fact.urn)

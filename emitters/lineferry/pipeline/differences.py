@@ -5,7 +5,6 @@ What either leaves unknown is no difference, and neither is what one has merely 
 
 import ast
 from collections.abc import Iterator, Sequence
-from difflib import unified_diff
 from typing import NamedTuple
 
 from lineferry.model import Column, Dashboard, Description, Job, Model, Table, edges_in
@@ -85,6 +84,8 @@ def _python(code: str) -> str:
 
 
 def _diff(before: str, after: str) -> str:
+    from difflib import unified_diff
+
     lines = unified_diff(before.splitlines(), after.splitlines(), "before", "after", lineterm="")
     diff = "\n".join(lines)
     return diff if len(diff) <= _LONGEST_DIFF else f"{diff[:_LONGEST_DIFF]}\n… the rest is cut off"

@@ -42,7 +42,9 @@ def evidence(result: Result) -> str:
         stored = result.details.get("failing_rows_table")
         parts.append(f"{rows} in {stored}" if stored else rows)
     if result.value is not None and result.value != result.failing_rows:
-        parts.append(f"value {figure(result.value)}")
+        value = figure(result.value)
+        if not (result.message or "").startswith(f"{value} rows;"):  # As a monitor puts it.
+            parts.append(f"value {value}")
     if result.message:
         parts.append(" ".join(result.message.split()))
     return "; ".join(parts)

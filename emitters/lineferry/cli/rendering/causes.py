@@ -25,7 +25,8 @@ def print_explanation(explanation: Explanation, *, with_env: bool) -> None:
         lines.append(headline(table, bold=True, with_env=with_env))
         if table.failing_since:
             lines.append(f"  {failing_since(table.failing_since, clock.now())}")
-        lines += _failures([e for e in table.checks if e.health.failing], table.failed_runs)
+        troubled = [e for e in table.checks if e.health.failing or e.health is Health.WARN]
+        lines += _failures(troubled, table.failed_runs)
         lines += mute_lines(table.mutes)
         if not causes:
             lines.append(f"No table fails {'here or ' * (table.kind == 'table')}upstream.")

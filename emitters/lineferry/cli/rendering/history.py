@@ -45,7 +45,8 @@ def print_history(
         age = duration(since / timedelta(milliseconds=1))
         lines.append(f"Nothing in the last {age}; --since looks further back.")
     measured = [each for each in entries if isinstance(each, MeasurementEntry)]
-    events = [e for e in entries if not isinstance(e, MeasurementEntry) or e.unusual]
+    # An unusual value has a line too, as the result of its monitor.
+    events = [each for each in entries if not isinstance(each, MeasurementEntry)]
     for part in (list(_sparklines(measured)), list(_events(events, node))):
         lines += ["", *part] if part else []
     print_lines(lines)
@@ -74,7 +75,7 @@ def _dated(at: int, mark: str, text: str) -> str:
     return f"{dim(moment(at))}  {mark} {one_line(text, _LONGEST_LINE)}"
 
 
-def _events(entries: Sequence[HistoryEntry], node: Node) -> Iterator[str]:
+def _events(entries: Sequence[ChangeEntry | RunEntry | ResultEntry], node: Node) -> Iterator[str]:
     """The passes of one run share a line."""
     for run, group in groupby(entries, lambda e: e.run if isinstance(e, ResultEntry) else None):
         own = list(group)
@@ -87,9 +88,6 @@ def _events(entries: Sequence[HistoryEntry], node: Node) -> Iterator[str]:
                 yield from change_lines(entry, of)
             elif isinstance(entry, RunEntry):
                 yield run_line(entry)
-            elif isinstance(entry, MeasurementEntry):
-                said = f"{entry.metric} is unusual: {_reading(entry)}"
-                yield _dated(entry.at, sign(Health.WARN), said)
             elif not (are_merged and entry.outcome is Outcome.PASS):
                 said = f"{entry.name}: {entry.evidence}" if entry.evidence else entry.name
                 yield _dated(entry.at, sign(Health(entry.outcome.value)), said)
