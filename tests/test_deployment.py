@@ -1,5 +1,7 @@
-"""docs/deployment.md's crontab and containers, run with their paths moved into a scratch folder."""
+"""The crontab, the Dockerfile and the manifest, with their paths moved to a scratch folder."""
 
+import json
+import os
 import re
 import subprocess
 import sys
@@ -10,32 +12,36 @@ import requests
 import yaml
 
 from lineferry.demo import DATA
-from tests.support.events import event, job_urn, mysql
+from tests.support import soda
+from tests.support.installing import install
 from tests.support.recipes import recipe, write_yaml
 from tests.support.tools import QUIET, ROOT, free_port, wait_until
 
+PAGE = ROOT / "docs/deployment.md"
 
-@pytest.fixture
-def blocks(hub, workspace):
-    page = (ROOT / "docs/deployment.md").read_text()
+
+def moved(file, hub, port=5000):
+    text = file.read_text()
     for old, new in {
+        "5000": port,
         "/opt/lineferry": sys.prefix,
-        "/etc/lineferry": workspace,
-        "/var/lib/lineferry": workspace / "lasting",
+        "/etc/lineferry": Path.cwd(),
+        "/tmp/lineferry.yml": Path("of-the-pod.yml").absolute(),
+        "/var/lib/lineferry": Path("lasting").absolute(),
         "http://localhost:8080": hub.url,
+        "http://datahub-gms:8080": hub.url,
         "0.0.0.0": "127.0.0.1",
-        "5000": free_port(),
     }.items():
-        page = page.replace(old, str(new))
-    settings, *others = re.findall(r"^```\w+\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    Path("lineferry.yml").write_text(settings)
+        text = text.replace(old, str(new))
+    return text
+
+
+def test_the_crontab_delivers_after_an_outage(hub):
+    blocks = dict(re.findall(r"^```(\w+)\n(.*?)^```", moved(PAGE, hub), re.MULTILINE | re.DOTALL))
+    Path("lineferry.yml").write_text(blocks["yaml"])
     write_yaml("dbt.yml", recipe("dbt", manifest_path=DATA / "manifest.json"))
-    return dict(zip(("crontab", "kubernetes"), others, strict=True))
-
-
-def test_the_crontab_delivers_after_an_outage(blocks, hub):
-    variables = dict(re.findall(r"^(\w+)=(.*)", blocks["crontab"], re.MULTILINE))
-    ingest, flush = (line.split(maxsplit=5)[5] for line in blocks["crontab"].splitlines()[2:])
+    variables = dict(re.findall(r"^(\w+)=(.*)", blocks["cron"], re.MULTILINE))
+    ingest, flush = (line.split(maxsplit=5)[5] for line in blocks["cron"].splitlines()[2:])
 
     def as_cron(command):
         environment = variables | QUIET
@@ -50,27 +56,41 @@ def test_the_crontab_delivers_after_an_outage(blocks, hub):
     assert hub.urns("assertion")
 
 
-def test_the_containers_share_a_home_and_deliver(blocks, hub):
-    specs = {each["kind"]: each["spec"] for each in yaml.safe_load(blocks["kubernetes"])["items"]}
-    (receiver,) = specs["Deployment"]["template"]["spec"]["containers"]
-    (job,) = specs["CronJob"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+@pytest.mark.tools
+def test_the_images_installation_runs_the_manifests_command(hub, postgres, cli, monkeypatch):
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    for *sources, target in map(str.split, re.findall(r"^COPY (.*)", dockerfile, re.MULTILINE)):
+        Path("src").mkdir(exist_ok=True)
+        subprocess.run(["cp", "-r", *(ROOT / each for each in sources), f".{target}"], check=True)
+    (python,) = re.findall(r"^FROM python:([\d.]+)", dockerfile)
+    (package,) = re.findall(r'^RUN pip install .*"(.*)"', dockerfile, re.MULTILINE)
+    install(python, f".{package}")
 
-    def start(container):
-        variables = {each["name"]: each["value"] for each in container["env"]}
-        variables |= {"PATH": str(Path(sys.executable).parent), "LINEFERRY_SERVE_TOKEN": "secret"}
-        return subprocess.Popen(
-            container["command"], env=variables | QUIET, cwd="/", stdout=subprocess.PIPE, text=True
-        )
+    port = free_port()
+    manifest = moved(ROOT / "deploy/kubernetes.yml", hub, port)
+    settings, deployment, service = yaml.safe_load_all(manifest)
+    pod = deployment["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    (default_command,) = re.findall(
+        r"^CMD (.*)", moved(ROOT / "Dockerfile", hub, port), re.MULTILINE
+    )
+    assert " ".join(json.loads(default_command)) in container["command"][-1]
+    assert ("volumes" in pod, service["spec"]["ports"]) == (False, [{"port": port}])
 
-    with start(receiver) as server:
+    secret = dict(re.findall(r"--from-literal=(\w+)=(\S+)", PAGE.read_text()))
+    secret["LINEFERRY_STORE"] = postgres.url(postgres.create_database())
+    machine = {"PATH": f"{Path('venv/bin').absolute()}:{os.defpath}", "HOME": str(Path.cwd())}
+    variables = settings["data"] | secret | machine | QUIET
+    url = f"http://127.0.0.1:{port}"
+    with subprocess.Popen(container["command"], env=variables, stdout=subprocess.PIPE) as server:
         try:
-            url, probe = server.stdout.readline().split()[1], receiver["readinessProbe"]["httpGet"]
-            assert requests.get(f"http://127.0.0.1:{probe['port']}{probe['path']}").ok
-            headers = {"Authorization": "Bearer secret"}
-            assert requests.post(url, json=event(inputs=[mysql("a")]), headers=headers).ok
-            with start(job) as ingest:
-                assert "none waiting" in ingest.communicate()[0]
-            wait_until(lambda: job_urn() in hub.urns("dataJob"))
+            assert url.encode() in server.stdout.readline()
+            assert requests.get(url + container["readinessProbe"]["httpGet"]["path"]).ok
+            monkeypatch.setenv("LINEFERRY_URL", url)
+            monkeypatch.setenv("LINEFERRY_TOKEN", secret["LINEFERRY_SERVE_TOKEN"])
+            soda.read_scans(None, soda.write_scan(0, soda.check("row_count > 0")))
+            monkeypatch.setenv("LINEFERRY_TOKEN", secret["LINEFERRY_SERVE_READ_TOKEN"])
+            assert cli("gate", "orders").exit_code == 0
+            wait_until(lambda: hub.health(soda.table("orders")) == "PASS")
         finally:
             server.terminate()
-    assert hub.urns("assertion")

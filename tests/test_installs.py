@@ -1,7 +1,5 @@
 """The package as strangers get it: built, installed outside the checkout, with no extras."""
 
-import os
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -9,37 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.installing import install, python, uv
 from tests.support.tools import ROOT, tool
 
 pytestmark = pytest.mark.tools
-
-UV = Path(sys.executable).with_name("uv")
-# Read now, because each test has a home of its own and uv keeps its cache in the real one.
-OUTSIDE = dict(os.environ)
-PYENV = Path(os.environ.get("PYENV_ROOT", "~/.pyenv")).expanduser()
-
-
-def uv(*arguments):
-    subprocess.run([UV, "--quiet", "--no-python-downloads", *arguments], env=OUTSIDE, check=True)
-
-
-def python(version):
-    found = [
-        *sorted(PYENV.glob(f"versions/{version}.*/bin/python")),
-        shutil.which(f"python{version}"),
-    ]
-    assert found[0], f"Python {version} is missing"
-    return found[0]
-
-
-def install(version, *arguments):
-    uv("venv", "--python", python(version), "venv")
-    uv("pip", "install", "--python", "venv/bin/python", *arguments)
-
-    def run(*arguments):
-        return subprocess.run(["venv/bin/lineferry", *arguments], capture_output=True, text=True)
-
-    return run
 
 
 def assert_the_demo_is_delivered(run, hub):
