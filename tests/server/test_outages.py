@@ -123,6 +123,13 @@ def test_a_server_that_never_answers_holds_a_task_only_briefly(woken, monkeypatc
     assert (len(open_spool().names()), "timed out" in caplog.text) == (1, True)
 
 
+def test_ingest_does_not_wait_out_a_frozen_server(shop, cli, monkeypatch):
+    monkeypatch.setattr("lineferry.client.http._SECONDS_FOR_A_SIGN_OF_LIFE", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        monkeypatch.setenv("LINEFERRY_URL", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        assert cli("ingest", "-c", shop()).exit_code == 75
+
+
 def test_flush_sets_aside_what_the_server_cannot_use_and_sends_the_rest(team):
     spool = open_spool()
     mixed = spool.write([event(outputs=[mysql("b")]), {"no": "event"}])

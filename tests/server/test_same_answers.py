@@ -228,6 +228,14 @@ def test_live_results_are_recorded_by_the_server(team):
     assert not Path("home").exists()
 
 
+@pytest.mark.tools
+def test_a_real_scan_keeps_sodas_exit_code(team, cli, hub, monkeypatch):
+    soda.Warehouse(hub, monkeypatch).execute("create table orders (id int)")
+    Path("checks.yml").write_text("checks for orders:\n  - row_count > 0\n")
+    scan = cli("scan", "--pipeline", "daily", "-d", "shop", "-c", "configuration.yml", "checks.yml")
+    assert (scan.exit_code, cli("gate", "orders").exit_code, hub.urns()) == (2, 1, set())
+
+
 def test_the_servers_settings_decide_and_a_recipes_sink_is_not_used(team, shop, hub, cli):
     team.configure(env="QA")
     write_settings(env="DEV")

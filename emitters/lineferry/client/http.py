@@ -18,6 +18,7 @@ QUERY_SECONDS = 120
 WORK_SECONDS = 900
 """For what writes, and so may wait for its turn behind a whole dbt project."""
 
+_SECONDS_FOR_A_SIGN_OF_LIFE = 10
 _WORTH_COMPRESSING = 2**16
 _GZIP = zlib.MAX_WBITS | 16
 _TRIES_WHEN_THROTTLED = 4
@@ -50,6 +51,9 @@ def post(
     `InputError` blames the input, and `StoreUnavailableError` says that it may be sent again.
     A `patient` caller waits a few seconds for a server that is over its rate.
     """
+    if seconds >= WORK_SECONDS:
+        # Any answer will do. A server that is gone or frozen must not cost that long a wait.
+        _exchange(remote, urllib.request.Request(f"{remote.url}/health"), _SECONDS_FOR_A_SIGN_OF_LIFE)
     headers = {"Content-Type": content_type, "User-Agent": "lineferry"}
     if remote.token:
         headers["Authorization"] = f"Bearer {remote.token}"
