@@ -2,15 +2,18 @@
 
 import json
 import socket
+import ssl
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+import trustme
 
 import lineferry
 from lineferry import checks
+from lineferry.client import http
 from lineferry.config.documents import read_yaml
 from lineferry.spool import open_spool
 from lineferry_airflow import handover
@@ -169,6 +172,34 @@ def test_another_kind_of_server_passes_no_gate_and_takes_no_input(code, cli, wok
         (2, True)
     ] * 2
     assert len(open_spool().names()) == 1
+
+
+def test_tls_needs_a_certificate_that_the_machine_trusts(monkeypatch):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body := b'{"result": ["PROD"]}')))
+            self.end_headers()
+            self.wfile.write(body)
+
+    def envs():
+        http._tls.cache_clear()
+        with lineferry.open_catalog() as catalog:
+            return catalog.envs
+
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path("ca.pem")
+    with HTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        proxy.socket = context.wrap_socket(proxy.socket, server_side=True)
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("LINEFERRY_URL", f"https://127.0.0.1:{proxy.server_port}")
+        with pytest.raises(lineferry.StoreError, match="certificate verify failed"):
+            envs()
+        monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+        assert envs() == ["PROD"]
+        proxy.shutdown()
 
 
 @pytest.mark.parametrize("url", ["127.0.0.1:1", "http://me:hunter2@127.0.0.1:1", "http://[::1"])

@@ -1,13 +1,14 @@
 """Posts to the server, and turns each way in which that fails into one of lineferry's errors."""
 
+import functools
 import json
+import ssl
 import time
 import urllib.request
 import zlib
 from collections.abc import Iterator, Mapping
 from http.client import HTTPException
 from typing import Any
-from urllib.error import HTTPError
 from urllib.parse import urlencode
 
 from lineferry.config.remote import TOKEN_VARIABLE, URL_VARIABLE, Remote
@@ -29,13 +30,6 @@ class ServerRefusedError(StoreError):
     """The server will not serve this caller, whatever the input."""
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """The token is for one address, and a login page is no answer."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
-
-
 def post(
     remote: Remote,
     path: str,
@@ -53,7 +47,9 @@ def post(
     """
     if seconds >= WORK_SECONDS:
         # Any answer will do. A server that is gone or frozen must not cost that long a wait.
-        _exchange(remote, urllib.request.Request(f"{remote.url}/health"), _SECONDS_FOR_A_SIGN_OF_LIFE)
+        _exchange(
+            remote, urllib.request.Request(f"{remote.url}/health"), _SECONDS_FOR_A_SIGN_OF_LIFE
+        )
     headers = {"Content-Type": content_type, "User-Agent": "lineferry"}
     if remote.token:
         headers["Authorization"] = f"Bearer {remote.token}"
@@ -88,13 +84,16 @@ def not_our_server(remote: Remote, cause: str) -> ServerRefusedError:
 
 
 def _exchange(remote: Remote, request: urllib.request.Request, seconds: float) -> tuple[int, bytes]:
+    """It follows no redirect: the token is for one address, and a login page is no answer."""
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.ProxyHandler())
+    opener.add_handler(urllib.request.UnknownHandler())
+    opener.add_handler(urllib.request.HTTPHandler())
     try:
-        try:
-            with urllib.request.build_opener(_NoRedirects).open(request, timeout=seconds) as answer:
-                return answer.status, answer.read()
-        except HTTPError as refusal:
-            with refusal:
-                return refusal.code, refusal.read()
+        if request.type == "https":
+            opener.add_handler(urllib.request.HTTPSHandler(context=_tls()))
+        with opener.open(request, timeout=seconds) as answer:
+            return answer.status, answer.read()
     except (OSError, HTTPException, UnicodeError) as error:
         reason = getattr(error, "reason", error)
         cause = getattr(reason, "strerror", None) or str(reason) or type(reason).__name__
@@ -102,6 +101,12 @@ def _exchange(remote: Remote, request: urllib.request.Request, seconds: float) -
             f"The server {remote.url} does not answer: {cause}. "
             f"Check that it is up, and that {URL_VARIABLE} is right."
         ) from None
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    """Loading the certificates takes longer than a query."""
+    return ssl.create_default_context()
 
 
 def _json_object(answer: bytes) -> dict[str, Any]:

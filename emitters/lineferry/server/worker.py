@@ -41,6 +41,7 @@ from lineferry.store import Store
 from lineferry.summary import Notice
 
 _GATE = "/catalog/gate"
+_decode_job = msgspec.msgpack.Decoder(jobs.WorkerJob).decode
 
 
 class SpoolAheadError(Exception):
@@ -159,7 +160,7 @@ def main() -> None:
         os.dup2(2, 1)  # Whatever a library prints must not pass for a result.
         while header := requests.read(jobs.LENGTH.size):
             message = requests.read(*jobs.LENGTH.unpack(header))
-            job = msgspec.msgpack.Decoder(jobs.WorkerJob).decode(message)
+            job = _decode_job(message)
             result = msgspec.msgpack.encode(runner.run(job))
             results.write(jobs.LENGTH.pack(len(result)) + result)
             results.flush()
