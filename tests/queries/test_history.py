@@ -64,7 +64,13 @@ def test_history_as_json_is_a_list_by_time(shop, cli):
     entries = json.loads(cli("history", "orders", "--json").stdout)
     assert [each["at"] for each in entries] == sorted(each["at"] for each in entries)
     assert {each["kind"] for each in entries} == {"result", "run", "change", "measurement"}
-    first = {"metric": "row_count", "value": 980, "expected": None, "unusual": False}
+    first = {
+        "metric": "row_count",
+        "value": 980,
+        "expected": None,
+        "unusual": False,
+        "learning": False,
+    }
     assert entries[0] == {"kind": "measurement", "at": millis(2), **first}
     recent = json.loads(cli("history", "orders", "--since", "4h", "--json").stdout)
     assert [each["kind"] for each in recent if each["kind"] != "measurement"] == ["change", "run"]
@@ -93,6 +99,8 @@ def test_an_unusual_value_shows_in_history_and_why(shop, cli):
     (odd,) = (each for each in entries if each.get("unusual"))
     assert odd["value"] < odd["expected"][0] < 10_000 < odd["expected"][1]
     assert "change" not in {each["kind"] for each in entries}
+    carry([Profile(warehouse("raw_orders"), millis(7 * DAY), 50)])
+    assert "50, still learning" in cli("history", "raw_orders").stdout
     assert "▁  4,000, usually " in cli("history", "revenue").stdout
     for command in ("history", "why"):
         assert cli(command, "revenue").stdout.count(": 4,000 rows; ") == 1

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from lineferry.config.alerts import AnyRoute, Email, Slack, SqlLog, Words, listed
+from lineferry.naming.patterns import fits_any
 from lineferry.queries import Node
 
 _URN_PREFIX = re.compile(r"^urn:li:\w+:")
@@ -78,7 +79,7 @@ def channels_in(entries: Iterable[AnyRoute]) -> list[Channel]:
 
 def _matches(entry: AnyRoute, subject: Subject) -> bool:
     return (
-        _any_fits(listed(entry.tables), _spellings(subject.table))
+        (not entry.tables or fits_any(subject.table.urn, listed(entry.tables)))
         and _any_fits(_label_names(entry.tags), subject.tags)
         and _any_fits(_label_names(entry.owners), subject.owners)
     )
@@ -87,14 +88,6 @@ def _matches(entry: AnyRoute, subject: Subject) -> bool:
 def _any_fits(patterns: Sequence[str], names: Collection[str]) -> bool:
     pairs = ((name.lower(), pattern.lower()) for name in names for pattern in patterns)
     return not patterns or any(fnmatchcase(name, pattern) for name, pattern in pairs)
-
-
-def _spellings(table: Node) -> list[str]:
-    """The URN, and each tail of the name with and without the platform, as in the queries."""
-    name = table.name
-    tails = [name, *(name[n + 1 :] for n, character in enumerate(name) if character in "./")]
-    with_platform = [f"{table.platform}:{tail}" for tail in tails]
-    return [table.urn, f"{table.platform}://{name}", *tails, *with_platform]
 
 
 def _label_names(labels: Words) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import msgspec
 from msgspec import structs
 
 from lineferry.model import Outcome, Run, RunOutcome
@@ -72,6 +73,8 @@ class MeasurementEntry(TimelineEntry, frozen=True, kw_only=True, tag="measuremen
     expected: tuple[int | float, int | float] | None = None
     """The lowest and highest usual value; None if no monitor watches, or it is still learning."""
     unusual: bool = False
+    learning: bool = False
+    """A monitor watches it, and does not yet know what is usual."""
 
 
 HistoryEntry = ResultEntry | RunEntry | ChangeEntry | MeasurementEntry
@@ -87,10 +90,8 @@ def timeline(store: Store, nodes: Nodes, node: str, since: int) -> list[HistoryE
     if is_table(node):
         entries += _results(store, graph, node, changes, since)
         entries += [
-            MeasurementEntry(
-                at=e.at, metric=e.metric, value=e.value, expected=e.expected, unusual=e.unusual
-            )
-            for e in measurements(store, graph, node, since)
+            MeasurementEntry(**msgspec.structs.asdict(each))
+            for each in measurements(store, graph, node, since)
         ]
     return sorted(entries, key=lambda each: each.at)
 

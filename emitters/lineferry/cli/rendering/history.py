@@ -125,6 +125,6 @@ def _reading(measurement: MeasurementEntry) -> str:
         return duration(value * 1000) if is_time and value >= 1 else figure(value) + " s" * is_time
 
     if measurement.expected is None:
-        return shown(measurement.value)
+        return shown(measurement.value) + ", still learning" * measurement.learning
     low, high = map(shown, measurement.expected)
     return f"{shown(measurement.value)}, usually {low} to {high}"
