@@ -231,7 +231,11 @@ def test_replicas_keep_events_in_postgres_and_outlast_its_restart(postgres, shop
         lineferry.ingest(shop())
         b.use(monkeypatch)
         assert gate("orders").passed
+        for minute, outcome in enumerate(["fail", "pass"], 1):
+            lineferry.ingest(shop(outcome, minute))
+            assert gate("orders").passed == (outcome == "pass")
         postgres.restart()
+        assert gate("orders").passed
         table = {"namespace": "postgres://db:5432", "name": "shop.public.orders"}
         a.post("/lineage", json=event("FAIL", at=10**7, outputs=[table])).raise_for_status()
         a.stop()

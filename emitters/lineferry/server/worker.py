@@ -1,6 +1,6 @@
 """A process that does the server's work on the store, one job at a time.
 
-It opens the store and reads the settings anew for each, so it outlasts a restart of PostgreSQL.
+It reads the settings anew for each, and connects again after a restart of PostgreSQL.
 It ends when its input closes, which that does even if the server is killed.
 """
 
@@ -37,7 +37,7 @@ from lineferry.server.routes import OPERATIONS
 from lineferry.sources.files import decode_json
 from lineferry.spool import Spool, open_spool
 from lineferry.spool.stored import StoredSpool
-from lineferry.store import Store
+from lineferry.store.snapshots import Snapshots
 from lineferry.summary import Notice
 
 _GATE = "/catalog/gate"
@@ -52,6 +52,7 @@ class JobRunner:
     def __init__(self, home: str | None, recipe: str | None) -> None:
         self._home = home
         self._recipe = recipe
+        self._snapshots = Snapshots(home)
 
     def run(self, job: jobs.WorkerJob) -> JobResult:
         try:
@@ -83,7 +84,7 @@ class JobRunner:
                     Drain(pipeline, self._spool).take_in()
                 return None
             case jobs.GaugesJob():
-                with Store.snapshot(self._home) as store:
+                with self._snapshots.take() as store:
                     return read_gauges(store)
 
     def _call(self, operation: Operation, job: jobs.OperationJob) -> Any:
@@ -103,7 +104,7 @@ class JobRunner:
         # Before the snapshot, which would miss an entry that is recorded and deleted meanwhile.
         if must_be_current and self._spool.names(1):
             raise SpoolAheadError
-        with Store.snapshot(self._home) as store:
+        with self._snapshots.take() as store:
             if must_be_current and StoredSpool(store).names(1):
                 raise SpoolAheadError
             return operation.function(Catalog(store, env=job.options.env), **arguments)
