@@ -15,7 +15,6 @@ from contextlib import contextmanager, nullcontext
 from itertools import cycle
 from pathlib import Path
 
-import psutil
 from measuring import LINEFERRY, QUIET, ROOT
 
 import lineferry
@@ -61,12 +60,7 @@ def run(folder: Path) -> None:
     assert upload(folder, "PROD").wait() == 0
     print(f"The first upload took {time.perf_counter() - began:.1f} s")
     left = iter(tables)
-    cpu = cpu_seconds()
     show("At rest", ask(tables, lambda: next(left, None) is not None))
-    each = (cpu_seconds() - cpu) * 1000 / len(tables) / len(QUERIES)
-    print(
-        f"  {each:.1f} ms of CPU for each answer, in the client and the server, without PostgreSQL"
-    )
     # Into another env, so that all of it is new to the store.
     ingest = upload(folder, "DEV")
     show("During an ingest", ask(tables, lambda: ingest.poll() is None))
@@ -113,12 +107,6 @@ def ask(tables: list[str], goes_on: Callable[[], bool]) -> dict[str, list[float]
                 query(catalog, table)
             times[label].append((time.perf_counter() - began) * 1000)
     return times
-
-
-def cpu_seconds() -> float:
-    """Unlike the time of an answer, this hardly depends on what else the machine does."""
-    ours = psutil.Process()
-    return sum(sum(each.cpu_times()[:2]) for each in (ours, *ours.children(recursive=True)))
 
 
 def show(title: str, times: dict[str, list[float]]) -> None:
