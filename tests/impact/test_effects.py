@@ -284,6 +284,7 @@ def test_a_seed_is_compared_by_column_where_its_files_are_found(shop, text, file
         {"language": "python", "raw_code": "def model(dbt, session): ..."},
         {"compiled_code": None},
         {"compiled_code": "select id from ) nonsense"},
+        {"compiled_code": "select id from query_table('shop.public.stg_orders')"},
     ],
 )
 def test_what_cannot_be_analysed_is_unknown_once_a_change_reaches_it(shop, fields):

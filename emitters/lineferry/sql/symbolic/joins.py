@@ -12,6 +12,10 @@ from lineferry.sql.symbolic.terms import NamedValue, RowSet, SymbolicTable, Unli
 from lineferry.sql.symbolic.values import conditions, evaluate, from_arguments, operands
 
 _NAMING = ("this", "db", "catalog", "alias", "joins", "laterals", "pivots", "hints", "with_")
+_OF_NAMED_TABLES = frozenset(
+    {"query", "query_table", "to_query", "crosstab", "table_changes", "identifier", "openquery"}
+    | {"remote", "cluster", "merge", "dictionary"}
+)
 
 
 def read_from(node: exp.Expr, frame: Frame) -> None:
@@ -113,14 +117,14 @@ def _generated(node: exp.Expr, frame: Frame) -> SymbolicTable:
     """UNNEST or a table function, all of whose columns depend on all of its arguments."""
     if isinstance(node, exp.MatchRecognize):
         raise SqlError("it has MATCH_RECOGNIZE, which is not understood")
-    call = (
-        node.this if isinstance(node, exp.Lateral) and isinstance(node.this, exp.Unnest) else node
-    )
-    inner, terms = Frame(frame.evaluator, frame), frame.terms
-    parts = [
-        from_arguments(each, inner, but=("alias", "joins", "pivots", *but))
-        for each, but in {call: (), node: ("this",) if call is not node else ()}.items()
-    ]
+    is_wrapped = isinstance(node, exp.Lateral) and isinstance(node.this, exp.Unnest)
+    call = node.this if is_wrapped else node
+    if any(map(_names_a_table, call.find_all(exp.Anonymous, exp.TableFromRows))):
+        raise SqlError("it reads a table that is named in a string")
+    inner, terms, aside = Frame(frame.evaluator, frame), frame.terms, ("alias", "joins", "pivots")
+    parts = [from_arguments(call, inner, but=aside)]
+    if is_wrapped:
+        parts.append(from_arguments(node, inner, but=(*aside, "this")))
     made = terms.combine("generated", parts)
     alias = node.args.get("alias") or call.args.get("alias")
     names = [frame.spelling(each) for each in (alias and alias.args.get("columns")) or ()]
@@ -129,14 +133,17 @@ def _generated(node: exp.Expr, frame: Frame) -> SymbolicTable:
     ]
     table = terms.table(made, None)
     # The elements of an array may be structs, whose members are columns too.
-    is_closed = names and not frame.platform.unnest_spreads_structs and not call.args.get("offset")
+    has_more = frame.platform.unnest_spreads_structs or call.args.get("offset")
+    is_listed = isinstance(call, exp.Unnest) and len(names) >= len(call.expressions)
     return SymbolicTable(
-        columns,
-        table.rows,
-        None
-        if is_closed and isinstance(call, exp.Unnest) and len(names) >= len(call.expressions)
-        else table.unlisted,
+        columns, table.rows, None if is_listed and not has_more else table.unlisted
     )
+
+
+def _names_a_table(call: exp.Expr) -> bool:
+    if isinstance(call, exp.TableFromRows):
+        return bool(call.this.is_string)
+    return call.name.lower() in _OF_NAMED_TABLES
 
 
 class _Join:
