@@ -21,7 +21,7 @@ PAGES = [
     "README.md",
     *(
         f"docs/{name}.md"
-        for name in ("recipes", "dbt", "naming", "delivery", "moving", "reference")
+        for name in ("recipes", "dbt", "naming", "ignore", "delivery", "moving", "reference")
     ),
 ]
 PROGRAMS = {"python": [sys.executable, "-c"], "bash": ["bash", "-ec"]}

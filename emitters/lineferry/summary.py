@@ -108,6 +108,8 @@ class Summary(Struct, kw_only=True):
     results: dict[str, int] = {}
     """The number of results for each outcome."""
     retired: int = 0
+    ignored: int = 0
+    """The datasets that were left out: those under `ignore`, and dbt's own files."""
     notices: list[Notice] = []
     bad_files: dict[str, str] = {}
     """The files among several that could not be read, each with its error."""
@@ -117,7 +119,16 @@ class Summary(Struct, kw_only=True):
     spooled: Spooled | None = None
 
     def add_counts(self, more: "Summary") -> None:
-        for name in ("tables", "edges", "column_edges", "jobs", "runs", "checks", "retired"):
+        for name in (
+            "tables",
+            "edges",
+            "column_edges",
+            "jobs",
+            "runs",
+            "checks",
+            "retired",
+            "ignored",
+        ):
             setattr(self, name, getattr(self, name) + getattr(more, name))
         for outcome, number in more.results.items():
             self.results[outcome] = self.results.get(outcome, 0) + number

@@ -26,6 +26,7 @@ def summary_lines(summary: Summary) -> Iterator[Line]:
         "checks": summary.checks,
         **summary.results,
         "retired": summary.retired,
+        "ignored": summary.ignored,
     }
     if read := ", ".join(f"{name} {count:,}" for name, count in counts.items() if count):
         yield logging.INFO, f"Read: {read}."

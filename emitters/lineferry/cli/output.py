@@ -64,6 +64,8 @@ def print_summary(summary: Summary) -> None:
         print_row("Results", ", ".join(outcomes))
     if summary.retired:
         print_row("Retired", f"{summary.retired:,} that no longer exist at the source")
+    if summary.ignored:
+        print_row("Ignored", counted(summary.ignored, "dataset"))
     print_notices(summary.notices)
     if summary.dry_run:
         target = summary.delivery.destination

@@ -65,6 +65,7 @@ class Settings(Options, kw_only=True):
     connections: dict[str, Connection] = {}
     aliases: dict[str, str] = {}
     table_folders: list[str] = []
+    ignore: list[Annotated[str, Meta(min_length=1)]] = []
     airflow: Airflow = field(default_factory=Airflow)
     alerts: list[AnyRoute] = []
     incidents: bool = False

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from lineferry._util.masking import masked
+from lineferry._util.text import counted
 from lineferry.config.home import Home
 from lineferry.config.recipe import FileSink
 from lineferry.config.server import Server
@@ -18,6 +19,7 @@ from lineferry.datahub.delivery.client import load_sdk
 from lineferry.datahub.delivery.file import write_file
 from lineferry.datahub.projection import Projection, catch_up
 from lineferry.pipeline import transformers
+from lineferry.pipeline.ignoring import IgnoreFilter, apply_new_patterns
 from lineferry.pipeline.masking import MaskingMemory, MaskingNamer, masked_facts, masked_notices
 from lineferry.pipeline.monitoring import Monitoring
 from lineferry.pipeline.name_changes import NameChanges
@@ -93,7 +95,8 @@ class Pipeline:
         resend = full or isinstance(self.sink, FileSink | Handover)
         # As text, since the options of a transformer may be any objects.
         blocks = repr([(each.name, each.config) for each in submission.transformers or ()])
-        shaping = (self.settings.naming, self.settings.monitor_options)
+        # What was ignored in a file is to be had only by reading it again.
+        shaping = (self.settings.naming, self.settings.monitor_options, *self.settings.ignore)
         setup = (shaping, submission.pipeline_name, chain.added, blocks, self.address)
         repeats = Repeats(
             self.store.origins, (setup, notices.all()), enabled=not (resend or chain.theirs)
@@ -115,6 +118,7 @@ class Pipeline:
         ):
             memory.read_anew()
             review = self._review()
+            taken_back = apply_new_patterns(self.store, self.settings)
             projection = self._projection(reading, chain, resend) if submission.subscribes else None
             names = NameChanges(self.store, context, is_dbt=reading.has_models)
             summary = self._record(names.watching(reading), context, recorded, chain, projection)
@@ -125,12 +129,15 @@ class Pipeline:
                 repeats.note(reading.origin, summary)
             # After the summary is noted, so that a repeat of this run does not say it again.
             summary.notices = summary.notices + masked_notices(names.conclude())
+            summary.ignored = max(summary.ignored, taken_back)
             return self._conclude(summary, review, projection, full=full)
 
     def keep_up(self, notices: Notices) -> None:
         """Queue what no new input causes: missed changes, refreshes, late tables, silent checks."""
         with self.store.transaction():
             review = self._review()
+            if taken_back := apply_new_patterns(self.store, self.settings):
+                notices.skip("ignore", f"took back {counted(taken_back, 'dataset')}")
             Monitoring(self.store, self.settings).keep_up()
             if self._server:
                 destination = self.store.destinations.add(self._server.address)
@@ -203,9 +210,11 @@ class Pipeline:
         recorder = Recorder(self.store, reading, context.namer, projection, transformed=transformed)
         recorded.before_reading = recorder.record_pending
         monitoring = Monitoring(self.store, self.settings)
-        facts = monitoring.noting(masked_facts(chain.apply(reading, recorded)))
+        ignoring = IgnoreFilter(self.store, self.settings.ignore, reading, context.namer)
+        facts = monitoring.noting(ignoring.apply(masked_facts(chain.apply(reading, recorded))))
         with projection.running() if projection else nullcontext():
             summary = recorder.record(facts)
+        summary.ignored = ignoring.count
         monitoring.react(reading, projection, resend=context.read_again)
         if self.settings.aliases:
             self.store.index.remove_renamed(context.namer.aliased)
@@ -214,6 +223,7 @@ class Pipeline:
     def _repeat(self, origin: str, summary: Summary) -> Summary:
         """Conclude a run whose source has nothing new to say."""
         with self.store.transaction(keep=not self.dry_run), self.queued.noted():
+            apply_new_patterns(self.store, self.settings)
             projection = self._projection(Reading(origin, ()), transformers.Chain(), resend=False)
             return self._conclude(summary, self._review(), projection, full=False)
 

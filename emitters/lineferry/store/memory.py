@@ -30,6 +30,17 @@ class StoredMemory:
         value = unsaved[0] if unsaved else self._saved[name].get(key)
         return msgspec.json.decode(unpack(value), type=kind) if value else None
 
+    def recall_all(self, kind: type[R]) -> dict[str, R]:
+        """The saved records, by key."""
+        query = "SELECT key, value FROM memory WHERE kind = ? ORDER BY key"
+        rows = self._db.execute(query, [kind.stored_as])
+        return {key: msgspec.json.decode(unpack(value), type=kind) for key, value in rows}
+
+    def forget_all(self, kind: type[MemoryRecord]) -> None:
+        """Delete the saved records at once. This belongs in a transaction."""
+        self._db.execute("DELETE FROM memory WHERE kind = ?", [kind.stored_as])
+        self.read_anew()
+
     def read_anew(self) -> None:
         """Forget what was read ahead, which another process may have changed."""
         self._saved.clear()
