@@ -21,7 +21,7 @@ from lineferry.alerts.routing import Channel, channels_in
 from lineferry.alerts.run_incidents import RunIncidents
 from lineferry.alerts.situation import Situation, state_of, transient_checks
 from lineferry.config.settings import Settings
-from lineferry.model import Outcome, Result
+from lineferry.model import Check, Outcome, Result
 from lineferry.queries import Health
 from lineferry.queries.health import CheckState
 from lineferry.store import Store
@@ -165,7 +165,7 @@ def _changes(
     for gone in sorted(told.keys() - {each.check for each in check_states}):
         box.forget(gone)
         ended = situation.transient.get(gone)
-        if ended and not any(_errs_on(ended.table, each) for each in check_states):
+        if ended and not any(_takes_over(ended, each) for each in check_states):
             mended = Result(gone, ended.table, situation.now, _MENDED, Outcome.PASS)
             yield situation.change(ended, mended, "pass", told[gone])
     for judged in check_states:
@@ -190,9 +190,10 @@ def _as_state(word: str) -> State:
     return STATES[STATES.index(word)]
 
 
-def _errs_on(table: str, judged: CheckState) -> bool:
-    """Then the error has only moved to the table's own checks."""
-    return judged.table == table and judged.evaluated is Health.ERROR
+def _takes_over(ended: Check, judged: CheckState) -> bool:
+    """Then the error, or a dbt task's failure, has only moved to the table's own checks."""
+    troubles = (Health.ERROR, Health.FAIL) if ended.tool == "dbt" else (Health.ERROR,)
+    return judged.table == ended.table and judged.evaluated in troubles
 
 
 def _as_heard(

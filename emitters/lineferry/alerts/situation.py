@@ -89,7 +89,9 @@ class Situation:
     def subject(self, check: Check) -> Subject:
         table = self._node(self._graph.node(check.table))
         nodes = [table, *map(self._node, self._pipelines.get(check.pipeline or "", ()))]
-        owners = dict.fromkeys(owner for node in nodes for owner in node.owners)
+        # A Cosmos DAG is often named after its project, and is owned by the owners of all models.
+        owned = nodes[:1] if check.tool == "dbt" and table.owners else nodes
+        owners = dict.fromkeys(owner for node in owned for owner in node.owners)
         return Subject(table, tuple(owners), tuple(tag for node in nodes for tag in node.tags))
 
     def is_running(self, change: CheckChange) -> bool:

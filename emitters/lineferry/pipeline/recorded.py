@@ -1,21 +1,22 @@
 """What a source may ask about the statements in the store."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
-from lineferry.model import Description
+from lineferry.model import Check, Description, Result
+from lineferry.store import Store
 from lineferry.store.statements import Statements
 
 
 class RecordedStatements:
-    def __init__(self, statements: Statements) -> None:
-        self._stored = statements
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self.before_reading: Callable[[], None] = lambda: None
         """Records the facts that the source has yielded, and that still wait."""
 
     @property
     def _statements(self) -> Statements:
         self.before_reading()
-        return self._stored
+        return self._store.statements
 
     def scopes_of(self, origin: str) -> list[str]:
         return [scope.name for scope in self._statements.scopes_of(origin)]
@@ -36,3 +37,19 @@ class RecordedStatements:
     def facts_of(self, subject: str) -> tuple[Description, ...]:
         row = self._statements.subject(subject)
         return self._statements.body(row).facts if row and row.is_current else ()
+
+    def checks_on(self, tables: Collection[str], *, with_models: bool = False) -> list[Check]:
+        self.before_reading()
+        self._store.index.flush()
+        models = self._store.entities.models_of(tables) if with_models else []
+        return self._store.results.checks_on([*tables, *(model for model, _ in models)])
+
+    def last_result(self, check: str) -> Result | None:
+        self.before_reading()
+        self._store.index.flush()
+        self._store.results.flush()
+        return next((each.result for each in self._store.results.evaluations(check)), None)
+
+    def has_result(self, check: str, run: str) -> bool:
+        self.before_reading()
+        return self._store.results.has(check, run)

@@ -101,7 +101,7 @@ class Pipeline:
         repeats = Repeats(
             self.store.origins, (setup, notices.all()), enabled=not (resend or chain.theirs)
         )
-        recorded = RecordedStatements(self.store.statements)
+        recorded = RecordedStatements(self.store)
         context = self._context(submission, memory, recorded, repeats, setup, read_again=resend)
         try:
             reading = submission.read(context)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from lineferry.config.recipe import Block
 from lineferry.config.settings import Settings
-from lineferry.model import Description, Fact, MemoryRecord
+from lineferry.model import Check, Description, Fact, MemoryRecord, Result
 from lineferry.naming import Namer
 from lineferry.sources.files import File
 from lineferry.sources.memory import Memory
@@ -37,6 +37,14 @@ class Recorded(Protocol):
 
     def facts_of(self, subject: str) -> tuple[Description, ...]:
         """None at all unless the subject is current."""
+
+    def checks_on(self, tables: Collection[str], *, with_models: bool = False) -> list[Check]:
+        """`with_models` adds the checks on the dbt models that build the tables."""
+
+    def last_result(self, check: str) -> Result | None:
+        """The latest that is no skip."""
+
+    def has_result(self, check: str, run: str) -> bool: ...
 
 
 class RetiredEnv(MemoryRecord):

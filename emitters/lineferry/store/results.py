@@ -91,6 +91,14 @@ class Results:
         content = (result.outcome.value, scope, version, clock.now(), _encode(result))
         self._batch.add([(*moment_of(result), result.run, *content)])
 
+    def flush(self) -> None:
+        self._batch.flush()
+
+    def has(self, check: str, run: str) -> bool:
+        self._batch.flush()
+        query = "SELECT 1 FROM results WHERE check_urn = ? AND run = ? LIMIT 1"
+        return self._db.execute(query, (check, run)).fetchone() is not None
+
     def first_runs(self, results: Sequence[Result]) -> dict[Moment, str]:
         """For each one's check and millisecond, the run whose result is, or will be, the first."""
         self._batch.flush()

@@ -18,7 +18,7 @@ class Graph:
 
     def __init__(self, store):
         self.memory = store.memory()
-        self._recorded = RecordedStatements(store.statements)
+        self._recorded = RecordedStatements(store)
         self.facts = {}
         self._notices = Notices()
 

@@ -18,6 +18,7 @@ from lineferry.sources.dbt.checks import CheckBuilder
 from lineferry.sources.dbt.contracts import Contracts
 from lineferry.sources.dbt.dates import Artifact, correct_times
 from lineferry.sources.dbt.definitions import remember_definitions
+from lineferry.sources.dbt.excerpts import read_excerpt, share_options
 from lineferry.sources.dbt.freshness import freshness_facts, last_loaded
 from lineferry.sources.dbt.history import read_history
 from lineferry.sources.dbt.inventory import dated, scope_of, with_inventories
@@ -29,6 +30,7 @@ from lineferry.sources.dbt.options import DbtOptions
 from lineferry.sources.dbt.packing import PACKING, RESULTS_OPTIONS
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import Execution, model_runs, test_results
+from lineferry.sources.reported_tests import joined_with_events
 from lineferry.summary import Notices
 
 # With no pipeline_name, recipes that differ in one of these are separate origins.
@@ -47,13 +49,19 @@ def read(source: Block, context: Context) -> Reading:
     is_large = sum(each.manifest.size for each in found) > _WORTH_A_WORKER
     wanted = is_large and options.infer_dbt_schemas
     with spare_cores(wanted=wanted, preload="lineferry.sql.query") as workers:
-        return _reading(found, options, context, workers)
+        return _reading(source, found, options, context, workers)
 
 
 def _reading(
-    found: list[ProjectFiles], options: DbtOptions, context: Context, workers: Workers | None
+    source: Block,
+    found: list[ProjectFiles],
+    options: DbtOptions,
+    context: Context,
+    workers: Workers | None,
 ) -> Reading:
     decoded = list(decode_projects(found, options, context))
+    if decoded[0][1].manifest.excerpt:
+        return read_excerpt(source, *decoded[0], context)
     projects = [_project(*each, options, context) for each in decoded]
     origin = _origin(projects[0])
     streams, completed = [], []
@@ -63,10 +71,13 @@ def _reading(
         finder = LineageFinder(project, skipped, workers)
         remember_definitions(project)
         streams.append((project, _facts(project, finder, executions, artifacts.sources, origin)))
+        share_options(source, project)
         completed += _completed(project, scope_of(project, origin))
     restated = (_restated(project, origin) for project in completed)
     facts = chain(with_inventories(streams, origin), chain.from_iterable(restated))
-    return Reading(origin, facts, _keyless(projects + completed), has_models=True)
+    tables = {e.urn: e.table for project in projects for e in project.datasets if e.table}
+    joined = joined_with_events(facts, tables, context)
+    return Reading(origin, joined, _keyless(projects + completed), has_models=True)
 
 
 def _project(

@@ -227,9 +227,22 @@ class Relay(_ArtifactPart):
     depends_on: DependsOn | None = None
 
 
+class Excerpt(_ArtifactPart):
+    """What the Cosmos callback says of the part of a manifest that it has cut out."""
+
+    ran: list[str] = []
+    """The nodes that the task ran, and the ephemeral models within them."""
+    named_only: set[str] = set()
+    """The nodes of which there is only enough to name their tables."""
+    readers: dict[str, list[str]] = {}
+    """For each node that ran, the models of the whole project that read it."""
+    dag: str | None = None
+
+
 class Manifest(_ArtifactPart):
     metadata: Metadata
     nodes: dict[str, ManifestNode]
+    excerpt: Excerpt | None = field(default=None, name="lineferry_excerpt")
     sources: dict[str, ManifestNode] | None = None
     exposures: dict[str, ManifestNode] | None = None
     unit_tests: dict[str, ManifestNode] | None = None

@@ -6,7 +6,6 @@ Here the first env that a store sees keeps those URNs, and every later one gets 
 
 from lineferry.model import MemoryRecord
 from lineferry.sources import Context
-from lineferry.sources.dbt.options import DbtOptions
 
 
 class FirstEnv(MemoryRecord):
@@ -18,10 +17,13 @@ class FirstEnv(MemoryRecord):
 
 
 def env_in_assertions(
-    project: str, instance: str | None, env: str, options: DbtOptions, context: Context
+    project: str, instance: str | None, env: str, chosen: bool | None, context: Context
 ) -> str | None:
-    """The env that goes into the URNs of this run's assertions, if one does."""
-    chosen, key = options.include_env_in_assertion_guid, f"{project} {instance}"
+    """The env that goes into the URNs of this run's assertions, if one does.
+
+    `chosen` is the option `include_env_in_assertion_guid`.
+    """
+    key = f"{project} {instance}"
     if chosen and env != "PROD":
         return env
     first = context.memory.recall(FirstEnv, key)

@@ -1,5 +1,6 @@
 """Reads run_results files, and each file of a history only once."""
 
+import sys
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -63,7 +64,19 @@ def read_history(
         executions += found
         context.progress("Reading run results", number, len(files))
     history.save()
+    _learn_compiled_sql(executions, project)
     return sorted(executions, key=lambda each: each.at)
+
+
+def _learn_compiled_sql(executions: list[Execution], project: Project) -> None:
+    """The manifest of one Cosmos task has only that task's SQL, and the results have the rest."""
+    learnt = [
+        project.known.learn_sql(project.nodes[each.node], code, each.at, project.at)
+        for each in executions
+        if (code := each.result.compiled_code)
+    ]
+    if any(learnt) and not project.manifest.excerpt:
+        project.context.memory.remember(project.known_key, project.known)
 
 
 def _builds_in_place(executed: list[RunLocation], project: Project, origin: str) -> bool:
@@ -95,5 +108,7 @@ def _decode(file: File, named: set[str], project: Project) -> _Invocation:
     artifact = artifacts.decode(file, artifacts.RunResults, remedy)
     ran = run_location(artifact.results, project)
     for result in artifact.results:
-        result.compiled_code = None  # It is most of a long history's memory.
+        # It is most of a long history's memory, and is needed only where the manifest has none.
+        node, code = project.nodes.get(result.unique_id), result.compiled_code
+        result.compiled_code = sys.intern(code) if code and node and not node.compiled else None
     return _Invocation(file, artifact, ran)

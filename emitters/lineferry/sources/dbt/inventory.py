@@ -46,6 +46,11 @@ def scope_of(project: Project, origin: str) -> str:
     return f"{origin} {project.name}"
 
 
+def origin_of_excerpts(project: Project) -> str:
+    """That of all that the Cosmos callback hands over of the project."""
+    return f"dbt excerpts of {project.urn} {project.options.target_platform_instance}"
+
+
 def dated(facts: Iterable[Fact], project: Project) -> Iterator[Fact]:
     """The facts, each statement with the time of the project's manifest."""
     bonus = _PRODUCTION_RANK if project.names.env == "PROD" else 0
@@ -93,6 +98,8 @@ class _Inventories:
         recipes = context.memory.recall(ProjectRecipes, self._key) or ProjectRecipes()
         if not removal.ignore_old_state:
             yield from self._own(removes)
+            if removes:
+                yield from self._inherited(set(map(origin_of_excerpts, self._projects.values())))
             if removes and self._origin not in recipes.removing:
                 yield from self._inherited(recipes.nameless - {self._origin})
         if not removal.ignore_new_state:

@@ -100,6 +100,18 @@ class KnownNodes(MemoryRecord):
             if name in loaded_at:
                 self.loaded_at[key] = max(loaded_at[name], self.loaded_at.get(key, 0))
 
+    def learn_sql(self, node: ManifestNode, compiled: str, at: int, manifest_at: int) -> bool:
+        """Take the SQL that a node ran with at that time, and say whether it is news."""
+        known = self.sql.get(node_key(node))
+        # A run from before the manifest may be of an earlier version of the node.
+        source = code_checksum(node) if at >= manifest_at else 0
+        if known and (
+            known.at > at or (known.compiled == compiled and source in (0, known.source))
+        ):
+            return False
+        self.sql[node_key(node)] = _KnownSql(at, source, compiled)
+        return True
+
     def forget_before(self, cutoff: float, nodes: Mapping[str, ManifestNode]) -> None:
         """Drop the catalog that no run has given since, and the SQL of nodes that are gone."""
         self.tables = {key: each for key, each in self.tables.items() if each.at[1] >= cutoff}

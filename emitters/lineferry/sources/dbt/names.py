@@ -34,7 +34,9 @@ class DbtNames:
         self.env = options.env or context.settings.env
         self.instance = instance or self._namer.usual_instance("dbt")
         self._place = Connection(instance=options.target_platform_instance, env=self.env)
-        self._assertion_env = env_in_assertions(project, self.instance, self.env, options, context)
+        self._assertion_env = env_in_assertions(
+            project, self.instance, self.env, options.include_env_in_assertion_guid, context
+        )
         # On the dbt platform, DataHub's source decides; in the warehouse, its connector does.
         self._lower_on_dbt = options.convert_urns_to_lowercase is not False
         self._lower = self._first_lower = options.convert_urns_to_lowercase

@@ -9,7 +9,7 @@ from typing import Any
 from lineferry.naming import platform_of_tool, urns
 from lineferry.sources import Context
 from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest, ManifestNode
-from lineferry.sources.dbt.known import update_known
+from lineferry.sources.dbt.known import KnownNodes, update_known
 from lineferry.sources.dbt.names import DbtNames
 from lineferry.sources.dbt.options import DbtOptions
 
@@ -56,6 +56,7 @@ class Project:
         loaded_at: Mapping[str, int],
         options: DbtOptions,
         context: Context,
+        known: KnownNodes | None = None,
     ) -> None:
         """`at` is the manifest's time. The catalog and the load times are this run's own."""
         self.manifest = manifest
@@ -74,7 +75,9 @@ class Project:
         self.urn = self.names.on_dbt(self.name)
         self.in_catalog = catalog.tables if catalog else {}
         self.known_key = f"{self.urn} {options.target_platform_instance}"
-        self.known = update_known(self.known_key, self.nodes, at, catalog, loaded_at, context)
+        self.known = known or update_known(
+            self.known_key, self.nodes, at, catalog, loaded_at, context
+        )
         self.by_id = self._datasets()
         for dataset in self.by_id.values():
             dataset.parents = [

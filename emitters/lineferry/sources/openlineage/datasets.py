@@ -33,6 +33,8 @@ _FIRST_UNDOTTED = (
 _PLACEHOLDER = re.compile(r"none|null|undefined|unknown|<[^>]*>", re.IGNORECASE)
 _NO_NAME = re.compile(r"(?:.*\.)?(?:None|null|undefined|<[^>]*>)|(?i:unknown)", re.DOTALL)
 _WITHOUT_HOST = ("bigquery", "athena", "glue")
+# Cosmos's Asset: the database's file, and the table. Airflow drops two slashes of `duckdb:///`.
+_IN_DUCKDB = re.compile(r"duckdb:(?://)?(.*?)/([^/.]+)([/.])([^/.]+)\3([^/.]+)")
 _NAMELESS = "a dataset needs both a namespace and a name"
 
 
@@ -180,11 +182,20 @@ class DatasetNamer:
                 return self._unchanged(self._namer.aliased(urn))
             self._notices.skip(urn, "an inlet or outlet must be a dataset; check its URN")
             return None
+        if dataset.uri and (found := _IN_DUCKDB.fullmatch(dataset.uri.strip())):
+            return self._in_duckdb(found)
         if dataset.uri and "://" in dataset.uri:
             return self.both_urns(self.at_uri(dataset.uri))
         if dataset.uri:
             return self._unchanged(self._namer.verbatim("airflow", dataset.uri.strip(), self._env))
         return self._entity(dataset)
+
+    def _in_duckdb(self, uri: re.Match[str]) -> Urns | None:
+        name = Name.of(self.source(f"duckdb://{uri[1]}"), [unquote(uri[n]) for n in (2, 4, 5)])
+        if "://" in uri[0]:
+            return self.both_urns(name._replace(first=self.at_uri(uri[0])))
+        first, urn = self._namer.verbatim("airflow", uri[0], self._env), self.urn(name)
+        return Urns(self._namer.corrected(first, urn), first) if urn else None
 
     def _unchanged(self, urn: str) -> Urns | None:
         return Urns(urn, urn) if self._well_formed(urn) else None

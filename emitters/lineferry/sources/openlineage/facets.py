@@ -277,6 +277,7 @@ class Assertion(Wire):
     success: bool | None = None
     status: str | None = None
     severity: str | None = None
+    params: Any = None
     expected: Any = None
     actual: Any = None
     outcome: str | None = None

@@ -76,6 +76,9 @@ class JobChecks(MemoryRecord):
         kept = self.checks.items()
         self.checks = {urn: e for urn, e in kept if aliased(e.last.table) == e.last.table}
 
+    def forget_undeclared(self) -> None:
+        self.checks = {urn: each for urn, each in self.checks.items() if each.declared}
+
     def settle(self) -> list[ReportedCheck]:
         """Return an ERROR for each green check that a failed run lacks, unless it was given."""
         runs = sorted(self.runs.items(), key=lambda each: (each[1].began_at, each[0]))

@@ -6,21 +6,25 @@ from functools import partial
 
 import msgspec
 
+from lineferry import clock
 from lineferry.model import (
     Fact,
     Flow,
     Inventory,
     MemoryRecord,
     Profile,
+    Retirement,
     RunOutcome,
     Statement,
     Table,
+    TableRetired,
 )
 from lineferry.naming import urns
 from lineferry.sources import Context, ScopedFact, within
 from lineferry.sources.base import RetiredEnv
 from lineferry.sources.memory import RecordCache
 from lineferry.sources.openlineage.checks import check_facts, check_urn
+from lineferry.sources.openlineage.dbt_tests import DbtTestResults
 from lineferry.sources.openlineage.details import add_details, labels, ranked, tagged, text
 from lineferry.sources.openlineage.instances import InstanceFindings
 from lineferry.sources.openlineage.job_checks import JobChecks
@@ -100,11 +104,14 @@ class _Merger:
         self._checks_of: dict[str, set[str]] = defaultdict(set)
         """For each job with a run among the observations, its keys in `_job_checks`."""
         self._findings: list[tuple[ReportedCheck, str]] = []
+        self._dbt = DbtTestResults(context)
+        self._dbt_jobs: set[str] = set()
         self._profiles: list[Profile] = []
         self._task_lists: list[tuple[str, Inventory]] = []
 
     def add(self, seen: EventFacts) -> None:
         self._add_tables(seen)
+        seen = self._without_dbt_tests(seen)
         known = self._ids.get(seen.run_id) if seen.run_id else None
         if seen.place and _names_its_run(seen):
             self._add_run_id(seen.run_id, seen.place)
@@ -131,6 +138,8 @@ class _Merger:
         for run in self._runs.edited.values():
             yield from within(run.place.job or run.place.flow, self._run_facts(run))
         yield from self._check_facts()
+        yield from self._dbt.facts(list(self._runs.edited.values()))
+        yield from self._renamed_assets()
         for urn, note in self._tables.edited.items():
             table = _table(urn, note)
             yield _table_subject(urn), Statement(_table_subject(urn), (table,), note.at)
@@ -141,6 +150,27 @@ class _Merger:
         caches = self._tables, self._flows, self._jobs, self._old_rounds, self._runs, self._ids
         for cache in (*caches, self._instances, self._job_checks, self._passages):
             cache.save()
+
+    def _without_dbt_tests(self, seen: EventFacts) -> EventFacts:
+        """Those belong to their dbt project, and not to the job that ran them."""
+        tests = [each for each in seen.findings if self._dbt.takes(each)]
+        if not (tests or seen.cosmos):
+            return seen
+        job = seen.place.job if seen.place else ""
+        self._dbt_jobs.add(job)
+        # dbt-ol repeats a run's results in its START event.
+        self._dbt.add([] if seen.starts else tests, job, seen.cosmos, seen.env)
+        others = [each for each in seen.findings if not self._dbt.takes(each)]
+        return msgspec.structs.replace(seen, findings=others)
+
+    def _renamed_assets(self) -> Iterator[ScopedFact]:
+        """The first release took Cosmos's Asset of a DuckDB table for a dataset of Airflow's."""
+        for urn in self._context.namer.corrections:
+            subject = _table_subject(urn)
+            if urns.dataset_parts(urn).platform == "airflow" and self._context.recorded.scope_of(
+                subject
+            ):
+                yield from within(subject, (Retirement(subject), TableRetired(urn, clock.now())))
 
     def _shed_rounds(self, urn: str, job: JobState) -> None:
         for key, each in list(job.rounds.items()):
@@ -185,6 +215,8 @@ class _Merger:
         for key in sorted(self._checks_of[job]):
             checks = self._job_checks.edited[key]
             checks.forget_renamed(self._context.namer.aliased)
+            if job in self._dbt_jobs:  # The first release kept dbt's tests here.
+                checks.forget_undeclared()
             yield from checks.settle()
 
     def _checks_in(self, env: str, place: RunIdentity) -> JobChecks | None:

@@ -15,6 +15,7 @@ from lineferry.sources import Context
 from lineferry.sources.files import Timestamp
 from lineferry.sources.openlineage import checks, facets
 from lineferry.sources.openlineage.datasets import DatasetNamer
+from lineferry.sources.openlineage.dbt_runs import DbtEventReader, cosmos_role
 from lineferry.sources.openlineage.details import Fields, described, ranked
 from lineferry.sources.openlineage.events import Event, EventJob
 from lineferry.sources.openlineage.facets import FacetReader, listed
@@ -67,6 +68,7 @@ class Observer:
             seen.declared = origin.ours.declared
             seen.listened = origin.ours.declared or origin.ours.listening
             seen.partial = origin.ours.partial
+            seen.cosmos = cosmos_role(origin)
             tables.read_job(event, origin)
             self._read_run(seen, event, event.job, origin, read)
         elif event.dataset:
@@ -76,8 +78,11 @@ class Observer:
                 if name := (ours.pipeline or "").strip():
                     seen.checker = urns.job(urns.flow("openlineage", name, "python"), name)
 
+        dbt = DbtEventReader(event, tool, seen, read)
+
         def findings(urn: str, assertions: list[facets.Assertion]) -> list[ReportedCheck]:
-            found = checks.findings(urn, assertions, seen, tool, tables.spelling)
+            found = list(checks.findings(urn, assertions, seen, tool, tables.spelling))
+            found = dbt.tests(found, assertions) if dbt.is_of_dbt else found
             first = tables.first_urns.get(urn, urn)
             return [each if first == urn else replace(each, first_table=first) for each in found]
 
@@ -91,12 +96,13 @@ class Observer:
             statistics = read(dataset.output_facets, "outputStatistics", facets.Metrics)
             if statistics and (rows := _count(statistics.row_count)) is not None:
                 seen.rows_written[urn] = rows
-        if assertions := checks.assertions_of_run(event, tool, read):
+        if assertions := checks.assertions_of_run(event, "dbt" if dbt.is_of_dbt else tool, read):
             inputs = sorted(lasting(seen.edges.inputs))
             for urn in inputs:
                 seen.findings += findings(urn, assertions)
             if not inputs:
                 read.notices.skip(seen.subject, "its checks are left out, since it reads no table")
+        _correct_cosmos_edges(seen)
         return seen
 
     def _read_run(
@@ -137,6 +143,15 @@ class Observer:
             cluster=given.cluster or ours.cluster or usual.cluster,
             platform_instance=instance or None,
         )
+
+
+def _correct_cosmos_edges(seen: EventFacts) -> None:
+    edges = seen.edges
+    if seen.cosmos == "producer":
+        # It builds the whole project, and fails if any node does. Each model has a task of its own.
+        edges.inputs, edges.outputs, edges.written_at, seen.written = set(), set(), {}, set()
+    elif seen.cosmos == "build":
+        edges.inputs -= edges.outputs  # It lists the table that it tests as an input.
 
 
 def _subject(event: Event) -> str:

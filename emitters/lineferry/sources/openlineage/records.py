@@ -1,5 +1,7 @@
 """What one event says, in our terms. The store's memory holds these records as JSON."""
 
+from typing import Literal
+
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -10,6 +12,10 @@ Details = dict[str, tuple[int, tuple[str, ...]]]
 
 ColumnEdge = tuple[str, str, str, str]
 """The table and column that are read, then the table and column that are written."""
+
+
+CosmosRole = Literal["test", "watched test", "build", "producer"]
+"""What a task that deals with dbt's tests does in a Cosmos DAG."""
 
 
 class JobEdges(Struct, omit_defaults=True):
@@ -77,6 +83,14 @@ class TableNote(MemoryRecord):
     """The time of the latest event that named the table."""
 
 
+class DbtTest(Record, frozen=True):
+    name: str
+    invocation: str | None
+    project: str | None
+    unique_id: str | None
+    """As far as the event lets it be worked out."""
+
+
 class ReportedCheck(Record, frozen=True):
     """An assertion and its result, before the job that made it is known."""
 
@@ -97,6 +111,7 @@ class ReportedCheck(Record, frozen=True):
     details: dict[str, str] = {}
     first_table: str | None = None
     """The table's URN in the first release, if it had another. The check's URN is made from it."""
+    dbt: DbtTest | None = None
 
 
 class EventFacts(Struct, omit_defaults=True):
@@ -122,6 +137,7 @@ class EventFacts(Struct, omit_defaults=True):
     sizes: dict[str, tuple[int | None, int | None]] = {}
     """Each measured table's rows and bytes."""
     findings: list[ReportedCheck] = []
+    cosmos: CosmosRole | None = None
     checker: str = ""
     """Without a place, the job that tells its checks from others. No such job is made."""
     flow_details: Details = {}

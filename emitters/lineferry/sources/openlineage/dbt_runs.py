@@ -1,0 +1,115 @@
+"""What an event from Cosmos or `dbt-ol` says of dbt's tests."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from lineferry.model import Outcome, RunOutcome
+from lineferry.naming import urns
+from lineferry.sources.openlineage.events import Event
+from lineferry.sources.openlineage.facets import Assertion, FacetReader
+from lineferry.sources.openlineage.identities import Producer
+from lineferry.sources.openlineage.records import CosmosRole, DbtTest, EventFacts, ReportedCheck
+
+# Cosmos's operators are named for a command and an execution mode, as in DbtTestLocalOperator.
+_OPERATORS: dict[CosmosRole, re.Pattern[str]] = {
+    "producer": re.compile(r"DbtProducerWatcher\w*Operator"),
+    "watched test": re.compile(r"DbtTestWatcher\w*Operator"),
+    "test": re.compile(r"DbtTest\w+Operator"),
+    "build": re.compile(r"DbtBuild\w+Operator"),
+}
+_NO_DETAIL = "It did not pass, and this version of OpenLineage says no more."
+_NOT_EVALUATED = "It raised an error or was skipped; the event does not say which."
+
+
+class _DbtRunFacet(msgspec.Struct):
+    invocation_id: str | None = None
+    project_name: str | None = None
+
+
+class _DbtNodeFacet(msgspec.Struct):
+    unique_id: str | None = None
+
+
+def cosmos_role(origin: Producer) -> CosmosRole | None:
+    operator = (origin.task and origin.task.task.operator_class) or ""
+    return next((role for role, name in _OPERATORS.items() if name.fullmatch(operator)), None)
+
+
+class DbtEventReader:
+    """Each instance serves one event."""
+
+    def __init__(self, event: Event, tool: str, seen: EventFacts, read: FacetReader) -> None:
+        run_facets = (event.run and event.run.facets) or {}
+        self._seen = seen
+        self._is_aborted = event.event_type == "ABORT"
+        self._run = read(run_facets, "dbt_run", _DbtRunFacet) or _DbtRunFacet()
+        node = read(event.job.facets if event.job else None, "dbt_node", _DbtNodeFacet)
+        self._node = (node and node.unique_id) or ""
+        self.is_of_dbt = tool == "dbt" or not {"dbt_run", "dbt_version"}.isdisjoint(run_facets)
+        self._is_cosmos = tool == "airflow"
+
+    def tests(
+        self, findings: Sequence[ReportedCheck], assertions: Sequence[Assertion]
+    ) -> list[ReportedCheck]:
+        """The findings of the assertions, each with its place in dbt."""
+        tests = []
+        for finding, assertion in zip(findings, assertions, strict=True):
+            if judged := self._judged(finding, assertion):
+                name, project = finding.given_name or finding.kind, self._run.project_name
+                unique_id = self._unique_id(name, finding.table, assertion) if project else None
+                test = DbtTest(name, self._run.invocation_id, project, unique_id)
+                tests.append(replace(judged, dbt=test))
+        return tests
+
+    def _judged(self, finding: ReportedCheck, assertion: Assertion) -> ReportedCheck | None:
+        """Of a test that did not pass, an event has only `success: false` and perhaps a count."""
+        seen = self._seen
+        if assertion.success is not False or assertion.outcome or assertion.status:
+            return finding
+        if self._is_aborted:
+            return replace(finding, outcome=Outcome.SKIPPED, value=None, details={})
+        if assertion.name is not None and assertion.actual is None:
+            return replace(finding, outcome=Outcome.ERROR, message=_NOT_EVALUATED)
+        if assertion.name is not None or not self._is_cosmos:
+            return finding
+        if seen.outcome is RunOutcome.SUCCESS:
+            return replace(finding, outcome=Outcome.WARN)
+        if seen.cosmos in ("build", "producer") and finding.table not in seen.edges.outputs:
+            return None  # dbt has probably skipped it, since its table was not built.
+        return replace(finding, message=_NO_DETAIL)
+
+    def _unique_id(self, name: str, table: str, assertion: Assertion) -> str:
+        """Few events have it, so it is worked out as dbt does. That fails for some tests."""
+        if self._node.startswith("test.") and self._node.split(".")[2:3] == [name]:
+            return self._node
+        plain = f"test.{self._run.project_name}.{name}"
+        kind = assertion.assertion or ""
+        if kind == "singular" or (kind == name and not assertion.column):
+            return plain
+        model = urns.readable_name(table).rpartition(".")[2]
+        if kind == name:  # In older events, only the name tells the kind.
+            kind = name.partition(f"_{model}_")[0].removeprefix("source_")
+        namespace, _, kind = kind.rpartition(".")
+        arguments = {"column_name": assertion.column} if assertion.column else {}
+        arguments |= assertion.params if isinstance(assertion.params, dict) else {}
+        arguments["model"] = f"{{{{ get_where_subquery({self._reference(model)}) }}}}"
+        is_own = namespace in ("", self._run.project_name)
+        metadata = {"namespace": None if is_own else namespace, "name": kind, "kwargs": arguments}
+        text = f"{name}{_hashable(metadata)!r}".encode()
+        return f"{plain}.{hashlib.md5(text, usedforsecurity=False).hexdigest()[-10:]}"
+
+    def _reference(self, model: str) -> str:
+        kind, *names = self._node.split(".")
+        if kind == "source" and names[2:] == [model]:
+            return f"source('{names[1]}', '{model}')"
+        return f"ref('{model}')"
+
+
+def _hashable(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {key: _hashable(value[key]) for key in sorted(value)}
+    return list(map(_hashable, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,144 @@
+"""Keeps one dbt test one check, whether dbt's artifacts or OpenLineage events tell of it.
+
+The artifacts know a test best, so its check is theirs. An event's result goes to that check. Until
+there is one, a stand-in on the warehouse table takes it. dbt's invocation id tells that a result
+from each side is of one execution.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, partial
+
+from msgspec.structs import replace
+
+from lineferry.model import Check, MemoryRecord, Outcome, Result, Retirement, Statement
+from lineferry.sources.base import Context, Recorded, ScopedFact
+from lineferry.sources.memory import RecordCache
+
+STAND_IN = "dbt test from OpenLineage"
+TASK_FAILURE = "dbt test task"
+"""The kind of a check which says that a task of tests failed, while no result says why."""
+
+_PIPELINE = re.compile(r"^\[.*?\] ")
+
+
+class ReportedInvocation(MemoryRecord):
+    """The time under which an event gave each check's result, in one invocation of dbt."""
+
+    stored_as = "dbt reported invocation"
+    lasting = False
+
+    times: dict[str, int] = {}
+
+
+class ChecksOfTest(MemoryRecord):
+    """A test of several tables has a check on each, and an event names only one of the tables."""
+
+    stored_as = "dbt checks of test"
+
+    tables: dict[str, str]
+    """By the URN of each check."""
+
+
+class CallbackUse(MemoryRecord):
+    """When a task of a DAG, whose id is the key, last handed over its results by the callback."""
+
+    stored_as = "cosmos callback"
+    lasting = False
+
+    at: int
+
+
+def id_of_test(check: Check) -> str | None:
+    """dbt's unique id, if the check comes from the artifacts of a test."""
+    unique_id = check.properties.get("dbt_unique_id", "")
+    return unique_id if unique_id.startswith(("test.", "unit_test.")) else None
+
+
+def key_of_test(check: Check) -> str:
+    return f"{check.table.rpartition(',')[2]} {check.pipeline} {id_of_test(check)}"
+
+
+def is_twin(check: Check, name: str) -> bool:
+    """Whether an event made the check, for the test of that name."""
+    if check.tool not in ("dbt", "airflow") or id_of_test(check) or check.transient:
+        return False
+    return _PIPELINE.sub("", check.name) in (name, f"{name} on {check.column}")
+
+
+def is_explained(failure: Check, since: int, recorded: Recorded) -> bool:
+    """Whether the results on its table by now make a `TASK_FAILURE` needless."""
+    latest = {
+        check.name: result
+        for check in recorded.checks_on([failure.table], with_models=True)
+        if (id_of_test(check) or check.kind == STAND_IN)
+        and (result := recorded.last_result(check.urn))
+    }
+    if any(each.verdict in (Outcome.FAIL, Outcome.ERROR) for each in latest.values()):
+        return True
+    names = failure.properties["tests"].split(", ") if "tests" in failure.properties else latest
+    return bool(names) and all(name in latest and latest[name].at >= since for name in names)
+
+
+def explained_failures(checks: Iterable[Check], recorded: Recorded) -> Iterator[ScopedFact]:
+    for check in checks:
+        result = recorded.last_result(check.urn) if check.kind == TASK_FAILURE else None
+        if result and is_explained(check, result.at, recorded):
+            yield from retired(check, recorded)
+
+
+def retired(check: Check, recorded: Recorded) -> Iterator[ScopedFact]:
+    if scope := recorded.scope_of(check.urn):
+        yield scope, Retirement(check.urn)
+
+
+def joined_with_events(
+    facts: Iterable[ScopedFact], tables: Mapping[str, str], context: Context
+) -> Iterator[ScopedFact]:
+    """The facts of dbt's artifacts, in place of what events have said of the same tests.
+
+    `tables` has the warehouse table of each dbt dataset.
+    """
+    reported = defaultdict(list)
+    for check in context.recorded.checks_on(set(tables.values())):
+        reported[check.table].append(check)
+    invocation = cache(partial(context.memory.recall, ReportedInvocation))
+    tests: dict[str, list[tuple[str, Check]]] = defaultdict(list)
+    for scope, fact in facts:
+        if isinstance(fact, Result):
+            # Under the event's time it replaces the event's result, here and in DataHub.
+            if (known := invocation(fact.run)) and fact.check in known.times:
+                fact = replace(fact, at=known.times[fact.check])
+        elif isinstance(fact, Statement) and fact.facts:
+            first = fact.facts[0]
+            if isinstance(first, Check) and id_of_test(first):
+                tests[key_of_test(first)].append((scope, first))
+        yield scope, fact
+    for key, checks in tests.items():
+        if len(checks) > 1:
+            context.memory.remember(key, ChecksOfTest({e.urn: e.table for _, e in checks}))
+        twins = [
+            other
+            for _, check in checks
+            for other in reported.get(tables.get(check.table, check.table), ())
+            if is_twin(other, check.name)
+        ]
+        for twin in twins:
+            yield from _take_over(twin, checks, context)
+    yield from explained_failures((e for own in reported.values() for e in own), context.recorded)
+
+
+def _take_over(
+    twin: Check, checks: list[tuple[str, Check]], context: Context
+) -> Iterator[ScopedFact]:
+    """A stand-in's last result moves too, or a failure would be forgotten."""
+    recorded, invocations = context.recorded, RecordCache(context.memory, ReportedInvocation)
+    last = recorded.last_result(twin.urn) if twin.kind == STAND_IN else None
+    for scope, check in checks:
+        if last and not recorded.has_result(check.urn, last.run):
+            invocations.edit(last.run, ReportedInvocation).times[check.urn] = last.at
+            yield scope, replace(last, check=check.urn, table=check.table, column=check.column)
+    invocations.save()
+    if all(twin.urn != check.urn for _, check in checks):
+        yield from retired(twin, recorded)

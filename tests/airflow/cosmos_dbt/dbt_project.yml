@@ -1,0 +1,3 @@
+name: shop
+profile: shop
+version: "1.0"

@@ -1,0 +1,4 @@
+shop:
+  target: prod
+  outputs:
+    prod: {type: duckdb, path: "{{ env_var('SHOP_DATABASE') }}"}
