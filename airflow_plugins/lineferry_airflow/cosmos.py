@@ -9,12 +9,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from lineferry.config.remote import Remote, find_remote
+from lineferry.errors import LineferryError
+from lineferry.spool import spool_is_local
+from lineferry.spool.base import masked_lines
 from lineferry_airflow import handover, options
 from lineferry_airflow.harmless import harmless
 
 __all__ = ["report"]
 
 log = logging.getLogger(__name__)
+
+_SECONDS_FOR_THE_SERVER = 2
 
 
 def report(
@@ -40,6 +46,38 @@ def report(
         node = (getattr(task, "extra_context", None) or {}).get("dbt_node_config") or {}
         target = Path(project_dir, "target")
         if line := excerpt_line(target, lineferry_config or {}, dag_id, node.get("unique_id")):
-            handover.hand_over([line], may_wait=True)
+            _hand_over(line)
         else:
             log.info("dbt left no results in %s, so lineferry has nothing to report.", target)
+
+
+def _hand_over(line: bytes) -> None:
+    remote = find_remote()
+    if remote is None:
+        handover.hand_over([line], may_wait=True)
+    elif not _uploaded(remote, line):
+        # A spool on S3 is worth the wait, as this machine may vanish.
+        handover.hand_over([line], may_wait=not spool_is_local())
+
+
+def _uploaded(remote: Remote, line: bytes) -> bool:
+    """The server's route for events takes no sources. A line that it refuses is spooled too."""
+    from lineferry.client import http
+    from lineferry.client.messages import UploadReply
+    from lineferry.client.operations import decode_reply
+
+    try:
+        answer = http.post(
+            remote,
+            "/uploads",
+            masked_lines([line]),
+            seconds=_SECONDS_FOR_THE_SERVER,
+            content_type="application/jsonl",
+            patient=False,
+        )
+        refusals = [each.reason for each in decode_reply(remote, answer, UploadReply).refused]
+    except LineferryError as error:
+        refusals = [str(error)]
+    if refusals:
+        log.warning("%s lineferry keeps dbt's results in the spool.", refusals[0])
+    return not refusals

@@ -169,11 +169,17 @@ def test_a_filtered_dag_and_a_mere_compile_are_not_reported(runs):
 
 
 @pytest.mark.slow
-def test_it_reports_to_the_teams_server(runs, tmp_path, monkeypatch):
+def test_it_reports_to_the_teams_server_even_after_an_outage(runs, tmp_path, monkeypatch):
     with team_server(tmp_path / "server") as server:
         server.use(monkeypatch)
-        for task in runs["bad"].tasks:
+        *first, last = runs["bad"].tasks
+        monkeypatch.setattr("lineferry_airflow.cosmos._SECONDS_FOR_THE_SERVER", 60)
+        for task in first:
             report(task)
         assert spooled() == b""
+        server.stop()
+        report(last)
+        assert b"unique_orders_id" in spooled()
+        server.start()
         lineferry.flush()
         assert (shop.outcomes()[shop.UNIQUE], shop.health("refunds")) == (["fail"], "error")

@@ -43,7 +43,7 @@ def test_any_order_gives_the_same_assertions_and_results(runs, hub, ways):
         getattr(runs["airflow2"], way)()
     assert outcomes() == AS_IT_RAN | {RELATED["orders"]: []}
     assert live(hub, "assertion") == shop.ALL_CHECKS
-    assert [len(hub.timeseries(urn, "assertionRunEvent")) for urn in AS_IT_RAN] == [1, 1, 1]
+    assert [len(hub.events(urn)) for urn in AS_IT_RAN] == [1, 1, 1]
     assert hub.health(shop.model("orders")) == "FAIL"
     assert (health("refunds"), hub.column_edges() >= shop.COLUMN_EDGES) == ("error", True)
 

@@ -81,7 +81,12 @@ class FactRewriter:
                 for table, column in self._columns(upstream.urn, read):
                     pairs.setdefault(table, {})[column, written] = None
         pairs.pop(lineage.urn, None)
-        return replace(lineage, upstreams=tuple(Upstream(k, tuple(v)) for k, v in pairs.items()))
+        # Which columns decide the rows is not followed through an ignored table.
+        ignored = (each.urn for each in lineage.upstreams if self._is_ignored(each.urn))
+        behind = set(self._tables(ignored))
+        uses = {each.urn: each.uses for each in lineage.upstreams if each.urn not in behind}
+        upstreams = (Upstream(urn, tuple(own), uses.get(urn)) for urn, own in pairs.items())
+        return replace(lineage, upstreams=tuple(upstreams))
 
     def _tables(self, tables: Iterable[str]) -> Iterator[str]:
         """The tables, with each ignored one replaced by those that it is made from."""

@@ -20,7 +20,7 @@ from lineferry.sources import Context, Reading, ScopedFact
 from lineferry.sources.dbt import options as dbt_options
 from lineferry.sources.dbt.artifacts import DocumentedColumn, Excerpt, Manifest, ManifestNode
 from lineferry.sources.dbt.checks import CheckBuilder
-from lineferry.sources.dbt.dates import correct_times
+from lineferry.sources.dbt.dates import Artifact, correct_times
 from lineferry.sources.dbt.freshness import freshness_facts, last_loaded
 from lineferry.sources.dbt.history import read_history
 from lineferry.sources.dbt.inventory import dated, origin_of_excerpts
@@ -70,8 +70,9 @@ def share_options(source: Block, project: Project) -> None:
 
 
 def read_excerpt(source: Block, files: ProjectFiles, decoded: Decoded, context: Context) -> Reading:
-    manifest, sources = decoded.manifest, decoded.sources
-    correct_times([(files.manifest.name, each) for each in (manifest, *sources)], context.times)
+    manifest = decoded.manifest
+    artifacts: list[Artifact] = [manifest, *decoded.sources]
+    correct_times([(files.manifest.name, each) for each in artifacts], context.times)
     at = int(manifest.metadata.generated_at or clock.now())
     first = _ExcerptReader(manifest, at, _options(source, manifest, context), context, decoded)
     project = first.project
@@ -225,7 +226,8 @@ class _ExcerptReader:
         self._context.memory.remember(f"{project.known_key} {model.id}", built)
 
     def _alone(self, dataset: DbtDataset, readers: list[str]) -> Manifest:
-        inlined, parents = [dataset], []
+        inlined = [dataset]
+        parents: list[DbtDataset] = []
         for each in inlined:
             for parent in each.parents:
                 if parent not in inlined:

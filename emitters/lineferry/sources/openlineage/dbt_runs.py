@@ -87,14 +87,15 @@ class DbtEventReader:
         if self._node.startswith("test.") and self._node.split(".")[2:3] == [name]:
             return self._node
         plain = f"test.{self._run.project_name}.{name}"
-        kind = assertion.assertion or ""
-        if kind == "singular" or (kind == name and not assertion.column):
-            return plain
+        kind, column = assertion.assertion or "", assertion.column
         model = urns.readable_name(table).rpartition(".")[2]
-        if kind == name:  # In older events, only the name tells the kind.
-            kind = name.partition(f"_{model}_")[0].removeprefix("source_")
+        if kind == name:  # Older events have only the name that dbt made of the kind and column.
+            kind, is_generic, rest = name.partition(f"_{model}_")
+            kind, column = kind if is_generic else "singular", column or rest
+        if kind == "singular":
+            return plain
         namespace, _, kind = kind.rpartition(".")
-        arguments = {"column_name": assertion.column} if assertion.column else {}
+        arguments = {"column_name": column} if column else {}
         arguments |= assertion.params if isinstance(assertion.params, dict) else {}
         arguments["model"] = f"{{{{ get_where_subquery({self._reference(model)}) }}}}"
         is_own = namespace in ("", self._run.project_name)
