@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 COMPILE := $(BIN)/python -m compileall -q emitters airflow_plugins
 ENVIRONMENTS := $(patsubst tests/environments/%.txt,.envs/%/ready,$(wildcard tests/environments/*.txt))
+AZURITE := azurite@3.35.0
 ON_BOTH_ENGINES := $(addprefix tests/,store delivery queries alerts later_days pipeline doctor)
 
 .PHONY: demo demo-data test test-all test-live lint unit slow environments
@@ -34,7 +35,7 @@ slow: .venv/ready-for-tests environments
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "corpus or slow or tools" --durations 10
 	$(BIN)/pytest -q -n 2 --store postgres -m "not tools and not corpus" $(ON_BOTH_ENGINES)
 
-environments: $(ENVIRONMENTS)
+environments: $(ENVIRONMENTS) .envs/azurite/ready
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -54,4 +55,9 @@ $(BIN)/uv:
 .envs/%/ready: tests/environments/%.txt pyproject.toml | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .envs/$*
 	$(INSTALL) --python .envs/$*/bin/python --requirement $<
+	@touch $@
+
+# Microsoft's emulator of Azure's storage.
+.envs/azurite/ready:
+	npm install --silent --prefix .envs/azurite --ignore-scripts --no-audit --no-fund $(AZURITE)
 	@touch $@

@@ -14,7 +14,7 @@ from lineferry.cli import main
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
 from lineferry.demo import DATA
-from lineferry.sources.files import AwsConnection
+from lineferry.sources.files import AwsConnection, connections
 from tests.support.tools import ROOT
 
 PAGES = [
@@ -69,7 +69,8 @@ def test_the_reference_is_complete():
     names = [*main.list_commands(None), *Settings.__struct_fields__]
     names += [f"lineferry.{name}" for name in lineferry.__all__]
     assert [name for name in names if f"`{name}" not in reference] == []
-    options = [*Server.__struct_fields__, *AwsConnection.__struct_fields__]
+    others = (connections.GcsConnection, connections.AzureConnection, connections.HttpConnection)
+    options = [name for kind in (Server, AwsConnection, *others) for name in kind.__struct_fields__]
     assert [name for name in options if f"`{name}`" not in recipes] == []
 
 

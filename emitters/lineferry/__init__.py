@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from lineferry.errors import StoreError as StoreError
     from lineferry.impact import Impact as Impact
     from lineferry.impact import assess_impact as assess_impact
+    from lineferry.onboarding.recognition import recipe_for as recipe_for
+    from lineferry.onboarding.setup import init as init
     from lineferry.pipeline.flush import flush as flush
     from lineferry.pipeline.ingest import ingest as ingest
     from lineferry.pipeline.mute import Unmuted as Unmuted
@@ -49,8 +51,10 @@ _MODULES = {
     "diagnose": "doctor",
     "flush": "pipeline.flush",
     "ingest": "pipeline.ingest",
+    "init": "onboarding.setup",
     "mute": "pipeline.mute",
     "open_catalog": "queries",
+    "recipe_for": "onboarding.recognition",
     "retire": "pipeline.retire",
     "unmute": "pipeline.mute",
     "verify": "pipeline.verify",

@@ -10,7 +10,7 @@ import pytest
 import requests
 
 import lineferry
-from lineferry.sources.files import AwsConnection, Finder, Timestamp, decode_json, file
+from lineferry.sources.files import AwsConnection, Connections, Finder, Timestamp, decode_json, file
 
 KEYS = [
     "dbt/1/run.json",
@@ -38,7 +38,7 @@ def decode(data):
 
 
 def on_s3(bucket, **options):
-    return Finder(AwsConnection(**bucket.aws_connection | options))
+    return Finder(Connections(aws_connection=AwsConnection(**bucket.aws_connection | options)))
 
 
 @pytest.mark.parametrize("pattern", GLOBS)

@@ -37,3 +37,12 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, f"still not true after {seconds} s"
         time.sleep(0.05)
     return value
+
+
+def files_with(folder, *texts):
+    """The files below `folder` that hold any of the texts."""
+    found = []
+    for path in filter(Path.is_file, Path(folder).rglob("*")):
+        if any(text.encode() in path.read_bytes() for text in texts):
+            found.append(path)
+    return found

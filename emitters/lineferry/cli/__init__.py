@@ -19,6 +19,7 @@ from lineferry.errors import LineferryError, unspellable
 # Each command, in the order of the help, and the module in this package that defines it.
 _COMMANDS = {
     "demo": "demo",
+    "init": "init",
     "ingest": "ingest",
     "scan": "scan",
     "flush": "flush",

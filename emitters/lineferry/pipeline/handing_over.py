@@ -1,10 +1,13 @@
 """Runs a recipe on a machine without the store: through the server, or by way of the spool."""
 
+from functools import partial
+
 from lineferry.config.home import Home
 from lineferry.config.recipe import FileSink, Recipe, RecipeSource, load_recipe, load_sink
 from lineferry.config.remote import URL_VARIABLE, Remote, find_remote
 from lineferry.config.server import Server
 from lineferry.errors import InputError, StoreUnavailableError
+from lineferry.pipeline.downloading import with_files
 from lineferry.pipeline.masking import masked_notices
 from lineferry.pipeline.spooling import spool_during, spool_new_files
 from lineferry.pipeline.uploading import upload
@@ -32,7 +35,8 @@ def hand_over_recipe(
     if to_spool or (remote := find_remote()) is None:
         summary = spool_new_files(loaded, notices, home)
     else:
-        summary = _upload(remote, loaded, notices, home, dry_run=dry_run, full=full)
+        send = partial(_upload, remote, notices=notices, home=home, dry_run=dry_run, full=full)
+        summary = with_files(loaded, send, notices, home, to=remote.url, dry_run=dry_run, full=full)
     summary.notices += unused_sink(recipe, summary)
     return summary
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from lineferry.errors import InputError, StoreUnavailableError
 from lineferry.model import MemoryRecord
 from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
+from lineferry.sources.registry import source_of
 from lineferry.spool import Document, SpoolError, open_spool, shared_spool
 from lineferry.store import Store
 from lineferry.summary import Notice, Notices, Spooled, Summary
@@ -85,6 +87,8 @@ def spool_during(
     """A file that is missing or unreadable is an error now, and not when the spool is drained."""
     from lineferry.spool.packing import packed
 
+    if source_of(recipe.source).download:
+        raise outage  # Nothing needs keeping, as the service still has it for the next run.
     line, is_whole = packed(recipe)
     summary = (counted_apart if is_whole else rehearse)(Submission.of(recipe, notices))
     return spool_lines([line], summary, home, outage)
@@ -92,6 +96,13 @@ def spool_during(
 
 def spool_new_files(recipe: Recipe, notices: Notices, home: Home) -> Summary:
     """Of a glob, only the files travel that no earlier entry has carried."""
+    from lineferry.pipeline.downloading import with_files
+
+    send = partial(_spool_new_files, notices=notices, home=home)
+    return with_files(recipe, send, notices, home, to="the spool")
+
+
+def _spool_new_files(recipe: Recipe, notices: Notices, home: Home) -> Summary:
     from lineferry.spool.history import NewFiles
     from lineferry.spool.packing import pack
 

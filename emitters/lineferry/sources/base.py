@@ -9,9 +9,10 @@ from lineferry.config.settings import Settings
 from lineferry.model import Check, Description, Fact, MemoryRecord, Result
 from lineferry.naming import Namer
 from lineferry.sources.files import File
+from lineferry.sources.files.embedded import EmbeddedFiles
 from lineferry.sources.memory import Memory
 from lineferry.sources.times import Times
-from lineferry.summary import Notices, Progress
+from lineferry.summary import Notices, Progress, no_progress
 
 ScopedFact = tuple[str, Fact]
 """The name of a scope, and a fact in it. A scope named after a subject is retired with that."""
@@ -104,6 +105,29 @@ class Packing:
     """By option, the files that are read beside each match of a glob, and the option of each."""
 
 
+@dataclass(frozen=True)
+class Downloading:
+    """What a source that reads a service needs, even on a machine without the store."""
+
+    memory: Memory
+    reader: str
+    """Names whoever the files are for. Each reader gets each file once."""
+    notices: Notices
+    setup: str
+    """All outside the source's options that calls for downloading everything again."""
+    anew: bool = False
+    progress: Progress = no_progress
+
+
+@dataclass(frozen=True)
+class Download:
+    source: Block | None
+    """A source of another type that reads the files. None if there is nothing new."""
+    files: EmbeddedFiles
+    note_read: Callable[[], None]
+    """To be called once the files are safe."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class SourceType:
     """All that the rest of lineferry knows of one kind of source."""
@@ -119,5 +143,7 @@ class SourceType:
     """The options that name files. Each takes one, unless it is among `list_options`."""
     list_options: tuple[str, ...] = ()
     packing: Packing | None = None
+    download: Callable[[Block, Downloading], Download] | None = None
+    """In place of `packing`, for a source that reads a service. Only its download travels."""
     more_schema: Mapping[str, Any] = field(default_factory=dict)
     """JSON Schemas for what it accepts beyond the fields of `options`, by option."""

@@ -9,7 +9,9 @@ from lineferry.sources.base import SourceType
 # A recipe's `type`, and the package whose `SOURCE` describes it. Each is imported on first use.
 SOURCES = {
     "dbt": "lineferry.sources.dbt",
+    "dbt-cloud": "lineferry.sources.dbt_cloud",
     "soda": "lineferry.sources.soda",
+    "great-expectations": "lineferry.sources.great_expectations",
     "openlineage": "lineferry.sources.openlineage",
 }
 

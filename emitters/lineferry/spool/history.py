@@ -15,7 +15,7 @@ import msgspec
 from lineferry.config.recipe import Recipe
 from lineferry.config.settings import Settings
 from lineferry.model import MemoryRecord
-from lineferry.sources.files import File
+from lineferry.sources.files import CONNECTION_OPTIONS, File, shown_path
 from lineferry.sources.history import FileHistory, FoundFiles
 from lineferry.sources.registry import source_of
 from lineferry.spool.base import Spool, SpoolError
@@ -53,7 +53,7 @@ class NewFiles:
         self._files: dict[str, list[File]] = {}
         self._histories: list[tuple[FileHistory, list[File]]] = []
         config, finder = recipe.source.config, finder_for(recipe)
-        options = {name: value for name, value in config.items() if name != "aws_connection"}
+        options = {name: value for name, value in config.items() if name not in CONNECTION_OPTIONS}
         blocks = [(each.name, each.config) for each in recipe.transformers or ()]
         source = msgspec.json.encode((options, recipe.pipeline_name), enc_hook=str).decode()
         for option in source_of(recipe.source).list_options:
@@ -70,7 +70,7 @@ class NewFiles:
         config = dict(self._recipe.source.config)
         for option in config.keys() & source_of(self._recipe.source).list_options:
             names = (name for path in listed_paths(config[option]) for name in self._names(path))
-            config[option] = [name for name in names if name not in without]
+            config[option] = [name for name in names if shown_path(name) not in without]
         return replace(self._recipe, source=replace(self._recipe.source, config=config))
 
     def note_sent(self, without: Collection[str]) -> None:

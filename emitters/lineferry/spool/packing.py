@@ -7,16 +7,17 @@ from typing import Any
 
 import msgspec
 
-from lineferry.config.documents import parse_options
 from lineferry.config.recipe import Recipe
 from lineferry.errors import InputError
 from lineferry.sources import Packing
-from lineferry.sources.files import AwsConnection, File, Finder
+from lineferry.sources.files import CONNECTION_OPTIONS, File, Finder, finder_of, shown_path
 from lineferry.sources.registry import find_source, plain_name, source_of
 
 
 def can_travel(recipe: Recipe) -> bool:
     source = find_source(recipe.source.name)
+    if source and source.download:
+        return True
     return bool(source and source.packing and source.packing.accepts(recipe.source.config))
 
 
@@ -33,12 +34,13 @@ def packed(recipe: Recipe) -> tuple[bytes, bool]:
     if source.packing is None:
         raise recipe.source.error("a source of this type must be ingested where the store is.")
     config = msgspec.to_builtins(recipe.source.config, enc_hook=str)
-    # Files on S3 are embedded too, so no credentials need to travel.
-    config.pop("aws_connection", None)
+    # Files in buckets and on the web are embedded too, so no credentials need to travel.
+    config = {name: value for name, value in config.items() if name not in CONNECTION_OPTIONS}
     packer = _FilePacker(finder_for(recipe), source.packing)
     for option in source.path_options:
-        for path in listed_paths(config.get(option)):
-            packer.add(path, option)
+        if paths := listed_paths(config.get(option)):
+            shown = [packer.add(path, option) for path in paths]
+            config[option] = shown if isinstance(config[option], list) else shown[0]
     about = {name: value for name, value in vars(packer.notes).items() if value}
     about |= {"pipeline_name": recipe.pipeline_name, "recipe": recipe.source.file}
     if recipe.transformers is not None:
@@ -69,10 +71,11 @@ class _FilePacker:
         self.files: dict[str, Any] = {}
         self.notes = _FileNotes()
 
-    def add(self, path: str, option: str) -> None:
-        files = self._finder.find(path)
-        if (names := [file.name for file in files]) != [path]:
-            self.notes.found[path] = names
+    def add(self, path: str, option: str) -> str:
+        """Returns the path as it travels, which is without any signature."""
+        files, shown = self._finder.find(path), shown_path(path)
+        if (names := [file.name for file in files]) != [shown]:
+            self.notes.found[shown] = names
         for file in files:
             self._embed(file, option)
         if self._finder.is_glob(path):
@@ -81,6 +84,7 @@ class _FilePacker:
                 for folder in map(posixpath.dirname, names):
                     for file in self._finder.find(posixpath.join(folder, name)):
                         self._embed(file, other)
+        return shown
 
     def _embed(self, file: File, option: str) -> None:
         try:
@@ -98,8 +102,7 @@ def source_line(
 
 
 def finder_for(recipe: Recipe) -> Finder:
-    aws = recipe.source.config.get("aws_connection") or {}
-    return Finder(parse_options(aws, AwsConnection, file=recipe.source.file))
+    return finder_of(recipe.source.config, recipe.source.file)
 
 
 def listed_paths(paths: Any) -> list[str]:

@@ -46,7 +46,7 @@ def test_an_option_that_cannot_work_is_refused_by_name(project, name):
         ),
         ({"catalog_path": "manifest.json"}, "Give this one as `manifest_path`"),
         ({"run_results_paths": ["nowhere.json"]}, "nowhere.json does not exist"),
-        ({"manifest_path": "gs://bucket/manifest.json"}, "not gs:// ones"),
+        ({"manifest_path": "ftp://host/manifest.json"}, "not ftp:// ones"),
     ],
 )
 def test_a_bad_option_is_explained(project, options, words):

@@ -31,6 +31,7 @@ from lineferry.sources.dbt.packing import PACKING, RESULTS_OPTIONS
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import Execution, model_runs, test_results
 from lineferry.sources.reported_tests import joined_with_events
+from lineferry.sources.files import shown_path
 from lineferry.summary import Notices
 
 # With no pipeline_name, recipes that differ in one of these are separate origins.
@@ -86,7 +87,9 @@ def _project(
     artifacts: list[tuple[str, Artifact]] = [(files.manifest.name, decoded.manifest)]
     if files.catalog and decoded.catalog:
         artifacts.append((files.catalog.name, decoded.catalog))
-    artifacts += [(options.sources_path or "sources.json", each) for each in decoded.sources]
+    artifacts += [
+        (shown_path(options.sources_path or "sources.json"), each) for each in decoded.sources
+    ]
     correct_times(artifacts, context.times)
     at = int(decoded.manifest.metadata.generated_at or clock.now())
     loaded_at = last_loaded(decoded.sources)

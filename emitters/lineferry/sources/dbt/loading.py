@@ -41,7 +41,7 @@ class Decoded:
 
 
 def find_projects(options: DbtOptions, notices: Notices) -> list[ProjectFiles]:
-    finder = Finder(options.aws_connection)
+    finder = Finder(options)
     manifests = _require(finder, options.manifest_path, Manifest)
     named, matched = _run_results(finder, options, notices)
     if not options.many_projects:

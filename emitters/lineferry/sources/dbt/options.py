@@ -14,7 +14,7 @@ from lineferry.config.recipe import Block
 from lineferry.config.settings import checked_env
 from lineferry.naming import canonical_platform
 from lineferry.sources.dbt.meta import MetaRule
-from lineferry.sources.files import AwsConnection, is_glob
+from lineferry.sources.files import Connections, Finder
 from lineferry.summary import Notices
 
 RENAMED = {
@@ -24,7 +24,6 @@ RENAMED = {
 }
 # For each option, the value that asks for nothing, and why any other is refused.
 REFUSED: dict[str, tuple[bool | None, str]] = {
-    "gcs_connection": (None, "lineferry reads local files and S3. Copy the artifacts there"),
     "incremental_lineage": (True, "it would replace other writers' edges on warehouse tables"),
     "skip_missing_upstreams_in_lineage": (
         False,
@@ -150,12 +149,11 @@ class Stateful(Options, kw_only=True):
     max_checkpoint_state_size: int | None = None
 
 
-class DbtOptions(Options, kw_only=True, dict=True):
+class DbtOptions(Connections, kw_only=True, dict=True):
     manifest_path: str
     catalog_path: str | None = None
     sources_path: str | None = None
     run_results_paths: list[str] = []
-    aws_connection: AwsConnection | None = None
     artifact_read_concurrency: Annotated[int, Meta(ge=1)] = 8
 
     # None leaves a name to the platform's rule. A value gives the name that DataHub's source gives.
@@ -184,6 +182,7 @@ class DbtOptions(Options, kw_only=True, dict=True):
     prefer_sql_parser_lineage: bool = False
     skip_sources_in_lineage: bool = False
     git_info: Git | None = None
+    external_url_template: str | None = None
     max_queries_per_model: int = 100
 
     write_semantics: str = "PATCH"
@@ -234,7 +233,7 @@ class DbtOptions(Options, kw_only=True, dict=True):
     @cached_property
     def many_projects(self) -> bool:
         """With brackets in the path, this has to look at the disk or ask S3."""
-        return is_glob(self.manifest_path, self.aws_connection)
+        return Finder(self).is_glob(self.manifest_path)
 
     def apart_from_paths(self) -> dict[str, Any]:
         """The options that say what to make of the files, not where or how to get them."""

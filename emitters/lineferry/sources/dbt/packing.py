@@ -6,11 +6,10 @@ from typing import Any
 import msgspec
 
 from lineferry._util.masking import without_logins
-from lineferry.config.documents import parse_options
 from lineferry.errors import InputError
 from lineferry.sources import Packing
 from lineferry.sources.dbt import artifacts
-from lineferry.sources.files import AwsConnection, File, decode_json, is_glob
+from lineferry.sources.files import File, decode_json, finder_of
 
 RESULTS_OPTIONS = ("run_results_paths", "run_results_path", "test_results_path")
 _KINDS: dict[str, Any] = {
@@ -43,8 +42,7 @@ def _without_git_token(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_one_project(config: Mapping[str, Any]) -> bool:
-    aws = parse_options(config.get("aws_connection") or {}, AwsConnection, file="aws_connection")
-    return not is_glob(str(config.get("manifest_path", "")), aws)
+    return not finder_of(config, "the recipe").is_glob(str(config.get("manifest_path", "")))
 
 
 PACKING = Packing(

@@ -132,6 +132,8 @@ class Project:
         return dataset.urn if through_source else dataset.table or dataset.urn
 
     def link(self, node: ManifestNode) -> str | None:
+        if template := self.options.external_url_template:
+            return template.replace("{unique_id}", node.unique_id)
         git, path = self.options.git_info, node.original_file_path
         return git.link(path) if git and path else None
 

@@ -1,4 +1,4 @@
-"""Turns a recipe's path, which is a file, a glob or an `s3://` URI, into files.
+"""Turns a recipe's path, which is a file, a glob or a URI, into files.
 
 Brackets are common in real names, so a folder or file that is called `[old]` is taken as itself.
 """
@@ -6,62 +6,110 @@ Brackets are common in real names, so a folder or file that is called `[old]` is
 import glob
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from typing import Any
 
+from lineferry.config.documents import parse_options
 from lineferry.errors import InputError, unspellable
+from lineferry.sources.files.buckets import Bucket, azure_container, gcs_bucket
+from lineferry.sources.files.connections import (
+    CONNECTION_OPTIONS,
+    AzureConnection,
+    Connections,
+    GcsConnection,
+    HttpConnection,
+)
 from lineferry.sources.files.embedded import EMBEDDED
-from lineferry.sources.files.file import MAX_BYTES, File, has_wildcards
+from lineferry.sources.files.file import MAX_BYTES, File, has_wildcards, is_web_address, shown_path
 from lineferry.sources.files.s3 import S3, AwsConnection
+from lineferry.sources.files.web import find_on_the_web
+
+_GCS_SCHEMES = ("gs", "gcs")
+_AZURE_SCHEMES = ("abfss", "abfs", "az")
 
 
 class Finder:
-    def __init__(self, aws: AwsConnection | None = None) -> None:
-        self._aws = aws
+    def __init__(self, connections: Connections | None = None) -> None:
+        self._connections = connections or Connections()
+        self._buckets: dict[tuple[str, str], Bucket] = {}
 
     def find(self, path: str) -> list[File]:
         """Whatever is there, in order of name."""
         if embedded := EMBEDDED.get():
             return embedded.find(path)
-        scheme, is_uri, rest = path.partition("://")
-        if not is_uri:
-            return _find_on_disk(path)
-        if scheme.lower() == "s3":
-            return self._s3.find(rest)
-        if scheme.lower() == "file":
-            return _find_on_disk(rest)
-        raise InputError(
-            f"lineferry reads local files and s3:// URIs, not {scheme}:// ones. "
-            "Download the file first."
-        )
+        if is_web_address(path):
+            return find_on_the_web(path, self._connections.http_connection or HttpConnection())
+        store, rest = self._store_of(path)
+        return store.find(rest) if store else _find_on_disk(rest)
 
     def is_glob(self, path: str) -> bool:
         """Whether `path` is a pattern. With brackets in it, that depends on what is there."""
         if embedded := EMBEDDED.get():
             return path in embedded.globs
-        if not has_wildcards(path):
+        if not has_wildcards(path) or is_web_address(path):
             return False
-        scheme, is_uri, rest = path.partition("://")
-        if is_uri and scheme.lower() == "s3":
-            return "*" in rest or "?" in rest or self._s3.is_glob(rest)
-        return bool(_split(Path(rest if is_uri else path).expanduser())[1])
+        store, rest = self._store_of(path)
+        if store:
+            return "*" in rest or "?" in rest or store.is_glob(rest)
+        return bool(_split(Path(rest).expanduser())[1])
 
     def require(self, path: str, *, remedy: str) -> list[File]:
         """Like `find`, but nothing there is an error that ends with `remedy`."""
         if files := self.find(path):
             return files
         cause = "matches no file" if self.is_glob(path) else "does not exist"
-        raise InputError(f"{path} {cause}. Check the path, or {remedy}.")
+        raise InputError(f"{shown_path(path)} {cause}. Check the path, or {remedy}.")
+
+    def _store_of(self, path: str) -> tuple[S3 | Bucket | None, str]:
+        """Where `path` leads, which is None for the disk, and what to look for there."""
+        scheme, is_uri, rest = path.partition("://")
+        scheme = scheme.lower()
+        if not is_uri or scheme == "file":
+            return None, rest if is_uri else path
+        if re.search(r"[?&](?:sig|x-(?:amz|goog)-signature)=", rest, re.IGNORECASE):
+            raise InputError(
+                f"{scheme}://{rest.partition('?')[0]}: only an https:// address may be signed. "
+                "Use that form, or put a SAS token in `azure_connection.sas_token`."
+            )
+        if scheme == "s3":
+            return self._s3, rest
+        if scheme in _GCS_SCHEMES and self._gcs_as_s3:
+            return self._gcs_as_s3, rest
+        name, _, key = rest.partition("/")
+        if (scheme, name) not in self._buckets:
+            self._buckets[scheme, name] = self._bucket(scheme, name)
+        return self._buckets[scheme, name], key
+
+    def _bucket(self, scheme: str, name: str) -> Bucket:
+        if scheme not in (*_GCS_SCHEMES, *_AZURE_SCHEMES):
+            raise InputError(
+                "lineferry reads local files and s3://, gs://, abfss:// and https:// URIs, "
+                f"not {scheme}:// ones. Download the file first."
+            )
+        if scheme in _GCS_SCHEMES:
+            return gcs_bucket(name, self._connections.gcs_connection or GcsConnection())
+        return azure_container(
+            scheme, name, self._connections.azure_connection or AzureConnection()
+        )
 
     @cached_property
     def _s3(self) -> S3:
-        return S3(self._aws or AwsConnection())
+        return S3(self._connections.aws_connection or AwsConnection())
+
+    @cached_property
+    def _gcs_as_s3(self) -> S3 | None:
+        options = (self._connections.gcs_connection or GcsConnection()).as_s3()
+        return S3(options, "gs") if options else None
 
 
-def is_glob(path: str, aws: AwsConnection | None = None) -> bool:
-    return Finder(aws).is_glob(path)
+def finder_of(config: Mapping[str, Any], file: str) -> Finder:
+    """The finder for a source whose other options have not been checked."""
+    given = {name: config[name] for name in CONNECTION_OPTIONS if config.get(name)}
+    return Finder(parse_options(given, Connections, file=file))
 
 
 def _find_on_disk(pattern: str) -> list[File]:

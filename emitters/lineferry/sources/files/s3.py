@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from lineferry.config.documents import Options
 from lineferry.errors import InputError
 from lineferry.sources.files.file import File, has_wildcards
+from lineferry.sources.files.patterns import matches
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
-_CHECK_CREDENTIALS = "Check the credentials under `aws_connection`"
+_CHECK_CREDENTIALS = "Check the credentials under `{option}`"
 _DENIED = f"access denied. {_CHECK_CREDENTIALS}, and allow s3:GetObject and s3:ListBucket"
 _EXPLANATIONS = {
     "403": _DENIED,
@@ -46,25 +46,29 @@ class AwsConnection(Options, kw_only=True):
 
 
 class S3:
-    def __init__(self, options: AwsConnection) -> None:
-        with explained("aws_connection"):
+    def __init__(self, options: AwsConnection, scheme: str = "s3") -> None:
+        """The scheme is `gs` where Google Cloud Storage is read through S3's API."""
+        self._scheme = scheme
+        self._option = "aws_connection" if scheme == "s3" else "gcs_connection"
+        with explained(self._option, self._option):
             try:
                 self.client = _connect(options)
             except (TypeError, ValueError) as error:
-                raise InputError(f"aws_connection: {error}. Correct the option.") from error
+                raise InputError(f"{self._option}: {error}. Correct the option.") from error
 
     def find(self, path: str) -> list[File]:
         """The objects that `bucket/key` or `bucket/glob` names."""
         bucket, _, pattern = path.partition("/")
         if not pattern or has_wildcards(bucket):
-            raise InputError(f"s3://{path} names no object. Write it as s3://bucket/key.")
-        with explained(f"s3://{path}"):
+            start = f"{self._scheme}://"
+            raise InputError(f"{start}{path} names no object. Write it as {start}bucket/key.")
+        with explained(f"{self._scheme}://{path}", self._option):
             folder, rest = self._split(bucket, pattern)
             return self._match(bucket, folder, rest) if rest else self._one(bucket, pattern)
 
     def is_glob(self, path: str) -> bool:
         bucket, _, pattern = path.partition("/")
-        with explained(f"s3://{path}"):
+        with explained(f"{self._scheme}://{path}", self._option):
             return bool(self._split(bucket, pattern)[1])
 
     def _split(self, bucket: str, pattern: str) -> tuple[str, list[str]]:
@@ -103,20 +107,20 @@ class S3:
             for page in pages
             for item in page.get("Contents", ())
             if not item["Key"].endswith("/")
-            and _matches(item["Key"].removeprefix(folder).split("/"), patterns)
+            and matches(item["Key"].removeprefix(folder).split("/"), patterns)
         ]
 
     def _file(self, bucket: str, key: str, size: int, etag: str) -> File:
         download = partial(self._download, bucket, key)
-        return File(f"s3://{bucket}/{key}", size, etag, download, lambda: etag)
+        return File(f"{self._scheme}://{bucket}/{key}", size, etag, download, lambda: etag)
 
     def _download(self, bucket: str, key: str) -> bytes:
-        with explained(f"s3://{bucket}/{key}"):
+        with explained(f"{self._scheme}://{bucket}/{key}", self._option):
             return self.client.get_object(Bucket=bucket, Key=key)["Body"].read()
 
 
 @contextmanager
-def explained(subject: str) -> Iterator[None]:
+def explained(subject: str, option: str = "aws_connection") -> Iterator[None]:
     """Turn boto3's failures into one message about `subject`."""
     from botocore.exceptions import BotoCoreError, ClientError
 
@@ -128,20 +132,9 @@ def explained(subject: str) -> Iterator[None]:
             cause = f"the role cannot be assumed ({code}). Check `aws_role` and its trust policy"
         else:
             cause = _EXPLANATIONS.get(code, f"S3 answered {code}. {_CHECK_CREDENTIALS}")
-        raise InputError(f"{subject}: {cause}.") from error
+        raise InputError(f"{subject}: {cause.replace('{option}', option)}.") from error
     except BotoCoreError as error:
-        raise InputError(f"{subject}: {error}. Check `aws_connection`.") from error
-
-
-def _matches(parts: Sequence[str], patterns: Sequence[str]) -> bool:
-    """As on disk, `*` stays within one folder and `**` crosses any number."""
-    if not patterns or not parts:
-        return not parts and not patterns
-    if patterns[0] == "**":
-        rest = patterns[1:] or ["*"]
-        return any(_matches(parts[start:], rest) for start in range(len(parts)))
-    fits = parts[0] == patterns[0] or fnmatchcase(parts[0], patterns[0])
-    return fits and _matches(parts[1:], patterns[1:])
+        raise InputError(f"{subject}: {error}. Check `{option}`.") from error
 
 
 def _is_session_of(caller: str, role: str) -> bool:

@@ -11,7 +11,7 @@ import msgspec
 
 from lineferry.config.recipe import Block
 from lineferry.sources import Context, Packing, Reading, SourceType
-from lineferry.sources.files import File, Finder, decode_json
+from lineferry.sources.files import NO_CONNECTIONS, File, Finder, decode_json, shown_path
 from lineferry.sources.history import FileHistory, find_files, read_new
 from lineferry.sources.openlineage.documents import decode_event, read_events, split_documents
 from lineferry.sources.openlineage.events import Event
@@ -26,7 +26,7 @@ ORIGIN = "openlineage"
 def read(source: Block, context: Context) -> Reading:
     options = source.parse(SourceOptions)
     remedy = "set it to where the producer writes its events"
-    found = find_files(Finder(options.aws_connection), options.paths, remedy)
+    found = find_files(Finder(options), options.paths, remedy)
     is_alone = len(found.named) + len(found.matched) == 1
 
     def events_in(file: File) -> Iterable[Event]:
@@ -39,8 +39,8 @@ def read(source: Block, context: Context) -> Reading:
         # Among several, a file must be known to be sound before any of its events counts.
         return events if is_alone else list(events)
 
-    shaping = (msgspec.structs.replace(options, aws_connection=None), context.settings.airflow)
-    history = FileHistory.of(context, f"{ORIGIN} {options.paths}", shaping)
+    shaping = (msgspec.structs.replace(options, **NO_CONNECTIONS), context.settings.airflow)
+    history = FileHistory.of(context, f"{ORIGIN} {list(map(shown_path, options.paths))}", shaping)
     files = read_new(found, events_in, history, context, "Reading files")
     observations = Observer(options, context).observe_all(chain.from_iterable(files))
     return Reading(ORIGIN, merge(observations, context, options.digest(context.settings)))

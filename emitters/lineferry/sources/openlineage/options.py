@@ -1,12 +1,11 @@
 """The options of a `type: openlineage` source."""
 
-from lineferry.config.documents import Options
 from lineferry.config.settings import Settings, checked_env
 from lineferry.naming import urns
-from lineferry.sources.files import AwsConnection
+from lineferry.sources.files import Connections
 
 
-class Naming(Options, kw_only=True):
+class Naming(Connections, kw_only=True):
     env: str | None = None
     cluster: str | None = None
     platform_instance: str | None = None
@@ -21,12 +20,11 @@ class Naming(Options, kw_only=True):
 
 class SourceOptions(Naming, kw_only=True):
     events_path: str | list[str]
-    aws_connection: AwsConnection | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.paths or not all(self.paths):
-            raise ValueError("`events_path` is empty. Name a file, a glob or an s3:// URI.")
+            raise ValueError("`events_path` is empty. Name a file, a glob or a URI.")
 
     @property
     def paths(self) -> list[str]:

@@ -9,7 +9,7 @@ import msgspec
 from lineferry.config.recipe import Block
 from lineferry.errors import InputError
 from lineferry.sources import Context, Packing, Reading, ScopedFact, SourceType
-from lineferry.sources.files import File, Finder
+from lineferry.sources.files import NO_CONNECTIONS, File, Finder, shown_path
 from lineferry.sources.history import FileHistory, find_files, read_new
 from lineferry.sources.soda.checks import ScanReader
 from lineferry.sources.soda.history import facts_of
@@ -29,10 +29,11 @@ def read(source: Block, context: Context) -> Reading:
     paths = [given] if isinstance(given, str) else given
     if not paths or not all(paths):
         raise source.error(f"this is empty. Name a file, and {REMEDY}.", "results_path")
-    found = find_files(Finder(options.aws_connection), paths, REMEDY)
-    shaping = msgspec.structs.replace(options, aws_connection=None)
+    found = find_files(Finder(options), paths, REMEDY)
+    shaping = msgspec.structs.replace(options, **NO_CONNECTIONS)
     context.stop_if_unchanged((shaping, found.fingerprint()))
-    history = FileHistory.of(context, f"{_origin(options, context)} {paths}", shaping)
+    shown = list(map(shown_path, paths))
+    history = FileHistory.of(context, f"{_origin(options, context)} {shown}", shaping)
 
     def read_scan(file: File) -> ScanReader:
         return _reader(decode_scan(file.read(), file.name), file.name, options, context)

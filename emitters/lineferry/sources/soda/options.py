@@ -1,11 +1,10 @@
 """The options of a `type: soda` recipe."""
 
-from lineferry.config.documents import Options
 from lineferry.config.settings import checked_env
-from lineferry.sources.files import AwsConnection
+from lineferry.sources.files import Connections
 
 
-class SodaOptions(Options, kw_only=True):
+class SodaOptions(Connections, kw_only=True):
     results_path: str | list[str]
     pipeline: str | None = None
     platform: str | None = None
@@ -13,7 +12,6 @@ class SodaOptions(Options, kw_only=True):
     schema: str | None = None
     env: str | None = None
     platform_instance: str | None = None
-    aws_connection: AwsConnection | None = None
     test_warnings_are_errors: bool = False
 
     def __post_init__(self) -> None:

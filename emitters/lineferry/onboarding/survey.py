@@ -1,0 +1,156 @@
+"""Looks through a project's folder for its tools, their output and their connections."""
+
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from lineferry.config.documents import read_yaml
+from lineferry.errors import InputError
+from lineferry.naming import platform_of_tool
+from lineferry.onboarding import recognition
+from lineferry.onboarding.recognition import DEFAULT_PIPELINE, SAVED_VALIDATIONS, SIGNS
+from lineferry.sources.files import Finder
+
+_DEPTH = 3
+_LOOKED_AT = 50
+_OF_OTHERS = ("dbt_packages", "node_modules", "site-packages", "__pycache__", "logs")
+_NO_WAREHOUSE = ("pandas", "spark")
+
+
+class Survey:
+    """Paths are relative to the working directory, as a recipe's are."""
+
+    def __init__(self) -> None:
+        self.sources: list[tuple[str, dict[str, Any]]] = []
+        self.connections: dict[str, dict[str, str]] = {}
+        self.advice: list[str] = []
+        self._finder = Finder()
+        self._output: dict[str, list[str]] = defaultdict(list)
+        self._targets: set[Path] = set()
+        for folder, names in _folders(self._targets):
+            self._look_in(folder, names)
+        for source, paths in self._output.items():
+            named = {"pipeline": DEFAULT_PIPELINE} if source != "openlineage" else {}
+            self.sources.append((source, {SIGNS[source][0]: paths, **named}))
+        if "soda" in self._output and not self.connections:
+            self.advice.append("Set `platform`, `database` and `schema` in the Soda recipe.")
+
+    def _look_in(self, folder: Path, names: list[str]) -> None:
+        if "dbt_project.yml" in names:
+            project = self._document(folder / "dbt_project.yml")
+            self._add_dbt(folder / (_plain(project.get("target-path")) or "target"))
+        if "great_expectations.yml" in names:
+            self._add_great_expectations(folder)
+            return
+        for name in names:
+            if name.endswith((".yml", ".yaml")):
+                with suppress(InputError):  # Most are other tools' files, in dialects of their own.
+                    self._add_soda_connections(read_yaml(folder / name))
+        self._add_output(folder, [name for name in names if name.endswith(recognition.SUFFIXES)])
+
+    def _add_dbt(self, target: Path) -> None:
+        self._targets.add(target)
+        if not (target / "manifest.json").exists():
+            self.advice.append(f"Run `dbt docs generate` and then `dbt build`, to fill {target}.")
+            expected = ("manifest.json", "catalog.json", "run_results.json")
+            named = {name: (target / name).as_posix() for name in expected}
+        else:
+            named = {}
+        config = recognition.dbt_config(target.as_posix(), self._finder, named)
+        if "catalog_path" not in config or "run_results_paths" not in config:
+            self.advice.append(
+                f"{target} lacks a catalog or results. For columns and test results, run `dbt docs "
+                "generate` and `dbt build`, and add `catalog_path` and `run_results_paths`."
+            )
+        self.sources.append(
+            ("dbt", config | {"stateful_ingestion": {"remove_stale_metadata": True}})
+        )
+
+    def _add_output(self, folder: Path, names: list[str]) -> None:
+        kinds: dict[str, list[str]] = defaultdict(list)
+        for name in names[:_LOOKED_AT]:
+            try:
+                kind = recognition.kind_of(self._finder.find(str(folder / name))[0])
+            except (InputError, IndexError):
+                kind = ""
+            kinds[kind].append(name)
+        if "manifest.json" in kinds.get("manifest.json", ()):
+            self._add_dbt(folder)
+        for source in sorted(kinds.keys() & SIGNS):
+            # Only a folder that holds nothing else is taken for a history.
+            own = kinds[source]
+            is_history = len(kinds) == 1 and folder != Path()
+            patterns = sorted({f"*{Path(name).suffix}" for name in own}) if is_history else own
+            self._output[source] += [(folder / each).as_posix() for each in patterns]
+
+    def _add_great_expectations(self, folder: Path) -> None:
+        self._targets.update(folder.iterdir())
+        saved = posixpath.join(folder.as_posix(), SAVED_VALIDATIONS, "**/*.json")
+        self._output["great-expectations"].append(saved)
+        sources = self._document(folder / "great_expectations.yml").get("fluent_datasources")
+        for name, source in _mapping(sources).items():
+            kind = str(_mapping(source).get("type", ""))
+            if not kind.startswith(_NO_WAREHOUSE):
+                self._connect(name, _connection_in(kind, _mapping(source).get("connection_string")))
+
+    def _add_soda_connections(self, document: Mapping[Any, Any]) -> None:
+        for key, value in document.items():
+            if str(key).startswith("data_source "):
+                given = {**_mapping(value), **_mapping(_mapping(value).get("connection"))}
+                database = given.get("database") or given.get("catalog") or given.get("project_id")
+                found = (given.get("type"), database, given.get("schema") or given.get("dataset"))
+                self._connect(key.removeprefix("data_source ").strip(), found)
+
+    def _connect(self, name: str, found: tuple[object, object, object]) -> None:
+        platform, database, schema = map(_plain, found)
+        known = {"platform": platform_of_tool(platform), "database": database, "schema": schema}
+        self.connections[name] = {key: value for key, value in known.items() if value}
+        if not (platform and database):
+            self.advice.append(f"Complete `connections.{name}` with its platform and database.")
+
+    def _document(self, path: Path) -> Mapping[str, Any]:
+        try:
+            return read_yaml(path)
+        except InputError as error:
+            self.advice.append(f"Check what was assumed in place of this file: {error}")
+            return {}
+
+
+def _folders(passed_over: set[Path]) -> Iterator[tuple[Path, list[str]]]:
+    """The caller may add to `passed_over` on the way."""
+    for root, folders, names in os.walk("."):
+        folder = Path(root)
+        if "pyvenv.cfg" not in names and folder not in passed_over:
+            yield folder, sorted(name for name in names if (folder / name).is_file())
+            wanted = (e for e in folders if not e.startswith(".") and e not in _OF_OTHERS)
+            folders[:] = sorted(wanted) if len(folder.parts) < _DEPTH else []
+        else:
+            folders.clear()
+
+
+def _connection_in(kind: str, connection: object) -> tuple[object, object, object]:
+    """The platform, the database and the schema, and so never the login."""
+    if isinstance(connection, Mapping):
+        return kind, connection.get("database"), connection.get("schema")
+    scheme, _, rest = str(connection or "").partition("://")
+    # A password may hold any character, so all up to the last @ goes first.
+    address = urlsplit(f"//{rest.rpartition('@')[2]}".replace("[", "").replace("]", ""))
+    database, _, schema = address.path.lstrip("/").partition("/")
+    platform = scheme.partition("+")[0] if kind == "sql" else kind.removesuffix("_sql")
+    if platform == "bigquery":
+        return platform, address.netloc, database
+    return (platform, database, schema) if address.netloc else (platform, None, None)
+
+
+def _mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, Mapping) else {}
+
+
+def _plain(value: object) -> str:
+    """Nothing for a value that a variable or a template fills in."""
+    return value if isinstance(value, str) and not {"$", "{"} & set(value) else ""

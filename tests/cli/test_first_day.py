@@ -1,0 +1,141 @@
+"""`lineferry ingest PATH` and `lineferry init`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+
+import lineferry
+from lineferry.demo import DATA as DEMO
+from tests.support.tools import DATA
+
+VALIDATION = DATA / "great_expectations/orders.json"
+ARTIFACTS = ("manifest.json", "catalog.json", "run_results.json")
+
+
+def put(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(content.read_bytes() if isinstance(content, Path) else content.encode())
+
+
+@pytest.fixture
+def shop():
+    for name in ARTIFACTS:
+        put(f"shop/target/{name}", DEMO / name)
+    put("shop/target/semantic_manifest.json", "{}")
+    put("shop/dbt_project.yml", "name: shop")
+    put("shop/dbt_packages/utils/dbt_project.yml", "name: utils")
+    put("scans/1.json", DEMO / "scan.json")
+    put("events/day/1.jsonl", DEMO / "events.jsonl")
+    put("gx/uncommitted/validations/orders/run/time/a.json", VALIDATION)
+    put("gx/expectations/orders.json", '{"expectations": []}')
+    put("package.json", "{}")
+
+
+def counts(result):
+    assert result.exit_code == 0, result.output
+    summary = json.loads(result.stdout)
+    return summary["tables"], sum(summary["results"].values())
+
+
+@pytest.mark.parametrize(
+    "path", ["shop/target/", "shop/target", "shop", *(f"shop/target/{name}" for name in ARTIFACTS)]
+)
+def test_a_target_folder_needs_no_recipe(shop, cli, path):
+    assert lineferry.recipe_for(path)["source"]["config"] == {
+        "manifest_path": "shop/target/manifest.json",
+        "catalog_path": "shop/target/catalog.json",
+        "run_results_paths": ["shop/target/run_results.json"],
+    }
+    assert all(counts(cli("ingest", path, "--json")))
+
+
+def test_a_file_is_known_by_its_content_however_it_was_saved(shop, cli):
+    sources = {
+        "dbt": (DEMO / "manifest.json", []),
+        "soda": (DEMO / "scan.json", ["--platform", "athena"]),
+        "openlineage": (DEMO / "events.jsonl", []),
+        "great-expectations": (VALIDATION, ["--platform", "postgres", "--database", "shop"]),
+    }
+    for source, (file, options) in sources.items():
+        Path("saved.txt").write_bytes(
+            file.read_text("utf-8").replace("\n", "\r\n").encode("utf-16")
+        )
+        assert lineferry.recipe_for("saved.txt")["source"]["type"] == source
+        assert counts(cli("ingest", "saved.txt", "--json", *options))[0]
+
+
+def test_folders_globs_and_buckets(shop, bucket, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", bucket.endpoint)
+    bucket.put("target/manifest.json", (DEMO / "manifest.json").read_bytes())
+    paths = {
+        "scans": ["scans/**/*.json"],
+        "scans/*.json": "scans/*.json",
+        "events": ["events/**/*.jsonl"],
+        "gx": ["gx/uncommitted/validations/**/*.json"],
+        "*/target/manifest.json": "*/target/manifest.json",
+        f"s3://{bucket.name}/target/": f"s3://{bucket.name}/target/manifest.json",
+    }
+    for path, read in paths.items():
+        assert next(iter(lineferry.recipe_for(path)["source"]["config"].values())) == read
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "either a PATH"),
+        (["shop", "-c", "a.yml"], "either a PATH"),
+        (["-c", "a.yml", "--platform", "x"], "--platform goes with a PATH"),
+        (["shop", "--schema", "x"], "--schema is for Soda"),
+        (["none"], "none does not exist"),
+        (["package.json"], "package.json is no file that can be recognised"),
+        (["shop/dbt_packages"], "holds no JSON file"),
+        (["scans"], "Set `platform`"),
+        (["mixed"], "several tools"),
+        (["mixed/run_results.json"], "mixed/manifest.json does not exist"),
+    ],
+)
+def test_what_cannot_be_read_is_explained(shop, cli, arguments, words):
+    put("mixed/a.json", VALIDATION)
+    put("mixed/run_results.json", DEMO / "run_results.json")
+    result = cli("ingest", *arguments)
+    assert (result.exit_code, words in result.output) == (2, True), result.output
+
+
+def test_init_writes_recipes_that_run_and_no_secret(shop, cli):
+    source = json.loads((DEMO / "scan.json").read_text())["defaultDataSource"]
+    soda = {"type": "athena", "schema": "demo", "catalog": "${CATALOG}", "password": "hunter2"}
+    put("soda/configuration.yml", yaml.safe_dump({f"data_source {source}": soda}))
+    address = "postgresql+psycopg2://me:hun/ter2@x@db:5432/shop?password=hunter2"
+    sources = {"warehouse": {"type": "postgres", "connection_string": address}}
+    put("gx/great_expectations.yml", yaml.safe_dump({"fluent_datasources": sources}))
+    put("chart/values.yaml", "{{ not yaml")
+
+    done = json.loads(cli("init", "--json").stdout)
+
+    names = ("dbt", "great_expectations", "openlineage", "soda")
+    assert sorted(done["recipes"]) == [f"recipes/{name}.yml" for name in names]
+    assert yaml.safe_load(Path("lineferry.yml").read_text())["connections"] == {
+        "warehouse": {"platform": "postgres", "database": "shop"},
+        source: {"platform": "athena", "schema": "demo"},
+    }
+    for path in done["recipes"]:
+        assert counts(cli("ingest", path, "--json"))[0]
+
+    put("recipes/dbt.yml", "# mine")
+    assert "Kept recipes/dbt.yml" in cli("init").output
+    assert Path("recipes/dbt.yml").read_text() == "# mine"
+
+
+def test_init_before_dbt_has_run_and_with_nothing_to_find(cli):
+    assert (cli("init").exit_code, Path("lineferry.yml").exists()) == (2, False)
+    put("a/dbt_project.yml", "target-path: built")
+    put("b/dbt_project.yml", "name: b")
+
+    assert "`dbt build`, to fill a/built" in cli("init").output
+
+    shutil.copytree(DEMO, "a/built")
+    assert all(counts(cli("ingest", "-c", "recipes/dbt_a_built.yml", "--json")))
+    assert Path("recipes/dbt_b.yml").exists()
