@@ -25,7 +25,7 @@ PAGES = [
     ),
 ]
 PROGRAMS = {"python": [sys.executable, "-c"], "bash": ["bash", "-ec"]}
-ALL_PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/README.md")]
+ALL_PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/**/README.md")]
 
 
 def text(page):

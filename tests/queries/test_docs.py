@@ -12,7 +12,7 @@ def timeless(text):
     return re.sub(r"[\d,]+ (s|min|h|d) ago", "some time ago", text)
 
 
-@pytest.mark.parametrize("name", ["queries.md", "report.md", "later-days.md"])
+@pytest.mark.parametrize("name", ["queries.md", "guides/page.md", "later-days.md"])
 def test_the_page_does_what_it_shows(name, cli, monkeypatch, workspace):
     page = (ROOT / "docs" / name).read_text(encoding="utf-8")
     blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)

@@ -17,7 +17,7 @@ DATAHUBS_NAMES = {
     "convert_urns_to_lowercase": True,
     "include_database_name": True,
 }
-# The column edges that DataHub's source gets wrong, by model. docs/moving.md says how.
+# The column edges that DataHub's source gets wrong, by model. docs/benchmarks.md says how.
 FAULTS = {
     "apple_search_ads__ad_group_report": 7,
     "apple_search_ads__campaign_report": 6,
