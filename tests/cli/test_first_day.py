@@ -134,7 +134,7 @@ def test_init_before_dbt_has_run_and_with_nothing_to_find(cli):
     put("a/dbt_project.yml", "target-path: built")
     put("b/dbt_project.yml", "name: b")
 
-    assert "`dbt build`, to fill a/built" in cli("init").output
+    assert "--no-compile`, to fill a/built" in cli("init").output
 
     shutil.copytree(DEMO, "a/built")
     assert all(counts(cli("ingest", "-c", "recipes/dbt_a_built.yml", "--json")))

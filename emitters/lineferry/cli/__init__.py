@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from lineferry import __version__
+from lineferry.cli.examples import add_examples
 from lineferry.cli.options import home_option
 from lineferry.errors import LineferryError, unspellable
 
@@ -65,6 +66,7 @@ class _Commands(click.Group):
         command: click.Command = getattr(
             import_module(f"{__name__}.{_COMMANDS[cmd_name]}"), cmd_name
         )
+        add_examples(command, cmd_name)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

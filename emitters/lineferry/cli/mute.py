@@ -40,9 +40,6 @@ def mute(
     """Send no alert on a table, task, DAG or check. What still fails afterwards is told then.
 
     Health, the gate, DataHub and the SQL log stay true.
-
-    \b
-    lineferry mute orders --for 2d --reason "The vendor resends on Monday"
     """
     from lineferry.queries.wording import moment
 

@@ -36,10 +36,6 @@ def retire(
     """Take back what lineferry said of a table, task, DAG or check, here and in DataHub.
 
     Its incidents are resolved. It comes back if a source reports it again.
-
-    \b
-    lineferry retire orders --check "Has rows" --yes
-    lineferry retire --env DEV
     """
     retired = lineferry.retire(name, check=check, env=env, yes=yes, recipe=recipe, home=home)
     (output.print_json if as_json else _print_retired)(retired)

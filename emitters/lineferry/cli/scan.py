@@ -27,9 +27,6 @@ def scan(
     """Run `soda scan`, record its results and deliver them.
 
     Every other argument goes to Soda, and the exit status is Soda's, whatever DataHub's state.
-
-    \b
-    lineferry scan --pipeline orders_daily -d shop -c configuration.yml checks.yml
     """
     from lineferry.soda import run_scan
 

@@ -28,10 +28,6 @@ def copy(places: tuple[str, ...], as_json: bool, home: str | None) -> None:
 
     SOURCE and TARGET are each a postgresql:// URL, a home or a backup file. Without SOURCE, it is
     the store in use.
-
-    \b
-    lineferry store copy postgresql://lineferry@db/airflow
-    lineferry store copy backup.sqlite restored-home
     """
     if len(places) not in (1, 2):
         raise click.UsageError("Name the TARGET, or a SOURCE and then the TARGET.")
@@ -44,11 +40,7 @@ def copy(places: tuple[str, ...], as_json: bool, home: str | None) -> None:
 @json_option
 @home_option
 def backup(file: str, as_json: bool, home: str | None) -> None:
-    """Write the store to a SQLite file, even while it is in use.
-
-    \b
-    lineferry store backup lineferry-backup.sqlite
-    """
+    """Write the store to a SQLite file, even while it is in use."""
     _print(lineferry.backup_store(file, home=home), as_json)
 
 

@@ -30,11 +30,18 @@ def listed(words: Words) -> list[str]:
 
 class Route(Options, kw_only=True, tag_field="type"):
     name: str | None = None
+    """Shown in summaries. A channel with a name keeps its waiting alerts when you change its URL or
+    recipients."""
     tables: Words = []
+    """Patterns for the tables to hear of. Default: all."""
     tags: Words = []
+    """Patterns for the tags of the table, or of the task or DAG that the check's pipeline names."""
     owners: Words = []
+    """Patterns for the owners of the table, or of that task or DAG."""
     outcomes: Words = field(default_factory=lambda: ["fail", "error"])
+    """Any of `fail`, `error`, `warn` and `silent`."""
     timeout_sec: Annotated[float, Meta(gt=0, le=3600)] = 10
+    """How long to wait for one attempt."""
 
     def __post_init__(self) -> None:
         if not self.outcomes:
@@ -63,9 +70,11 @@ class Route(Options, kw_only=True, tag_field="type"):
 
 class Slack(Route, kw_only=True, tag="slack"):
     webhook_url: str
+    """The URL of an incoming webhook."""
     group_by_cause: bool = True
+    """Leave out failures whose cause the channel has heard of."""
     mentions: dict[str, Words] = {}
-    """For each owner, whom to mention."""
+    """For each owner, the Slack ids to mention."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -86,8 +95,11 @@ class Slack(Route, kw_only=True, tag="slack"):
 
 class Webhook(Route, kw_only=True, tag="webhook"):
     url: str
+    """Where to post each alert, as JSON."""
     headers: dict[str, str] = {}
+    """Headers to send with each request."""
     ca_certificate_path: str | None = None
+    """The certificate authority to trust."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -106,14 +118,23 @@ class Webhook(Route, kw_only=True, tag="webhook"):
 
 class Email(Route, kw_only=True, tag="email"):
     host: str
+    """The SMTP server."""
     sender: str = field(name="from")
+    """The sender's address."""
     to: Words
+    """The recipients."""
     security: str = "starttls"
+    """`starttls`, `tls` or `none`."""
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    """Default: 587 for `starttls`, 465 for `tls` and 25 for `none`."""
     username: str | None = None
+    """The SMTP login."""
     password: str | None = None
+    """Its password."""
     ca_certificate_path: str | None = None
+    """The certificate authority to trust."""
     group_by_cause: bool = True
+    """Leave out failures whose cause the recipients have heard of."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -148,7 +169,9 @@ class Email(Route, kw_only=True, tag="email"):
 
 class SqlLog(Route, kw_only=True, tag="sql"):
     url: str
+    """The database, as SQLAlchemy takes it. Needs the extra `sql-log` and the database's driver."""
     table: str = "lineferry_failures"
+    """The log's table: a name, or `schema.name`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

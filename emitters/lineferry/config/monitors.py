@@ -11,10 +11,15 @@ _TOLERANCES = {"low": 1.5, "normal": 1.0, "high": 0.5}
 
 class MonitorOptions(Options, kw_only=True):
     watch: Words = field(default_factory=lambda: ["row_count", "lateness"])
+    """Any of `row_count`, `lateness`, `duration` and `metrics`."""
     tables: Words = []
+    """Patterns for the tables to watch. Default: all."""
     exclude: Words = []
+    """Patterns for the tables to leave out, even if they fit `tables`."""
     sensitivity: str = "normal"
+    """`high` makes each range about half as wide as `normal`, and `low` half as wide again."""
     fail: bool = False
+    """Count an unusual value as a failure, which closes the gate."""
 
     def __post_init__(self) -> None:
         self.watch = [word.lower() for word in listed(self.watch)]

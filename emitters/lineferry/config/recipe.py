@@ -47,6 +47,7 @@ class _Document(_Destination, kw_only=True):
 
 class FileSink(Options, kw_only=True):
     filename: str
+    """The local file to replace with all the proposals of the run."""
 
     def __post_init__(self) -> None:
         if "://" in self.filename:

@@ -19,14 +19,23 @@ class Server(Options, kw_only=True):
     """The options of a `datahub-rest` sink, and of `datahub` in the settings."""
 
     server: str
+    """The address of DataHub's GMS, such as `http://localhost:8080`."""
     token: str | None = None
+    """A personal access token. DataHub's `auth` providers are refused."""
     timeout_sec: Annotated[float, Meta(gt=0)] = 30
+    """How long to wait for each answer."""
     extra_headers: dict[str, str] = {}
+    """Headers to send with each request."""
     ca_certificate_path: str | None = None
+    """The certificate authority to trust."""
     client_certificate_path: str | None = None
+    """The certificate for mutual TLS."""
     client_key_path: str | None = None
+    """The key for mutual TLS."""
     disable_ssl_verification: bool = False
+    """Accept any certificate."""
     max_per_batch: Annotated[int, Meta(ge=1)] = 200
+    """The most proposals in one request. It never goes above 200."""
 
     def __post_init__(self) -> None:
         self.server = self.server.strip().rstrip("/")

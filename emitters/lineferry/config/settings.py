@@ -30,9 +30,12 @@ class Platform(Options, kw_only=True):
     """How the warehouse's own DataHub connector was set up, so that our names match its names."""
 
     instance: str | None = None
+    """The connector's `platform_instance`. BigQuery's connector never puts one in a name."""
     case: Literal["lower", "keep"] | None = None
+    """The letter case of names. Use `lower` if the connector has `convert_urns_to_lowercase`."""
     catalogs: dict[str, str] = {}
-    """The instance that keeps each catalog apart, on platforms whose names have no catalog."""
+    """An instance for each catalog, on platforms whose names have no catalog. It keeps two tables
+    of one name apart. An S3 Tables catalog is its own instance."""
     legacy_names: bool = False
     """Keep the names that the first release gave, where today's rules correct them."""
 
@@ -41,10 +44,15 @@ class Connection(Options, kw_only=True):
     """What a Soda data source, an OpenLineage namespace or an Airflow connection stands for."""
 
     platform: str | None = None
+    """The platform of its tables, such as `postgres`."""
     database: str | None = None
+    """The database of tables that are named without one."""
     schema: str | None = None
+    """The schema of tables that are named without one."""
     instance: str | None = None
+    """The platform instance of its tables."""
     env: str | None = None
+    """The env of its tables."""
 
     def __post_init__(self) -> None:
         self.env = checked_env(self.env) if self.env else None
@@ -54,25 +62,44 @@ class Airflow(Options, kw_only=True):
     """The parts of a DAG's URN, as in the `[datahub]` section of DataHub's plugin."""
 
     cluster: str = "prod"
+    """The last part of each DAG's URN."""
     platform_instance: str | None = None
+    """Stands before the DAG's id in its URN."""
 
 
 class Settings(Options, kw_only=True):
     datahub: Server | None = None
+    """The DataHub to send to. Default: `DATAHUB_GMS_URL`, else `~/.datahubenv`."""
     datahub_ui: str | None = None
+    """The address at which people open DataHub, for links in alerts and on the page."""
     env: str = "PROD"
+    """The last part of each dataset's URN: one of DataHub's envs, such as PROD, DEV or QA."""
     platforms: dict[str, Platform] = {}
+    """For each platform, how its DataHub connector names tables."""
     connections: dict[str, Connection] = {}
+    """Where the tables are, for each data source of Soda or Great Expectations, OpenLineage
+    namespace or Airflow connection. The entry `dbt` completes names that are hard-coded in SQL."""
     aliases: dict[str, str] = {}
+    """Maps a table's wrong name to its right one. Each is a URN, or `platform:name` with any
+    instance included."""
     table_folders: list[str] = []
+    """Patterns for the folders that are tables. Every file below one belongs to that table."""
     ignore: list[Annotated[str, Meta(min_length=1)]] = []
+    """Patterns for the datasets to leave out."""
     airflow: Airflow = field(default_factory=Airflow)
+    """The parts of a DAG's URN. Options in `airflow.cfg` win over these."""
     alerts: list[AnyRoute] = []
+    """The channels that hear of failures."""
     incidents: bool = False
+    """Raise an incident in DataHub for each failure."""
     monitors: bool | MonitorOptions = False
+    """Watch row counts and late tables."""
     retry_seconds: Annotated[float, Meta(ge=0)] = 2
+    """How long to keep trying DataHub before leaving the rest to `flush`."""
     refresh_days: Annotated[float, Meta(gt=0)] = 7
+    """How often the present state is sent to DataHub again."""
     retention_days: Annotated[float, Meta(gt=0)] = 90
+    """How long the store keeps results, runs and changes."""
 
     def __post_init__(self) -> None:
         self.env = checked_env(self.env)

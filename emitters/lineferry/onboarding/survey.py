@@ -20,6 +20,8 @@ _DEPTH = 3
 _LOOKED_AT = 50
 _OF_OTHERS = ("dbt_packages", "node_modules", "site-packages", "__pycache__", "logs")
 _NO_WAREHOUSE = ("pandas", "spark")
+# Without the flag, the second would overwrite the results of the first.
+_DBT_COMMANDS = "`dbt build` and `dbt docs generate --no-compile`"
 
 
 class Survey:
@@ -56,7 +58,7 @@ class Survey:
     def _add_dbt(self, target: Path) -> None:
         self._targets.add(target)
         if not (target / "manifest.json").exists():
-            self.advice.append(f"Run `dbt docs generate` and then `dbt build`, to fill {target}.")
+            self.advice.append(f"Run {_DBT_COMMANDS}, to fill {target}.")
             expected = ("manifest.json", "catalog.json", "run_results.json")
             named = {name: (target / name).as_posix() for name in expected}
         else:
@@ -64,8 +66,8 @@ class Survey:
         config = recognition.dbt_config(target.as_posix(), self._finder, named)
         if "catalog_path" not in config or "run_results_paths" not in config:
             self.advice.append(
-                f"{target} lacks a catalog or results. For columns and test results, run `dbt docs "
-                "generate` and `dbt build`, and add `catalog_path` and `run_results_paths`."
+                f"{target} lacks a catalog or results. For columns and test results, run "
+                f"{_DBT_COMMANDS}, and add `catalog_path` and `run_results_paths`."
             )
         self.sources.append(
             ("dbt", config | {"stateful_ingestion": {"remove_stale_metadata": True}})

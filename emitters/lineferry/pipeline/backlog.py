@@ -46,12 +46,14 @@ def spool_backlog(home: Home) -> SpoolBacklog:
 
 @served("/outbox/proposals", writes=False)
 def list_backlogs(home: Home) -> list[backlog.Backlog]:
+    """What waits for each DataHub server, and what it has rejected."""
     with Store.snapshot(home) as store:
         return backlog.backlogs(store)
 
 
 @served("/outbox/alerts", writes=False)
 def list_alert_backlogs(home: Home) -> list[ChannelBacklog]:
+    """What waits for each alert channel, and what it has rejected."""
     with Store.snapshot(home) as store:
         return store.channels.backlogs()
 

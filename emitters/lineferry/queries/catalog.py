@@ -75,11 +75,12 @@ class Catalog:
 
     @property
     def is_empty(self) -> bool:
+        """Whether the store has nothing to ask about."""
         return self._store.entities.is_empty()
 
     @property
     def envs(self) -> list[str]:
-        """All in which the store has a table."""
+        """Each env in which the store has a table."""
         return self._store.entities.envs()
 
     def node(self, table: str) -> Node:
@@ -91,6 +92,7 @@ class Catalog:
         return self._nodes.get(self._lookup.search(text)[:limit])
 
     def schema(self, table: str) -> Schema:
+        """The table's columns and types, and the SQL that makes it."""
         return self._nodes.schemas([self._resolve(table)])[0]
 
     def upstream(self, table: str, *, column: str | None = None, depth: int | None = None) -> Walk:

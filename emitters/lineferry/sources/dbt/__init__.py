@@ -30,8 +30,8 @@ from lineferry.sources.dbt.options import DbtOptions
 from lineferry.sources.dbt.packing import PACKING, RESULTS_OPTIONS
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import Execution, model_runs, test_results
-from lineferry.sources.reported_tests import joined_with_events
 from lineferry.sources.files import shown_path
+from lineferry.sources.reported_tests import joined_with_events
 from lineferry.summary import Notices
 
 # With no pipeline_name, recipes that differ in one of these are separate origins.

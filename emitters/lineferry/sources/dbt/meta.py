@@ -49,8 +49,12 @@ class RuleConfig(Options, kw_only=True):
 
 class MetaRule(Options, kw_only=True):
     match: str | bool | int | float
+    """The value that the key must have. Text is a regular expression."""
     operation: str
+    """`add_tag`, `add_term`, `add_terms`, `add_owner`, `add_domain`, `add_doc_link` or
+    `add_structured_property`."""
     config: RuleConfig = field(default_factory=RuleConfig)
+    """What to add. `{{ $match }}` stands for the matched text."""
 
     def __post_init__(self) -> None:
         if self.operation not in _OPERATIONS:

@@ -114,9 +114,13 @@ class Entities(Options, kw_only=True):
 
 class Git(Options, kw_only=True):
     repo: str
+    """The repository's URL, or `owner/name` on GitHub."""
     branch: str = "main"
+    """The branch to link to."""
     url_subdir: str | None = None
+    """The dbt project's folder in the repository."""
     url_template: str = ""
+    """The link, with `{repo_url}`, `{branch}` and `{file_path}`. GitHub and GitLab need none."""
 
     def __post_init__(self) -> None:
         repo = self.repo.rstrip("/")
@@ -141,67 +145,125 @@ class Git(Options, kw_only=True):
 
 class Stateful(Options, kw_only=True):
     enabled: bool = True
+    """False is the same as leaving the block out."""
     remove_stale_metadata: bool = True
+    """Retire the models and tests that have left the manifest."""
     fail_safe_threshold: Annotated[float, Meta(ge=0, le=100)] = 75
+    """Retire nothing if more than this percentage of the entities, or of the datasets, is
+    missing."""
     ignore_old_state: bool = False
+    """Do not compare this run with earlier ones."""
     ignore_new_state: bool = False
+    """Do not remember this run for later ones."""
     state_provider: dict[str, Any] | None = None
+    """Has no effect: the state is kept in the store."""
     max_checkpoint_state_size: int | None = None
+    """Has no effect."""
 
 
 class DbtOptions(Connections, kw_only=True, dict=True):
     manifest_path: str
+    """dbt's `manifest.json`. With a glob, each match is a project of its own: it is read with the
+    artifacts beside it, and its name is its `platform_instance`."""
     catalog_path: str | None = None
+    """dbt's `catalog.json`. Without it, columns come from the last catalog that was read, else from
+    the SQL and the documentation."""
     sources_path: str | None = None
+    """The `sources.json` that `dbt source freshness` writes."""
     run_results_paths: list[str] = []
+    """Paths or globs of `run_results.json` files."""
     artifact_read_concurrency: Annotated[int, Meta(ge=1)] = 8
+    """How many results files are read at once."""
 
     # None leaves a name to the platform's rule. A value gives the name that DataHub's source gives.
     target_platform: str | None = None
+    """The warehouse. Default: the manifest's adapter, with `mssql` for SQL Server's."""
     target_platform_instance: str | None = None
+    """The instance in the URNs of warehouse tables. Default: that of the settings."""
     platform_instance: str | None = None
+    """The instance in the URNs of `dbt` datasets. Default: that of the settings."""
     env: str | None = None
+    """The env of all datasets. Default: that of the settings."""
     convert_urns_to_lowercase: bool | None = None
+    """Put tables' names in lower case. Default: the platform's rule."""
     convert_column_urns_to_lowercase: bool | None = None
+    """Put columns' names in lower case. Default: only on Snowflake."""
     include_database_name: bool | None = None
+    """Put the database in each name. Default: the platform's rule."""
     use_identifiers: bool | None = None
+    """Name a source's table by its `identifier`. Default: the naming rules, which do."""
     include_env_in_assertion_guid: bool | None = None
+    """Give this env assertions of its own. Default: on in every env but the first in which the
+    store sees the project. Set it if your envs use different stores, or they share each
+    assertion."""
     emit_target_platform_display_name: bool = True
+    """With an instance, name a warehouse table that has no properties yet."""
     dbt_is_primary_sibling: bool = True
+    """Make the `dbt` dataset, not its table, the main one of the pair."""
 
     entities_enabled: Entities = field(default_factory=Entities)
+    """YES, NO or ONLY for each kind of entity. Default: all YES."""
     node_name_pattern: Pattern | None = None
+    """Regular expressions for the unique ids of the nodes to read."""
     materialized_node_pattern: TablePatterns | None = None
+    """The same kind of patterns, for `database`, `database.schema` and `database.schema.table`."""
     only_include_if_in_catalog: bool = False
+    """Leave out the nodes that the catalog lacks."""
     drop_duplicate_sources: bool = True
+    """Treat a source with a model's name and table as that model."""
     stateful_ingestion: Stateful | None = None
+    """Retire what has left the manifest. Without this block, the summary only names it."""
 
     include_column_lineage: bool = True
+    """Trace columns through each model's SQL."""
     infer_dbt_schemas: bool = True
+    """Parse the models' SQL. Column lineage needs this."""
     include_compiled_code: bool = True
+    """Send the compiled SQL too."""
     prefer_sql_parser_lineage: bool = False
+    """Use the tables in the SQL in place of the declared ones."""
     skip_sources_in_lineage: bool = False
+    """Start edges at a source's warehouse table."""
     git_info: Git | None = None
+    """Link each model to its file."""
     external_url_template: str | None = None
+    """A link for each node, with `{unique_id}` in it. It replaces that of `git_info`."""
     max_queries_per_model: int = 100
+    """The most entries of `meta.queries` to send for one model."""
 
     write_semantics: str = "PATCH"
+    """PATCH keeps the labels that people added in DataHub. OVERRIDE replaces them."""
     tag_prefix: str = "dbt:"
+    """Stands before each of dbt's tags."""
     enable_meta_mapping: bool = True
+    """Apply `meta_mapping` and `column_meta_mapping`."""
     meta_mapping: dict[str, MetaRule] = {}
+    """A rule for each key of a node's `meta`. `meta.datahub` needs no rule."""
     column_meta_mapping: dict[str, MetaRule] = {}
+    """A rule for each key of a column's `meta`."""
     enable_query_tag_mapping: bool = True
+    """Apply `query_tag_mapping`."""
     query_tag_mapping: dict[str, MetaRule] = {}
+    """A rule for each key of a JSON `query_tag`."""
     enable_owner_extraction: bool = True
+    """Take owners from `meta.owner`."""
     owner_extraction_pattern: str | None = None
+    """A regular expression whose group `owner` picks the owner out of that text."""
     strip_user_ids_from_email: bool = False
+    """Keep only the part of an owner before the `@`."""
 
     test_warnings_are_errors: bool = False
+    """Count a warning as a failure."""
     only_emit_latest_test_result: bool = False
+    """Send only each test's latest result."""
     ingest_contracts: bool = False
+    """Send each enforced model contract as a data contract."""
     replace_existing_contracts_with_dbt: bool = False
+    """Overwrite a contract that someone else stored under the same URN."""
     contract_test_tag: str = "contract"
+    """Tests with this tag belong to their model's contract."""
     ingest_column_constraints_as_assertions: bool = True
+    """Send a contract's constraints as assertions."""
 
     def __post_init__(self) -> None:
         self.env = checked_env(self.env) if self.env else None

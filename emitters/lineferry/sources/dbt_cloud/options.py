@@ -18,22 +18,36 @@ _OF_FILES = ("_path", "_paths", "_connection", "artifact_read_concurrency")
 
 class AutoDiscovery(Options, kw_only=True):
     enabled: bool = False
+    """Read every job of the environment, in place of one `job_id`."""
     require_generate_docs: bool = False
+    """Read only the jobs that generate docs."""
     job_id_pattern: Pattern = field(default_factory=Pattern)
+    """Regular expressions for the ids of the jobs to read."""
 
 
 class ApiOptions(Options, kw_only=True):
     token: str
+    """A service token that may read the project."""
     account_id: int
+    """The account's id, from the address of the job's page."""
     project_id: int
+    """The project's id, from the same address."""
     job_id: int | None = None
+    """The job to read. Required, unless `auto_discovery` is on."""
     run_id: int | None = None
+    """Read only this run."""
     access_url: str = "https://cloud.getdbt.com"
+    """The address at which you open dbt Cloud."""
     auto_discovery: AutoDiscovery = field(default_factory=AutoDiscovery)
+    """Find the jobs to read."""
     environment_id: int | None = None
+    """The environment for `auto_discovery`. Default: production."""
     external_url_mode: Literal["explore", "ide"] = "explore"
+    """Where a model's link leads. `git_info` or `external_url_template` replaces that link."""
     metadata_endpoint: str | None = None
+    """Has no effect, since the Discovery API is not used."""
     max_first_runs: Annotated[int, Meta(ge=1)] = 500
+    """How many of a job's past runs the first ingest reads. DataHub's source lacks this option."""
 
     def __post_init__(self) -> None:
         self.token, self.access_url = self.token.strip(), self.access_url.strip().rstrip("/")

@@ -29,17 +29,30 @@ _EXPLANATIONS = {
 
 class AwsConnection(Options, kw_only=True):
     aws_region: str | None = None
+    """The bucket's region."""
     aws_access_key_id: str | None = None
+    """An access key. Default: boto3's usual credentials."""
     aws_secret_access_key: str | None = None
+    """Its secret."""
     aws_session_token: str | None = None
+    """Its session token."""
     aws_profile: str | None = None
+    """A profile of the AWS CLI."""
     aws_role: str | list[str | dict[str, Any]] | None = None
+    """A role's ARN, or a list to assume in turn. An item may be a mapping of `AssumeRole`
+    arguments."""
     aws_endpoint_url: str | None = None
+    """Another S3 server."""
     aws_proxy: dict[str, str] | None = None
+    """A proxy for each scheme."""
     aws_retry_num: int = 5
+    """How often boto3 tries again."""
     aws_retry_mode: Literal["legacy", "standard", "adaptive"] = "standard"
+    """boto3's retry mode."""
     read_timeout: float = 60
+    """Seconds to wait for data."""
     aws_advanced_config: dict[str, Any] = {}
+    """Passed to botocore's `Config`."""
 
     def __repr__(self) -> str:
         return "AwsConnection(...)"

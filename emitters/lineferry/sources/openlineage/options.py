@@ -7,8 +7,11 @@ from lineferry.sources.files import Connections
 
 class Naming(Connections, kw_only=True):
     env: str | None = None
+    """The env of every table that does not declare its own. Default: that of the settings."""
     cluster: str | None = None
+    """The last part of an Airflow DAG's URN. Default: the listener's, else that of the settings."""
     platform_instance: str | None = None
+    """The instance in an Airflow DAG's URN, with the same default."""
 
     def __post_init__(self) -> None:
         self.env = checked_env(self.env) if self.env else None
@@ -20,6 +23,7 @@ class Naming(Connections, kw_only=True):
 
 class SourceOptions(Naming, kw_only=True):
     events_path: str | list[str]
+    """One or several paths. A file holds JSON Lines, a JSON array or one event."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
