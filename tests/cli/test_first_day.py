@@ -118,7 +118,7 @@ def test_init_writes_recipes_that_run_and_no_secret(shop, cli):
     names = ("dbt", "great_expectations", "openlineage", "soda")
     assert sorted(done["recipes"]) == [f"recipes/{name}.yml" for name in names]
     assert yaml.safe_load(Path("lineferry.yml").read_text())["connections"] == {
-        "warehouse": {"platform": "postgres", "database": "shop"},
+        "warehouse": {"platform": "postgres", "database": "shop", "schema": "public"},
         source: {"platform": "athena", "schema": "demo"},
     }
     for path in done["recipes"]:
@@ -127,6 +127,22 @@ def test_init_writes_recipes_that_run_and_no_secret(shop, cli):
     put("recipes/dbt.yml", "# mine")
     assert "Kept recipes/dbt.yml" in cli("init").output
     assert Path("recipes/dbt.yml").read_text() == "# mine"
+
+
+@pytest.mark.parametrize("path", ["gx", "gx/uncommitted/validations/orders/run/time/a.json"])
+def test_great_expectations_own_configuration_says_where_its_tables_are(shop, cli, path):
+    def place():
+        config = lineferry.recipe_for(path, database="given")["source"]["config"]
+        return [config.get(name) for name in ("platform", "database", "schema")]
+
+    address = "postgresql://me:${PASSWORD}@db/shop?options=-csearch_path%3Dsales"
+    sources = {"warehouse": {"type": "postgres", "connection_string": address}}
+    put("gx/great_expectations.yml", yaml.safe_dump({"fluent_datasources": sources}))
+    assert place() == ["postgres", "given", "sales"]
+    assert counts(cli("ingest", path, "--json")) == (1, 14)
+
+    put("lineferry.yml", "connections: {warehouse: {platform: redshift}}")
+    assert place() == [None, "given", None]
 
 
 def test_init_before_dbt_has_run_and_with_nothing_to_find(cli):

@@ -6,6 +6,7 @@ import json
 import pytest
 
 import lineferry
+from lineferry.spool import open_spool
 from tests.cosmos import shop
 from tests.cosmos.shop import NOT_NULL, RELATED, UNIQUE, health, live, outcomes
 from tests.support.recipes import status, write_settings
@@ -174,17 +175,18 @@ def test_the_released_twin_of_a_duckdb_table_is_retired(runs, hub):
     assert live(hub, "dataset") == set(map(shop.table, ("raw_orders", "stg_orders", "orders")))
 
 
-def test_the_ready_recipe_reads_what_was_uploaded(runs, hub, bucket, monkeypatch):
-    run = runs["bad"]
-    files = {"manifest.json": run.tasks[-1] / "target/manifest.json"} | {
-        f"shop/manual__1/{task.name}/1/target/run_results.json": task / "target/run_results.json"
-        for task in run.tasks
-    }
-    for key, file in files.items():
-        bucket.client.put_object(Bucket=bucket.name, Key=f"shop/{key}", Body=file.read_bytes())
+@pytest.mark.parametrize("way", ["recipe", "path", "spool"])
+def test_what_was_uploaded_is_read_with_one_manifest(runs, hub, bucket, monkeypatch, way):
+    for task in runs["bad"].tasks:
+        for file in (task / "target").iterdir():
+            bucket.put(f"shop/manual__1/{task.name}/1/target/{file.name}", file.read_bytes())
     monkeypatch.setenv("AWS_ENDPOINT_URL", bucket.endpoint)
-    monkeypatch.setenv("DBT_ARTIFACTS", f"s3://{bucket.name}/shop")
+    monkeypatch.setenv("DBT_ARTIFACTS", folder := f"s3://{bucket.name}/shop")
     monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
-    assert lineferry.ingest(ROOT / "recipes/cosmos.yml").exit_code == 0
+    recipe = lineferry.recipe_for(f"{folder}/") if way == "path" else ROOT / "recipes/cosmos.yml"
+    assert lineferry.ingest(recipe, to_spool=way == "spool").exit_code == 0
+    if way == "spool":
+        assert open_spool().read(open_spool().names()[0]).count(b"child_map") == 1
+        lineferry.flush()
     assert (live(hub, "assertion"), outcomes()[UNIQUE]) == (shop.ALL_CHECKS, ["fail"])
     assert hub.column_edges() >= shop.COLUMN_EDGES

@@ -2,6 +2,7 @@
 
 import base64
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,24 @@ def test_a_path_means_what_it_means_on_disk(lake):
         assert bool(there) == (pattern in patterns or pattern in keys)
     with pytest.raises(InputError, match="is a folder"):
         finder.find(f"{lake.root}/globs/1")
+
+
+@pytest.mark.tools
+def test_the_newest_match_is_the_one_written_last(lake, bucket):
+    def put(name):
+        lake.put(f"newest/{name}", name.encode())
+        bucket.put(f"newest/{name}", name.encode())
+        Path(f"newest/{name}").write_text(name)
+
+    Path("newest").mkdir()
+    put("b")
+    time.sleep(1)  # The stores count whole seconds.
+    put("a")
+    finder = finder_of(lake.connection | {"aws_connection": bucket.aws_connection}, "recipe")
+    for root in (lake.root, f"s3://{bucket.name}", "."):
+        assert [each.read() for each in finder.find(f"newest:{root}/newest/*")] == [b"a"]
+        with pytest.raises(InputError, match="matches no file"):
+            finder.require(f"newest:{root}/none/*", remedy="run it")
 
 
 @pytest.mark.tools

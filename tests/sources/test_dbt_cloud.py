@@ -68,15 +68,10 @@ def test_each_run_is_read_once_and_failed_ones_too(cloud, hub):
 
     summary = ingest("dbt-cloud", hub, **cloud.config)
 
-    assert (outcomes(hub), downloads(cloud), summary.notices) == (
-        ["SUCCESS", "FAILURE"],
-        {1, 2},
-        [],
-    )
-    assert (summary.results["pass"], summary.results["fail"]) == (
-        2,
-        1,
-    )  # One is the source's freshness.
+    assert not [each for each in cloud.requests if each.endswith(("step=1", "step=2", "step=3"))]
+    assert (outcomes(hub), downloads(cloud)) == (["SUCCESS", "FAILURE"], {1, 2})
+    # One pass is the source's freshness.
+    assert (summary.results["pass"], summary.results["fail"], summary.notices) == (2, 1, [])
     assert not gate("orders").passed
     assert hub.aspect(on_dbt("orders"), "schemaMetadata")["fields"][0]["fieldPath"] == "id"
     link = f"{cloud.url}/explore/7/projects/70/environments/production/details/{MODEL}"
@@ -123,6 +118,25 @@ def test_a_long_history_comes_in_pages_and_only_its_start_is_limited(cloud):
     cloud.requests.clear()
     ingest("dbt-cloud", **cloud.config, max_first_runs=110)
     assert len(cloud.requests) == 1
+
+
+def test_what_does_not_fit_in_one_ingest_comes_with_the_next(cloud, hub, monkeypatch):
+    monkeypatch.setattr("lineferry.sources.dbt_cloud.artifacts._MOST_BYTES_OF_RESULTS", 1)
+    for outcome in ("pass", "pass", "fail"):
+        build(cloud, outcome)
+    assert "2 older runs will be read" in notices(ingest("dbt-cloud", hub, **cloud.config))
+    assert (downloads(cloud), gate("orders").passed) == ({3}, False)
+    for expected in ({2}, {1}, set()):
+        ingest("dbt-cloud", hub, **cloud.config)
+        assert (downloads(cloud), gate("orders").passed) == (expected, False)
+    assert outcomes(hub) == ["SUCCESS", "SUCCESS", "FAILURE"]
+
+
+def test_a_run_whose_steps_are_not_listed_gives_its_last_artifacts(cloud, hub):
+    build(cloud, "fail")
+    cloud.lists_steps = False
+    ingest("dbt-cloud", hub, **cloud.config, auto_discovery=None)
+    assert outcomes(hub) == ["FAILURE"]
 
 
 def test_runs_that_say_nothing_of_production_are_named(cloud, hub):

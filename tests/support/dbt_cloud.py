@@ -29,6 +29,7 @@ class FakeDbtCloud:
             {"id": 1, "deployment_type": None},
             {"id": 2, "deployment_type": "production"},
         ]
+        self.lists_steps = True
         self.requests = []
         self.replies = []
         """Each is a status and headers, and answers one request in place of the API."""
@@ -99,9 +100,9 @@ class FakeDbtCloud:
         if not found or not (run := self.runs.get(int(found[1]))):
             return _enveloped(404, None)
         if not found[2]:
-            return _enveloped(200, _as_listed(run, query, "run_steps"))
-        chosen = run["run_steps"][int(query.get("step", 0)) - 1]
-        data = chosen["artifacts"].get(found[2])
+            return _enveloped(200, _as_listed(run, query, *["run_steps"] * self.lists_steps))
+        steps = run["run_steps"]
+        data = steps[int(query.get("step", 0)) - 1]["artifacts"].get(found[2]) if steps else None
         return _enveloped(404, None) if data is None else (200, data)
 
 

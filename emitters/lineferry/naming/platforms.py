@@ -100,6 +100,14 @@ RULES = {
     "vertica": Rule(_BOTH, revised=True),
 }
 AS_GIVEN = Rule()
+# What the warehouse uses when it is given no schema and cannot be asked.
+USUAL_SCHEMAS = {
+    "postgres": "public",
+    "redshift": "public",
+    "duckdb": "main",
+    "mssql": "dbo",
+    "databricks": "default",
+}
 BUCKET_PLATFORMS = ("s3", "gcs", "abs")
 
 _OTHER_SPELLINGS = {

@@ -9,13 +9,17 @@ from typing import Any
 
 import msgspec
 
+from lineferry.config.documents import read_yaml
+from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
-from lineferry.sources.files import File, Finder, decode_json, shown_path
+from lineferry.onboarding.connections import Place, great_expectations_places
+from lineferry.sources.files import NEWEST, File, Finder, decode_json, shown_path
 from lineferry.sources.files.file import is_web_address
 from lineferry.sources.openlineage.documents import split_documents
 
 DEFAULT_PIPELINE = "default"
 SUFFIXES = (".json", ".jsonl", ".ndjson")
+GX_CONFIGURATION = "great_expectations.yml"
 SAVED_VALIDATIONS = "uncommitted/validations"
 # For each source that reads files of one kind, its option, and the keys that give such a file away.
 SIGNS = {
@@ -59,7 +63,8 @@ def recipe_for(
     given = {"pipeline": pipeline, "platform": platform, "database": database, "schema": schema}
     given = {name: value for name, value in given.items() if value}
     if "results_path" in config:
-        config |= {"pipeline": DEFAULT_PIPELINE, **given}
+        found = _configured_place(Path(path)) if source == "great-expectations" else {}
+        config |= {"pipeline": DEFAULT_PIPELINE, **found, **given}
     elif given:
         raise InputError(
             f"--{next(iter(given))} is for Soda and Great Expectations, and this is {source}'s "
@@ -100,6 +105,16 @@ def dbt_config(folder: str, finder: Finder, named: Mapping[str, str] = {}) -> di
     return {key: [path] if key.endswith("_paths") else path for key, path in config.items()}
 
 
+def _configured_place(results: Path) -> Place:
+    """Where the tables are, if the project has one data source and the settings do not say."""
+    for folder in (results / "gx", results, *results.parents):
+        if (folder / GX_CONFIGURATION).is_file():
+            places = great_expectations_places(read_yaml(folder / GX_CONFIGURATION))
+            is_open = len(places) == 1 and places.keys().isdisjoint(load_settings().connections)
+            return (is_open and next(iter(places.values()))) or {}
+    return {}
+
+
 def _source_at(path: str, finder: Finder) -> tuple[str, dict[str, Any]]:
     is_uri = "://" in path
     is_folder = path.partition("?")[0].endswith("/") if is_uri else Path(path).expanduser().is_dir()
@@ -120,6 +135,8 @@ def _source_in(folder: str, finder: Finder) -> tuple[str, dict[str, Any]]:
             return "dbt", dbt_config(target, finder)
     if is_web_address(folder):
         raise InputError(f"{shown_path(folder)} has no manifest.json. Name a file.")
+    if config := _config_for_uploads(folder, finder):
+        return "dbt", config
     for inner in (f"gx/{SAVED_VALIDATIONS}/**", f"{SAVED_VALIDATIONS}/**", "**"):
         globs = (posixpath.join(folder, inner, f"*{suffix}") for suffix in SUFFIXES)
         if found := {glob: files for glob in globs if (files := finder.find(glob))}:
@@ -128,6 +145,17 @@ def _source_in(folder: str, finder: Finder) -> tuple[str, dict[str, Any]]:
                 return "dbt", dbt_config(folder, finder)
             return kind, {SIGNS[kind][0]: list(found)}
     raise InputError(f"{folder} holds no JSON file. {_KNOWN}")
+
+
+def _config_for_uploads(folder: str, finder: Finder) -> dict[str, Any] | None:
+    """For what Cosmos's upload callbacks write: a `target` for each try of each task."""
+    targets = posixpath.join(folder, "**/[0-9]*/target")
+    if not finder.find(f"{targets}/manifest.json"):
+        return None
+    return {
+        "manifest_path": f"{NEWEST}{targets}/manifest.json",
+        "run_results_paths": [f"{targets}/run_results.json"],
+    }
 
 
 def _one_kind(path: str, files: list[File]) -> str:

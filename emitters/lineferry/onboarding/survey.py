@@ -7,19 +7,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from lineferry.config.documents import read_yaml
 from lineferry.errors import InputError
-from lineferry.naming import platform_of_tool
 from lineferry.onboarding import recognition
-from lineferry.onboarding.recognition import DEFAULT_PIPELINE, SAVED_VALIDATIONS, SIGNS
+from lineferry.onboarding.connections import Place, great_expectations_places, plain, soda_places
+from lineferry.onboarding.recognition import (
+    DEFAULT_PIPELINE,
+    GX_CONFIGURATION,
+    SAVED_VALIDATIONS,
+    SIGNS,
+)
 from lineferry.sources.files import Finder
 
 _DEPTH = 3
 _LOOKED_AT = 50
 _OF_OTHERS = ("dbt_packages", "node_modules", "site-packages", "__pycache__", "logs")
-_NO_WAREHOUSE = ("pandas", "spark")
 # Without the flag, the second would overwrite the results of the first.
 _DBT_COMMANDS = "`dbt build` and `dbt docs generate --no-compile`"
 
@@ -45,14 +48,14 @@ class Survey:
     def _look_in(self, folder: Path, names: list[str]) -> None:
         if "dbt_project.yml" in names:
             project = self._document(folder / "dbt_project.yml")
-            self._add_dbt(folder / (_plain(project.get("target-path")) or "target"))
-        if "great_expectations.yml" in names:
+            self._add_dbt(folder / (plain(project.get("target-path")) or "target"))
+        if GX_CONFIGURATION in names:
             self._add_great_expectations(folder)
             return
         for name in names:
             if name.endswith((".yml", ".yaml")):
                 with suppress(InputError):  # Most are other tools' files, in dialects of their own.
-                    self._add_soda_connections(read_yaml(folder / name))
+                    self._connect(soda_places(read_yaml(folder / name)))
         self._add_output(folder, [name for name in names if name.endswith(recognition.SUFFIXES)])
 
     def _add_dbt(self, target: Path) -> None:
@@ -94,26 +97,15 @@ class Survey:
         self._targets.update(folder.iterdir())
         saved = posixpath.join(folder.as_posix(), SAVED_VALIDATIONS, "**/*.json")
         self._output["great-expectations"].append(saved)
-        sources = self._document(folder / "great_expectations.yml").get("fluent_datasources")
-        for name, source in _mapping(sources).items():
-            kind = str(_mapping(source).get("type", ""))
-            if not kind.startswith(_NO_WAREHOUSE):
-                self._connect(name, _connection_in(kind, _mapping(source).get("connection_string")))
+        self._connect(great_expectations_places(self._document(folder / GX_CONFIGURATION)))
 
-    def _add_soda_connections(self, document: Mapping[Any, Any]) -> None:
-        for key, value in document.items():
-            if str(key).startswith("data_source "):
-                given = {**_mapping(value), **_mapping(_mapping(value).get("connection"))}
-                database = given.get("database") or given.get("catalog") or given.get("project_id")
-                found = (given.get("type"), database, given.get("schema") or given.get("dataset"))
-                self._connect(key.removeprefix("data_source ").strip(), found)
-
-    def _connect(self, name: str, found: tuple[object, object, object]) -> None:
-        platform, database, schema = map(_plain, found)
-        known = {"platform": platform_of_tool(platform), "database": database, "schema": schema}
-        self.connections[name] = {key: value for key, value in known.items() if value}
-        if not (platform and database):
-            self.advice.append(f"Complete `connections.{name}` with its platform and database.")
+    def _connect(self, places: Mapping[str, Place | None]) -> None:
+        for name, place in places.items():
+            if place is not None:
+                self.connections[name] = place
+                if not place.keys() >= {"platform", "database"}:
+                    advice = f"Complete `connections.{name}` with its platform and database."
+                    self.advice.append(advice)
 
     def _document(self, path: Path) -> Mapping[str, Any]:
         try:
@@ -133,26 +125,3 @@ def _folders(passed_over: set[Path]) -> Iterator[tuple[Path, list[str]]]:
             folders[:] = sorted(wanted) if len(folder.parts) < _DEPTH else []
         else:
             folders.clear()
-
-
-def _connection_in(kind: str, connection: object) -> tuple[object, object, object]:
-    """The platform, the database and the schema, and so never the login."""
-    if isinstance(connection, Mapping):
-        return kind, connection.get("database"), connection.get("schema")
-    scheme, _, rest = str(connection or "").partition("://")
-    # A password may hold any character, so all up to the last @ goes first.
-    address = urlsplit(f"//{rest.rpartition('@')[2]}".replace("[", "").replace("]", ""))
-    database, _, schema = address.path.lstrip("/").partition("/")
-    platform = scheme.partition("+")[0] if kind == "sql" else kind.removesuffix("_sql")
-    if platform == "bigquery":
-        return platform, address.netloc, database
-    return (platform, database, schema) if address.netloc else (platform, None, None)
-
-
-def _mapping(value: object) -> Mapping[str, Any]:
-    return value if isinstance(value, Mapping) else {}
-
-
-def _plain(value: object) -> str:
-    """Nothing for a value that a variable or a template fills in."""
-    return value if isinstance(value, str) and not {"$", "{"} & set(value) else ""

@@ -4,16 +4,9 @@ from collections.abc import Mapping
 from pathlib import PurePath
 
 from lineferry.naming import platform_of_tool, split_name
+from lineferry.naming.platforms import USUAL_SCHEMAS
 from lineferry.sources.soda.scans import Live
 
-# What the warehouse uses when it is given no schema and cannot be asked.
-_USUAL_SCHEMAS = {
-    "postgres": "public",
-    "redshift": "public",
-    "duckdb": "main",
-    "mssql": "dbo",
-    "databricks": "default",
-}
 _LOADED_INTO_MEMORY = (".csv", ".parquet", ".json")
 
 
@@ -55,5 +48,5 @@ def place_of(given: Mapping[str, str]) -> Live:
     return Live(
         platform=platform,
         database=schema[-2] if len(schema) > 1 else database or given.get("current_database"),
-        schema=schema[-1] if schema else given.get("current_schema", _USUAL_SCHEMAS.get(platform)),
+        schema=schema[-1] if schema else given.get("current_schema", USUAL_SCHEMAS.get(platform)),
     )

@@ -47,6 +47,12 @@ _SAME_AS = {
     "relationships_where": "relationships",
     "foreign_key": "relationships",
 }
+# The arguments that complete the name of an expectation.
+_EXPECTED = (
+    *("value", "value_set", "value_pairs_set", "threshold", "sum_total", "other_table_name"),
+    *("regex", "regex_list", "like_pattern", "like_pattern_list", "strftime_format"),
+    *("column_type", "type_", "type_list"),
+)
 # The first pattern that is found in a test's name decides.
 _CATEGORIES: dict[Category, str] = {
     "FRESHNESS": r"fresh|recen(?:t|cy)",
@@ -79,13 +85,16 @@ def _expectation(test: str, column: str | None, words: Mapping[str, str]) -> str
     if column:
         text = text.replace("column", column, 1) if "column" in text else f"{text} ({column})"
     low, high = words.get("min_value"), words.get("max_value")
+    strict_low, strict_high = (words.get(name) == "True" for name in ("strict_min", "strict_max"))
+    if text.endswith(" between") and low and high and not (strict_low or strict_high):
+        return f"{text} {low} and {high}"
     if text.endswith(" between") and (low or high):
-        limits = f"at least {low}" if low else f"at most {high}"
-        return f"{text} {low} and {high}" if low and high else text.removesuffix("between") + limits
-    wanted = (
-        words[name] for name in ("value", "value_set", "regex", "column_type") if name in words
-    )
-    return ": ".join([text, *wanted])
+        limits = (
+            low and f"{'above' if strict_low else 'at least'} {low}",
+            high and f"{'below' if strict_high else 'at most'} {high}",
+        )
+        return text.removesuffix("between") + " and ".join(filter(None, limits))
+    return ": ".join([text, *(words[name] for name in _EXPECTED if name in words)])
 
 
 def _as_words(value: object) -> str:

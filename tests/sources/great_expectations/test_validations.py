@@ -154,6 +154,8 @@ def test_an_error_never_quotes_a_row(message):
         ("expect_column_values_to_be_of_type", "INTEGER", "INTEGER"),
         ("expect_something_of_our_own", {"rows": ["ann"]}, None),
         ("expect_table_row_count_to_equal", "3", 3),
+        ("expect_table_row_count_to_equal_other_table", {"self": 3}, {"self": 3}),
+        ("expect_column_quantile_values_to_be_between", {"v": [2, "ann"]}, {"v": [2, None]}),
     ],
 )
 def test_only_statistics_are_kept_of_what_was_observed(kind, observed, kept):
@@ -233,6 +235,27 @@ def test_the_tables_of_each_kind_of_asset(hub, spec, tables):
     summary = read(hub, saved(1, expectation(), **spec), schema="public")
     assert hub.urns("dataset") == {dataset(*each.split()) for each in tables}
     assert ("no table was found" in notices(summary)) == (not tables)
+
+
+def test_a_data_frame_with_no_platform_is_a_dataset_of_its_own(hub):
+    path = saved(1, expectation(False), batch_data="PandasDataFrame")
+    assert "set `platform`" in notices(read(hub, path, platform=None))
+    assert hub.health(dataset("great-expectations", "warehouse.paid")) == "FAIL"
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "title"),
+    [
+        (BETWEEN, {"min_value": 0, "strict_min": True}, "to be above 0"),
+        (BETWEEN, {"min_value": 0, "max_value": 9, "strict_max": True}, "at least 0 and below 9"),
+        ("expect_column_values_to_match_like_pattern", {"like_pattern": "a%"}, "pattern: a%"),
+        ("expect_column_values_to_be_in_type_list", {"type_list": ["A", "B"]}, "list: A, B"),
+        ("expect_column_value_z_scores_to_be_less_than", {"threshold": 2}, "less than: 2"),
+    ],
+)
+def test_a_title_says_what_is_expected(hub, kind, arguments, title):
+    read(hub, saved(1, expectation(kind=kind, **arguments)))
+    assert next(iter(latest(hub))).endswith(title)
 
 
 def test_bad_input_is_named(hub):

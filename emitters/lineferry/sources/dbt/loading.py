@@ -13,7 +13,7 @@ from lineferry.sources import Context
 from lineferry.sources.dbt import artifacts
 from lineferry.sources.dbt.artifacts import A, CatalogFile, Manifest, RunResults, Sources
 from lineferry.sources.dbt.options import DbtOptions
-from lineferry.sources.files import File, Finder
+from lineferry.sources.files import NEWEST, File, Finder
 from lineferry.sources.history import FoundFiles, read_each
 from lineferry.summary import Notices
 
@@ -87,7 +87,8 @@ def decode_projects(
             cause = f"is of the same project as {seen[name]}" if name else "names no project"
             raise InputError(
                 f"{path} {cause}. A glob as `manifest_path` must match one manifest for each "
-                "project, from dbt 1.6 or newer."
+                "project, from dbt 1.6 or newer. For the uploads of one project's runs, put "
+                f"`{NEWEST}` before the glob."
             )
         seen[name] = path
         yield by_manifest[manifest], decoded

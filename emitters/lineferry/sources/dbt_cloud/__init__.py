@@ -4,6 +4,7 @@ Only that dbt source, with its files inside, goes to a spool or a server. So the
 machine, and no upload can make a server call an address.
 """
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 
@@ -45,12 +46,12 @@ def download(source: Block, needs: Downloading) -> Download:
     key = f"{needs.reader} {urns.guid({'job': about, 'options': shaping})}"
     setup = f"{needs.setup} {options.max_first_runs}"
     before = None if needs.anew else memory.recall(ReadRuns, key)
-    runs = ReadRuns(setup, dict(before.jobs) if before and before.setup == setup else {})
+    runs = deepcopy(before) if before and before.setup == setup else ReadRuns(setup)
     with requests.Session() as session:
         api = CloudApi(options, session)
         ids = new_runs(api, options, runs, notices)
         found = RunArtifacts(api, notices)
-        found.download(ids, needs.progress)
+        runs.postponed = found.download(ids, needs.progress)
     if not ids:
         notices.skip("dbt Cloud", "no run has finished that was not read before")
     files = found.manifest | found.catalog | found.results | found.sources

@@ -33,7 +33,7 @@ _REFUSALS = {
 
 
 class RunStep(Struct):
-    index: int
+    index: int | None
     status: int
     name: str | None = None
 
@@ -66,6 +66,7 @@ class CloudEnvironment(Struct):
 
 class _Envelope(Struct, Generic[T]):
     data: T
+    extra: dict[str, Any] | None = None
 
 
 class CloudApi:
@@ -85,29 +86,32 @@ class CloudApi:
         return self._pages("runs/", CloudRun, job_definition_id=job, order_by="-id")
 
     def run(self, run: int) -> CloudRun:
-        found: CloudRun = self._data(
-            f"runs/{run}/", CloudRun, include_related='["run_steps","trigger"]'
-        )
-        return found
+        related = '["run_steps","trigger"]'
+        return self._answer(f"runs/{run}/", CloudRun, include_related=related).data
 
-    def artifact(self, run: int, step: int, name: str) -> bytes | None:
+    def artifact(self, run: int, step: int | None, name: str) -> bytes | None:
+        """With no step, it is that of the last one."""
         response = self._get(f"runs/{run}/artifacts/{name}", step=step)
         return None if response.status_code == HTTPStatus.NOT_FOUND else self._body(response)
 
     def _pages(self, path: str, kind: type[T], **filters: object) -> Iterator[T]:
         offset = 0
-        while page := self._data(path, list[kind], limit=_PAGE, offset=offset, **filters):  # type: ignore[valid-type]
-            yield from page
-            offset += len(page)
+        while True:
+            page = self._answer(path, list[kind], limit=_PAGE, offset=offset, **filters)  # type: ignore[valid-type]
+            yield from page.data
+            offset += len(page.data)
+            total = ((page.extra or {}).get("pagination") or {}).get("total_count")
+            if not page.data or (total is not None and offset >= total):
+                return
 
-    def _data(self, path: str, kind: Any, **query: object) -> Any:
+    def _answer(self, path: str, kind: type[T], **query: object) -> _Envelope[T]:
         return decode_json(
             self._body(self._get(path, **query)),
-            _Envelope[kind],
+            _Envelope[kind],  # type: ignore[valid-type]
             name=f"The answer of {self._name}",
             expected="what its API gives",
             remedy="Check `access_url`.",
-        ).data
+        )
 
     def _body(self, response: requests.Response) -> bytes:
         if (status := response.status_code) != HTTPStatus.OK:

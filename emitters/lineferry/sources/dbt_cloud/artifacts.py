@@ -1,16 +1,20 @@
 """Downloads what new runs left: every step's results, and the newest manifest and catalog."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from lineferry._util.text import one_line
+from lineferry._util.text import counted, one_line
 from lineferry.sources.dbt_cloud.api import ERROR, FINISHED, SUCCESS, CloudApi, CloudRun, RunStep
 from lineferry.summary import Notices, Progress
 
 _OVERRIDDEN = "it built into another schema than the job's own, as a CI run does"
+_PREPARATION = re.compile(r"Clone |Create profile|Invoke dbt with `dbt deps\b", re.IGNORECASE)
+# They are held in memory, and travel as one upload.
+_MOST_BYTES_OF_RESULTS = 64 * 2**20
 
 
 class RunArtifacts:
-    """Each of the four holds files by name. Runs share few bytes, but a run's steps share many."""
+    """Holds the files of each kind by name."""
 
     def __init__(self, api: CloudApi, notices: Notices) -> None:
         self._api, self._notices = api, notices
@@ -19,21 +23,27 @@ class RunArtifacts:
         self.results: dict[str, bytes] = {}
         self.sources: dict[str, bytes] = {}
 
-    def download(self, ids: Sequence[int], progress: Progress) -> None:
-        runs = []
-        for number, run in enumerate(map(self._api.run, ids), 1):
+    def download(self, ids: Sequence[int], progress: Progress) -> list[int]:
+        """Take the newest runs first, and return those for which there was no room."""
+        runs, pending = [], sorted(ids)
+        while pending and sum(map(len, self.results.values())) < _MOST_BYTES_OF_RESULTS:
+            run = self._api.run(pending.pop())
             if run.trigger and run.trigger.schema_override:
                 self._notices.skip(_name(run), _OVERRIDDEN)
             else:
                 runs.append(run)
                 self._take_results(run)
-            progress("Reading dbt Cloud's runs", number, len(ids))
+            progress("Reading dbt Cloud's runs", len(ids) - len(pending), len(ids))
         runs.sort(key=lambda run: (run.finished_at or 0, run.id), reverse=True)
         self.manifest = self._newest(runs, "manifest.json")
         self.catalog = self._newest(runs, "catalog.json") if self.manifest else {}
         if self.results and not self.manifest:
             for name in self.results:
                 self._notices.skip(name, "its run has no manifest to say what the results are of")
+        if pending:
+            reason = f"{counted(len(pending), 'older run')} will be read by the next ingest"
+            self._notices.warn("dbt Cloud", reason)
+        return pending
 
     def _take_results(self, run: CloudRun) -> None:
         steps = _finished_steps(run)
@@ -63,13 +73,17 @@ class RunArtifacts:
         self, run: CloudRun, steps: Sequence[RunStep], file: str
     ) -> Iterator[tuple[str, bytes]]:
         for step in steps:
+            if _PREPARATION.match(step.name or ""):
+                continue
             if (data := self._api.artifact(run.id, step.index, file)) is not None:
                 yield f"{_name(run, step)}/{file}", data
 
 
 def _finished_steps(run: CloudRun) -> list[RunStep]:
-    steps = (step for step in run.run_steps or () if step.status in FINISHED)
-    return sorted(steps, key=lambda step: step.index)
+    if not run.run_steps:
+        return [RunStep(None, run.status)]
+    steps = (step for step in run.run_steps if step.status in FINISHED)
+    return sorted(steps, key=lambda step: step.index or 0)
 
 
 def _distinct(files: Iterator[tuple[str, bytes]]) -> dict[str, bytes]:
@@ -81,4 +95,4 @@ def _distinct(files: Iterator[tuple[str, bytes]]) -> dict[str, bytes]:
 
 
 def _name(run: CloudRun, step: RunStep | None = None) -> str:
-    return f"dbt Cloud run {run.id}" + (f", step {step.index}" if step else "")
+    return f"dbt Cloud run {run.id}" + (f", step {step.index}" if step and step.index else "")

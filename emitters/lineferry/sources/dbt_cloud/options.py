@@ -89,6 +89,7 @@ def parse(source: Block, notices: Notices) -> tuple[ApiOptions, dict[str, Any]]:
     """The options for the API, and the others as a dbt source's `config`."""
     not_fields = (*dbt_options.REFUSED, "github_info")
     fields = {name: value for name, value in source.config.items() if name not in not_fields}
+    fields["auto_discovery"] = fields.get("auto_discovery") or {}  # DataHub's may be null.
     options: ApiOptions = replace(source, config=fields).parse(ALL_OPTIONS)
     shared = {k: v for k, v in source.config.items() if k not in ApiOptions.__struct_fields__}
     # Their faults show now, and not only once there is a new run.

@@ -29,17 +29,19 @@ class ReadRuns(MemoryRecord):
 
     setup: str = ""
     jobs: dict[int, JobCursor] = {}
+    postponed: list[int] = []
+    """Runs that the cursors have passed, and for which the last ingest had no room."""
 
 
 def new_runs(api: CloudApi, options: ApiOptions, read: ReadRuns, notices: Notices) -> list[int]:
-    """Their ids, the oldest first. They are added to `read`."""
+    """Their ids. The cursors in `read` move past them."""
     if options.run_id and not options.auto_discovery.enabled:
         if api.run(options.run_id).status in FINISHED:
             return [options.run_id]
         notices.skip(f"dbt Cloud run {options.run_id}", "it has not finished")
         return []
-    jobs = list(_jobs(api, options))
-    return sorted(run for job in jobs for run in _of_job(api, job, options, read, notices))
+    new = (run for job in _jobs(api, options) for run in _of_job(api, job, options, read, notices))
+    return [*read.postponed, *new]
 
 
 def _jobs(api: CloudApi, options: ApiOptions) -> Iterator[int]:

@@ -77,7 +77,11 @@ class Bucket:
     def _file(self, key: str, about: Mapping[str, Any]) -> File:
         version = str(about.get("md5Hash") or about["etag"])
         download = partial(self._download, key)
-        return File(f"{self._root}/{key}", about["size"], version, download, lambda: version)
+        modified = about.get("mtime") or about.get("last_modified")
+        seconds = modified.timestamp() if modified else 0
+        return File(
+            f"{self._root}/{key}", about["size"], version, download, lambda: version, seconds
+        )
 
     def _download(self, key: str) -> bytes:
         with self._explained(key):

@@ -52,6 +52,8 @@ class File:
     fetch: Callable[[], bytes]
     digest: Callable[[], str]
     """Like `version`, but equal for equal content. On disk, this reads the file."""
+    modified: float = 0
+    """In seconds since 1970, where the store says."""
 
     def read(self) -> bytes:
         # The size of a pipe is known only once it has been read.

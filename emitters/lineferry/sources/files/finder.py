@@ -28,6 +28,9 @@ from lineferry.sources.files.file import MAX_BYTES, File, has_wildcards, is_web_
 from lineferry.sources.files.s3 import S3, AwsConnection
 from lineferry.sources.files.web import find_on_the_web
 
+NEWEST = "newest:"
+"""Before a glob, this names the one match that was written last."""
+
 _GCS_SCHEMES = ("gs", "gcs")
 _AZURE_SCHEMES = ("abfss", "abfs", "az")
 
@@ -41,6 +44,8 @@ class Finder:
         """Whatever is there, in order of name."""
         if embedded := EMBEDDED.get():
             return embedded.find(path)
+        if path.startswith(NEWEST) and not is_web_address(pattern := path.removeprefix(NEWEST)):
+            return sorted(self.find(pattern), key=lambda file: file.modified)[-1:]
         if is_web_address(path):
             return find_on_the_web(path, self._connections.http_connection or HttpConnection())
         store, rest = self._store_of(path)
@@ -50,7 +55,7 @@ class Finder:
         """Whether `path` is a pattern. With brackets in it, that depends on what is there."""
         if embedded := EMBEDDED.get():
             return path in embedded.globs
-        if not has_wildcards(path) or is_web_address(path):
+        if not has_wildcards(path) or is_web_address(path) or path.startswith(NEWEST):
             return False
         store, rest = self._store_of(path)
         if store:
@@ -61,7 +66,7 @@ class Finder:
         """Like `find`, but nothing there is an error that ends with `remedy`."""
         if files := self.find(path):
             return files
-        cause = "matches no file" if self.is_glob(path) else "does not exist"
+        cause = "matches no file" if self.is_glob(path.removeprefix(NEWEST)) else "does not exist"
         raise InputError(f"{shown_path(path)} {cause}. Check the path, or {remedy}.")
 
     def _store_of(self, path: str) -> tuple[S3 | Bucket | None, str]:
@@ -172,7 +177,8 @@ def _local_file(path: Path) -> File:
 
     status = path.stat()
     name = str(path).encode(errors="backslashreplace").decode()  # It may be in another encoding.
-    return File(name, status.st_size, f"{status.st_size}-{status.st_ctime_ns}", fetch, digest)
+    version = f"{status.st_size}-{status.st_ctime_ns}"
+    return File(name, status.st_size, version, fetch, digest, status.st_mtime)
 
 
 def _unreadable(error: OSError, name: str) -> InputError:

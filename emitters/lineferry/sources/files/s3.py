@@ -14,6 +14,8 @@ from lineferry.sources.files.file import File, has_wildcards
 from lineferry.sources.files.patterns import matches
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from mypy_boto3_s3 import S3Client
 
 _CHECK_CREDENTIALS = "Check the credentials under `{option}`"
@@ -110,22 +112,23 @@ class S3:
             if error.response["Error"]["Code"] == "404":
                 return []
             raise
-        return [self._file(bucket, key, head["ContentLength"], head["ETag"])]
+        return [self._file(bucket, key, head["ContentLength"], head["ETag"], head["LastModified"])]
 
     def _match(self, bucket: str, folder: str, patterns: Sequence[str]) -> list[File]:
         prefix = folder + re.split(r"[*?\[]", patterns[0], maxsplit=1)[0]
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
         return [
-            self._file(bucket, item["Key"], item["Size"], item["ETag"])
+            self._file(bucket, item["Key"], item["Size"], item["ETag"], item["LastModified"])
             for page in pages
             for item in page.get("Contents", ())
             if not item["Key"].endswith("/")
             and matches(item["Key"].removeprefix(folder).split("/"), patterns)
         ]
 
-    def _file(self, bucket: str, key: str, size: int, etag: str) -> File:
+    def _file(self, bucket: str, key: str, size: int, etag: str, modified: datetime) -> File:
         download = partial(self._download, bucket, key)
-        return File(f"{self._scheme}://{bucket}/{key}", size, etag, download, lambda: etag)
+        name = f"{self._scheme}://{bucket}/{key}"
+        return File(name, size, etag, download, lambda: etag, modified.timestamp())
 
     def _download(self, bucket: str, key: str) -> bytes:
         with explained(f"{self._scheme}://{bucket}/{key}", self._option):

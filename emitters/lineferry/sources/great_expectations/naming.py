@@ -13,6 +13,8 @@ from lineferry.sources.great_expectations.options import ValidationOptions
 from lineferry.sources.great_expectations.validations import ValidationMeta, Warehouse
 from lineferry.sql import script_lineage
 
+_NO_TABLE = "it is a dataset of its own; if it stands for the table of that name, set `platform`"
+
 
 class BatchNames:
     """The options win over the settings, and those over the data source's own connection."""
@@ -21,7 +23,7 @@ class BatchNames:
         self, meta: ValidationMeta, options: ValidationOptions, context: Context, file: str
     ) -> None:
         self._batch, self._spec = meta.active_batch_definition, meta.batch_spec
-        self._namer, self._file = context.namer, file
+        self._namer, self._notices, self._file = context.namer, context.notices, file
         given = context.namer.connection(
             self._batch.datasource_name,
             platform=options.platform,
@@ -40,6 +42,9 @@ class BatchNames:
         spec = self._spec
         if spec.path:
             return [self._stored_file(spec.path)]
+        if not (self._within.platform or spec.table_name or spec.query):
+            self._notices.warn(f"the data frame {self._batch.data_asset_name}", _NO_TABLE)
+            return [self._asset("great-expectations")]
         if not self._within.platform:
             raise self._incomplete("its tables", "`platform`")
         platform = canonical_platform(self._within.platform)
@@ -62,8 +67,11 @@ class BatchNames:
         if "://" in path and canonical_platform(path.partition("://")[0]) in BUCKET_PLATFORMS:
             return self._namer.path(path, type(self._within)(env=self.env))
         # A local path differs between machines and days, and the asset's name does not.
+        return self._asset("file")
+
+    def _asset(self, platform: str) -> str:
         name = f"{self._batch.datasource_name}.{self._batch.data_asset_name}"
-        return self._namer.verbatim("file", name, self.env)
+        return self._namer.verbatim(platform, name, self.env)
 
     def _table(self, platform: str, parts: Sequence[str]) -> str:
         try:
@@ -75,7 +83,7 @@ class BatchNames:
         return InputError(
             f"{self._file}: Great Expectations does not say where to find {what}. Set {missing} "
             f"as an option, or under `connections.{self._batch.datasource_name}` in "
-            f"{settings_path()}."
+            f"{settings_path()}, which `lineferry init` can write."
         )
 
 

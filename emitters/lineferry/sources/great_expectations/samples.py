@@ -8,6 +8,7 @@ from lineferry.sources.files import number
 _LONGEST_CAUSE = 300
 _ABOUT_THE_SCHEMA = re.compile(r"table_columns_to|of_type|type_list")
 _AN_EXTREME = re.compile(r"column_(?:min|max)_to")
+_SEVERAL_STATISTICS = re.compile(r"quantile_values_to|row_count_to_equal_other_table")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?")
 _QUOTED = re.compile(r"""(["'`]).*\1""")
 # Causes that are about the table, the query or the connection, and never about a row.
@@ -28,9 +29,15 @@ def safe_observation(expectation: str, value: object) -> object:
     """A count, a statistic, or the names and types of columns. Values of rows give None."""
     if _ABOUT_THE_SCHEMA.search(expectation):
         return value
+    if isinstance(value, dict) and _SEVERAL_STATISTICS.search(expectation):
+        return {name: _numbers(each) for name, each in value.items()}
     if isinstance(value, str) and _AN_EXTREME.search(expectation):
         return value if _TIME.fullmatch(value) else None  # The least text is some row's text.
     return None if "most_common" in expectation else number(value)
+
+
+def _numbers(value: object) -> object:
+    return list(map(number, value)) if isinstance(value, list) else number(value)
 
 
 def safe_cause(message: str, traceback: str) -> str:

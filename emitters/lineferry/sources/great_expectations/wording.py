@@ -23,6 +23,8 @@ def title(expectation: Expectation) -> str:
     if listed := given.get("column_list") or given.get("column_set"):
         columns.append(as_text(listed))
     text = title_of(expectation.type, given.get("column"), given) or expectation.type
+    if ranges := given.get("quantile_ranges"):
+        text += f": {as_text(ranges)}"
     if "column" not in given and columns:
         text += f" ({', '.join(map(str, columns))})"
     if isinstance(mostly := given.get("mostly"), float) and mostly < 1:
@@ -42,6 +44,8 @@ def row_filter(expectation: Expectation) -> str:
 
 
 def as_text(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{name} {as_text(each)}" for name, each in value.items())
     return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
