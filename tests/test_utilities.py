@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from lineferry._util.text import one_line, plain
+from lineferry._util.text import one_line, plain, shortened
 
 KILLED_WORKER = """
 import os, signal, sys
@@ -33,3 +33,9 @@ def test_the_work_of_a_killed_worker_is_done_all_the_same(preload):
 @pytest.mark.parametrize("character", "\x1b\x00\x9b\u2028\u202a\u202e\u2066\u2069")
 def test_no_character_that_steers_a_terminal_is_shown(character):
     assert plain(f"a{character}b") == one_line(f"a{character}b") == "a b"
+
+
+@pytest.mark.parametrize("symbol", ["👩‍👩‍👧", "👍🏽", "🇰🇷", "❤️", "e\u0301", "\u1112\u1161\u11ab"])
+def test_a_cut_leaves_each_symbol_whole(symbol):
+    cuts = {shortened(symbol * 4, longest) for longest in range(1, 4 * len(symbol))}
+    assert cuts == {f"{symbol * count}…" for count in range(4)}

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from datetime import datetime, timezone
 from typing import Any
 
+from lineferry._util.text import shortened
 from lineferry_airflow import compat, options
 from lineferry_airflow.declared import Declared
 from lineferry_airflow.facets import PRODUCER, SPECIFICATION, Json, facet
@@ -19,7 +20,6 @@ _EVENT_TYPES = {
     "up_for_retry": "FAIL",
     "skipped": "ABORT",
 }
-_LONGEST_ERROR = 2000
 
 
 def task_event(
@@ -115,7 +115,7 @@ def _error_facets(error: object) -> Json:
     if not error:
         return {}
     text = f"{type(error).__name__}: {error}" if isinstance(error, BaseException) else str(error)
-    message = compat.redact(text)[:_LONGEST_ERROR]
+    message = shortened(compat.redact(text))
     return {"errorMessage": facet(message=message, programmingLanguage="python")}
 
 

@@ -248,6 +248,11 @@ class Check(Record, frozen=True, tag=True):
     """What it promises, as a sentence, where `name` does not say so."""
     category: Category = "CUSTOM"
 
+    @property
+    def description(self) -> str | None:
+        """What its author wrote about it: in dbt its description, in Soda such an attribute."""
+        return self.properties.get("description") or self.properties.get("attributes.description")
+
 
 class Contract(Record, frozen=True, tag=True):
     """The checks that a table promises to pass."""
@@ -278,6 +283,8 @@ class Result(Record, frozen=True, tag=True):
     threshold: str | None = None
     unit: str | None = None
     """Of `value`: "rows", "%", "seconds", "milliseconds" and so on."""
+    self_explained: bool = False
+    """The message says the value and what was expected, so they need not be shown beside it."""
 
     @property
     def verdict(self) -> Outcome:

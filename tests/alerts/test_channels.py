@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 import lineferry
 from lineferry.model import Labels, Outcome, Owner, Statement, Table
@@ -55,7 +56,7 @@ def test_slack_finds_no_markup_in_users_text(slack):
     plain = post["text"] + "".join(e["text"] for e in texts_in(post) if e["type"] == "plain_text")
     assert "&lt;!channel&gt; &lt;b&gt;*주문*&lt;/b&gt; &amp;" in plain
     assert "Owner: &lt;@U1&gt;" in plain
-    assert not set(plain) & set("<>\0\n")
+    assert not set(plain) & set("<>\0\r")
 
 
 @pytest.mark.parametrize(
@@ -74,6 +75,19 @@ def test_slack_gets_no_more_than_it_takes(slack, tables, checks, text):
     assert f"{tables * checks} checks failed" in texts[0]
     assert any("🔴" in each for each in texts)
     assert any("`lineferry status` lists them all" in each for each in texts)
+
+
+def test_a_long_reason_keeps_its_lines_and_comes_with_the_description(slack, mail):
+    set_alerts({"type": "slack", "webhook_url": slack.url}, mail.settings())
+    (plain,) = check("ids").facts
+    described = replace(plain, properties={"description": "Billing joins on it."})
+    message = f"{'long ' * 300}\n  <second> line"
+    carry([Statement(plain.urn, (described,)), result("ids", Outcome.FAIL, message=message)])
+    texts = "".join(each["text"] for each in texts_in(slack.posts[0]))
+    assert "long\n  &lt;second&gt; line\nBilling joins on it." in texts
+    text, html = (mail.mails[0].get_body([kind]).get_content() for kind in ("plain", "html"))
+    assert text.splitlines()[4:6] == ["      <second> line", "    Billing joins on it."]
+    assert "long<br>  &lt;second&gt; line<br>Billing joins on it." in html
 
 
 def test_slack_gets_one_message_a_second(slack, monkeypatch):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import lineferry
-from tests.support.recipes import dataset, field, write_yaml
+from tests.support.recipes import dataset, field, status, write_yaml
 from tests.support.soda import latest_results, outcomes, run_in_duckdb
 from tests.support.tools import tool
 
@@ -27,6 +27,15 @@ checks:
       name: numeric codes
       query: SELECT max(CAST(code AS INTEGER)) FROM orders
       threshold: {must_be_greater_than: 0}
+"""
+FINDINGS = """
+dataset: shop/main/orders
+columns:
+  - {name: id, data_type: varchar, checks: [duplicate: {}]}
+  - name: phone
+checks:
+  - schema: {allow_other_column_order: true}
+  - freshness: {column: made, threshold: {unit: hour, must_be_less_than: 24}}
 """
 
 
@@ -72,6 +81,17 @@ def test_passing_warning_failing_and_erroring_data(hub, soda):
 
     Path("contract.yml").write_text(CONTRACT.partition("  - metric:")[0])
     assert (soda(), shown(hub)) == (0, ("PASS", "pass", "pass"))
+
+
+def test_a_failure_says_what_was_found(soda):
+    Path("contract.yml").write_text(FINDINGS)
+    rows = "(1, '7', now() - INTERVAL 30 HOUR), (NULL, '8', NULL), (NULL, '9', NULL)"
+    assert soda(f"ALTER TABLE orders ADD made TIMESTAMPTZ; INSERT INTO orders VALUES {rows}") == 1
+    assert {each.evidence for each in status("orders").checks} == {
+        "1 failing row",
+        "the newest row is 1 d 6 h old; fail unless less than 24 hours",
+        "missing columns: phone; unexpected columns: code, made; id is integer, not varchar",
+    }
 
 
 def test_a_failed_connection_is_an_error_on_every_check(hub, soda):

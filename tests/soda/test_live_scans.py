@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import lineferry
-from tests.support.recipes import dataset, ingest
+from tests.support.recipes import dataset, ingest, status
 from tests.support.soda import SCAN_ERROR, Warehouse, latest_results, outcomes
 from tests.support.tools import free_port, tool
 
@@ -37,7 +37,8 @@ checks for orders:
       filter: units > 100
   - percentile(units, 0.5):
       warn: when > 1  # a comment
-  - freshness(at) < 1d
+  - freshness(at) < ${least}d:
+      name: Fresh
   - values in (country) must exist in dim_country (code)
   - row_count same as dim_country
   - spread < 10:
@@ -96,6 +97,10 @@ def test_every_form_of_check_is_the_same_live_and_from_sodas_file(hub, shop):
     assert (shown["Sells enough [KR]"], shown["Sells enough [US]"]) == ("fail", "pass")
     assert "no row matches" in results["avg(units) > 0"]["error"]["properties"]["message"]
     assert results["Schema Check"]["nativeResults"]["missing_columns"] == "phone"
+    assert results["Fresh"]["nativeResults"]["threshold"] == "< 6d"
+    said = {each.name.partition("] ")[2]: each.evidence for each in status("orders").checks}
+    assert said["Schema Check"] == "missing columns: phone"
+    assert said["row_count same as dim_country"] == "2 rows here, 1 in dim_country"
     assert outcomes(hub, shop.urn("Order Items")) == {'missing_count("Id") = 0': "pass"}
     assert set(outcomes(hub, shop.urn("dim_country"))) == {
         "from_a_file = 1",

@@ -28,12 +28,14 @@ class CheckChange(Struct, frozen=True, kw_only=True):
     failing_rows: int | None = None
     message: str | None = None
     evidence: str = ""
-    """The last three, or how long it has been silent, as one line."""
+    """What was found and what was expected, or how long it has been silent."""
     kind: Literal["check", "model", "task"] = "check"
     since: int | None = None
     """If it fails, when it began to."""
     url: str | None = None
     """The page of the run or the result."""
+    description: str | None = None
+    """What the check's author wrote about it."""
 
     @property
     def is_recovery(self) -> bool:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from lineferry import clock
+from lineferry._util.text import shortened
 from lineferry.alerts import wording
 from lineferry.alerts.failed_runs import RunChecks, is_run_key, table_in, urn_in
 from lineferry.alerts.message import STATES, AtRisk, Cause, CheckChange, Dependant, State, TableNews
@@ -23,7 +24,6 @@ from lineferry.store import Store
 from lineferry.store.results import StoredResult
 
 _LISTED_AT_RISK = 20
-_LONGEST_MESSAGE = 4000
 _RECENT_RUNS = 50
 _LISTED_CHANGES = 20
 
@@ -119,10 +119,11 @@ class Situation:
             column=check.column,
             value=result.value,
             failing_rows=result.failing_rows,
-            message=result.message[:_LONGEST_MESSAGE] if result.message else None,
-            evidence=said[:_LONGEST_MESSAGE],
+            message=shortened(result.message) if result.message else None,
+            evidence=shortened(said),
             kind=("task" if check.kind == "task" else "model") if is_run else "check",
             url=result.url if _is_web(result.url) else None,
+            description=check.description and shortened(check.description),
         )
 
     def news(self, changes: Sequence[CheckChange], *, in_full: bool) -> list[TableNews]:
@@ -171,7 +172,7 @@ class Situation:
 
     def _changes_before(self, table: str, streaks: Iterable[Streak]) -> tuple[ChangeEntry, ...]:
         shown = self.causes.changes_before(table, streaks)[:_LISTED_CHANGES]
-        return tuple(replace(e, diff=e.diff and e.diff[:_LONGEST_MESSAGE]) for e in shown)
+        return tuple(replace(e, diff=e.diff and shortened(e.diff)) for e in shown)
 
     def _find_cause(self, table: str) -> Cause | None:
         if not (above := self.causes.failing_above(table)):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from lineferry import clock
-from lineferry._util.text import counted, one_line
+from lineferry._util.text import LONGEST_MESSAGE, counted, lines_of, one_line
 from lineferry.alerts.message import AtRisk, CheckChange, Message, TableNews
 from lineferry.naming import urns
 from lineferry.queries import ChangeEntry
@@ -16,6 +16,8 @@ _MOST_NAMED = 5
 _MOST_CHANGES = 4
 _MOST_LINKS = 3
 _LINES_OF_A_DIFF = 4
+_SHORTEST_REASON = 500
+_LINES_OF_A_REASON = 30
 
 
 def verb(change: CheckChange) -> str:
@@ -48,6 +50,20 @@ def check_name(change: CheckChange) -> str:
 def check_line(change: CheckChange) -> str:
     line = f"{check_name(change)} {verb(change)}"
     return f"{line}: {one_line(change.evidence)}" if change.evidence else line
+
+
+def reason_lines(change: CheckChange, message: Message) -> list[str]:
+    """The evidence, then the check's description. The more checks a message has, the shorter."""
+    checks = sum(len(table.checks) for table in message.tables)
+    longest = max(LONGEST_MESSAGE // checks, _SHORTEST_REASON)
+    about = "" if change.is_recovery else change.description or ""
+    return lines_of(f"{change.evidence}\n{about}", longest, _LINES_OF_A_REASON)
+
+
+def check_lines(change: CheckChange, message: Message) -> list[str]:
+    """As `check_line`, with the line breaks and the description."""
+    heading, reason = f"{check_name(change)} {verb(change)}", reason_lines(change, message)
+    return [f"{heading}: {reason[0]}", *reason[1:]] if change.evidence else [heading, *reason]
 
 
 def background(table: TableNews, message: Message) -> Iterator[tuple[str, list[str]]]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from lineferry import __version__, clock
 from lineferry._util.masking import masked, without_logins
+from lineferry._util.text import LONGEST_MESSAGE, shortened
 from lineferry.errors import InputError
 
 OUTCOMES = ("pass", "warn", "fail", "error", "skipped")
@@ -16,7 +17,6 @@ _FACET = {
     "_producer": f"urn:lineferry:checks:{__version__}",
     "_schemaURL": "https://openlineage.io/spec/2-0-2/OpenLineage.json#/$defs/BaseFacet",
 }
-_LONGEST_TEXT = 2000
 _last_time = 0
 _time_lock = threading.Lock()
 
@@ -135,7 +135,7 @@ def _measure(value: object) -> int | float | str | None:
 def _text(value: object) -> str | None:
     if value is None:
         return None
-    text = without_logins(str(value).strip()[: 2 * _LONGEST_TEXT])[:_LONGEST_TEXT]
+    text = shortened(without_logins(str(value).strip()[: 2 * LONGEST_MESSAGE]))
     # A file name with bytes that are not UTF-8 has surrogates, which JSON's readers refuse.
     return text.encode(errors="replace").decode() or None
 

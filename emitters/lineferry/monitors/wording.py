@@ -112,6 +112,7 @@ class Phrasing:
             message=message,
             threshold=threshold,
             unit=_UNITS.get(self._monitor.quantity),
+            self_explained=True,
         )
 
     def _range(self, low: float, high: float) -> str:

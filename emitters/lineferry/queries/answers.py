@@ -114,6 +114,9 @@ class CheckStatus(Answer, frozen=True, kw_only=True):
     """If it has long been silent, how to retire it."""
     failing_since: int | None = None
     """If it fails, the time of the first result of the unbroken spell."""
+    description: str | None = None
+    evidence: str = ""
+    """The reason that its last real result gives, if that is in `history`."""
 
 
 class FailedRun(Answer, frozen=True, kw_only=True):

@@ -88,5 +88,5 @@ def _reason(state: CheckState, status: CheckStatus, rules: Rules) -> str:
     elif state.silent:
         reason += f", and used to report every {duration(state.usual_interval or 0)}"
     if latest.outcome is not Outcome.PASS and (said := evidence(latest)):
-        reason += f" ({said})"
+        reason += f" ({' '.join(said.split())})"
     return reason

@@ -10,6 +10,7 @@ from lineferry.model import Outcome
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
 from lineferry.queries.answers import CheckStatus, Health
 from lineferry.queries.graph import Graph, Neighbours
+from lineferry.queries.wording import evidence
 from lineferry.store import Store
 
 RANK = {health: rank for rank, health in enumerate(Health)}
@@ -119,6 +120,8 @@ class CheckJudge:
     def _status(self, state: CheckState, history: int) -> CheckStatus:
         check, silence = self._results.check(state.check), state.long_silent_for
         assert check is not None
+        results = self._results.history(check.urn, history) if history > 0 else ()
+        evaluated = next((each for each in results if each.outcome is not Outcome.SKIPPED), None)
         return CheckStatus(
             urn=check.urn,
             table=state.table,
@@ -130,9 +133,11 @@ class CheckJudge:
             logic=check.logic,
             silent=state.silent,
             usual_interval=state.usual_interval,
-            history=self._results.history(check.urn, history) if history > 0 else (),
+            history=results,
             advice=retirement_advice(check.urn, silence) if silence else None,
             failing_since=self.streak(check.urn).since if state.evaluated.failing else None,
+            description=check.description,
+            evidence=evidence(evaluated) if evaluated else "",
         )
 
 

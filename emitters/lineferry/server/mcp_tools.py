@@ -227,4 +227,6 @@ def _check(check: CheckStatus) -> Json:
         {"at": clock.to_text(each.at), "outcome": each.outcome.value, "evidence": evidence(each)}
         for each in check.history
     ]
-    return _brief(msgspec.structs.replace(check, history=(), table="")) | {"history": history}
+    return _brief(msgspec.structs.replace(check, history=(), table="", evidence="")) | {
+        "history": history
+    }

@@ -131,6 +131,7 @@ def _configured(configuration: Any, table: str | None, partition: Any, scan: Any
     return {
         "definition": definition,
         "name": scan.jinja_resolve(configuration.name or line + levels),
+        "resolved": scan.jinja_resolve(line + levels) if "${" in line + levels else None,
         "table": table,
         "column": configuration.get_column_name(),
         "location": configuration.location.get_dict(),

@@ -40,7 +40,7 @@ def portable_scan(description: bytes) -> Scan:
     live = place_of(probe.place)
     for check in scan.checks:
         if check.diagnostics:
-            check.diagnostics.value = check.diagnostics.measured
+            check.diagnostics.value = check.diagnostics.shareable_value
             blocks = check.diagnostics.blocks or ()
             check.diagnostics.blocks = [each for each in blocks if each and each.total_failing_rows]
         if not check.table and (definition := parse_definition(check.definition)):

@@ -29,7 +29,6 @@ _KINDS = definitions.KINDS_BY_METRIC | {
     "aggregate": definitions.NUMERIC,
     "failed_rows": "Failed rows",
 }
-_BAD_ROW_COUNTS = ("missing_count", "invalid_count", "duplicate_count", "failed_rows_count")
 _VARIABLE_DATASET = re.compile(r"^dataset:.*\$\{", re.MULTILINE)
 
 
@@ -90,6 +89,8 @@ def _checks(contract: Any, verification: Any) -> Iterator[tuple[Any, Any]]:
 
 def _scanned(check: Any, result: Any, table: str, file: str | None) -> ScannedCheck:
     thresholds = (check.threshold, getattr(check, "warn_threshold", None))
+    if check.type == "schema":
+        thresholds = (None, None)  # It only says that there must be no finding.
     name = check.name or check.type
     return ScannedCheck(
         definition=f"# {check.relative_path}\n{check.definition}",
@@ -102,7 +103,7 @@ def _scanned(check: Any, result: Any, table: str, file: str | None) -> ScannedCh
             Attribute(name=key, value=_plain(value))
             for key, value in (check.attributes or {}).items()
         ],
-        diagnostics=_diagnostics(result) if result else None,
+        diagnostics=_diagnostics(check, result) if result else None,
         # The path holds the column, the type and the user's `qualifier`, and is Soda's own identity
         # for the check. A name will not do, since Soda has already resolved its variables.
         parsed=Definition(
@@ -111,18 +112,50 @@ def _scanned(check: Any, result: Any, table: str, file: str | None) -> ScannedCh
             kind=_KINDS.get(check.type, definitions.USER_DEFINED),
             table=table,
             filter=getattr(check, "scope", None),
-            threshold="; ".join(", ".join(str(each).splitlines()) for each in thresholds if each),
+            threshold="; ".join(_threshold(each, result) for each in thresholds if each),
         ),
     )
 
 
-def _diagnostics(result: Any) -> Diagnostics:
+def _threshold(threshold: Any, result: Any) -> str:
+    """Soda's lines `level: warn` and `must be less than: 5` as "warn unless less than 5"."""
+    level, *limits = (line.replace(":", "", 1) for line in str(threshold).splitlines())
+    unit = f" {result.unit}s" if getattr(result, "unit", None) else ""
+    wanted = " and ".join(limit.removeprefix("must be ") + unit for limit in limits)
+    return f"{level.removeprefix('level ')} unless {wanted}"
+
+
+def _diagnostics(check: Any, result: Any) -> Diagnostics:
     metrics = result.diagnostic_metric_values
-    counts = [metrics.get(name) for name in _BAD_ROW_COUNTS] if isinstance(metrics, dict) else []
-    return Diagnostics(
-        value=number(result.threshold_value),
-        blocks=[Analysis(total_failing_rows=number(count)) for count in counts if count],
-    )
+    metrics = metrics if isinstance(metrics, dict) else {}
+    found = Diagnostics(value=number(result.threshold_value))
+    # Other checks, such as for duplicates, list the missing values too.
+    if bad_rows := number(metrics.get(f"{check.type}_count")):
+        found.blocks = [Analysis(total_failing_rows=bad_rows)]
+        found.unit = "rows" if found.value == bad_rows else "%"
+    elif check.type == "row_count":
+        found.unit = "rows"
+    elif check.type == "freshness" and getattr(result, "unit", None):
+        newest = result.max_timestamp_utc
+        found.measure, found.unit, found.freshness = "time", f"{result.unit}s", result.freshness
+        found.max_column_timestamp_utc = str(newest) if newest else None
+    elif check.type == "schema" and found.value:
+        _add_schema_findings(found, result)
+    return found
+
+
+def _add_schema_findings(found: Diagnostics, result: Any) -> None:
+    found.value_label = f"{found.value} schema event(s)"
+    found.missing_columns = list(map(str, result.expected_column_names_not_actual or ()))
+    found.unexpected_columns = list(map(str, result.actual_column_names_not_expected or ()))
+    found.column_order = "differs" if result.are_columns_out_of_order else None
+    found.wrong_types = {
+        str(each.column): {
+            "expected_type": each.get_expected(),
+            "actual_type": each.get_actual(),
+        }
+        for each in result.column_data_type_mismatches or ()
+    }
 
 
 def _plain(value: Any) -> str:

@@ -193,6 +193,29 @@ def test_a_source_that_vanishes_from_sources_json_turns_to_error(hub, project):
     assert hub.health(warehouse("never")) is None
 
 
+def test_a_freshness_query_that_has_never_worked_is_no_pass(project, cli):
+    raw = project.source("raw", freshness=DAILY, loaded_at_field="at")
+    project.ingest(sources_path=project.freshness({}))
+    assert "its freshness query failed or it was not selected" in cli("status", "raw").stdout
+    assert cli("gate", "raw").exit_code == 1
+    project.ingest(sources_path=project.freshness({raw: "pass"}, minute=1))
+    (check,) = json.loads(cli("status", "raw", "--json").stdout)["checks"]
+    assert (check["health"], check["description"]) == ("pass", None)
+
+
+def test_status_gives_a_tests_description_and_a_whole_error(project, cli):
+    model = project.model("orders")
+    test = project.test("has_id", model, description="Billing joins on it.")
+    error = f"Database Error\n  {'x' * 1500}\n  LINE 5: 👩‍👩‍👧"
+    project.ingest(
+        run_results_paths=[project.results({model: "error", test: "error"}, message=error)]
+    )
+    lines = [line.strip() for line in cli("status", "orders").stdout.splitlines()]
+    assert (lines.count("LINE 5: 👩‍👩‍👧"), lines.count("Billing joins on it.")) == (2, 1)
+    status = json.loads(cli("status", "orders", "--json").stdout)
+    assert status["checks"][0]["evidence"] == status["failed_runs"][0]["error"] == error
+
+
 def test_a_count_that_is_no_number_loses_no_result(hub, project, test):
     path = Path(project.results({test: "fail"}, failures="Test failure"))
     path.write_text(json.dumps(json.loads(path.read_text()) | {"elapsed_time": float("nan")}))

@@ -29,7 +29,7 @@ def as_text(message: Message) -> str:
     shown = list(_shown(message))
     for table, checks in shown:
         lines += ["", f"{one_line(table.name)} ({table.platform})"]
-        lines += [f"  - {wording.check_line(change)}" for change in checks]
+        lines += ["  - " + "\n    ".join(wording.check_lines(each, message)) for each in checks]
         if rest := len(table.checks) - len(checks):
             lines.append(f"  {wording.left_out(rest, 'check')}")
         about = [*wording.background_in_lines(table, message), *wording.about_in_lines(table)]
@@ -69,7 +69,7 @@ def _ending(message: Message, tables_shown: int) -> Iterator[str]:
 
 
 def _table(table: TableNews, checks: tuple[CheckChange, ...], message: Message) -> str:
-    rows = list(map(_check_row, checks))
+    rows = [_check_row(change, message) for change in checks]
     if rest := len(table.checks) - len(checks):
         rows.append(_row("", _text(wording.left_out(rest, "check"))))
     about = (*wording.background(table, message), *wording.about(table))
@@ -84,9 +84,9 @@ def _table(table: TableNews, checks: tuple[CheckChange, ...], message: Message) 
     )
 
 
-def _check_row(change: CheckChange) -> str:
+def _check_row(change: CheckChange, message: Message) -> str:
     verdict = f'<b style="color:{_COLOURS[change.state]}">{wording.verb(change).capitalize()}</b>'
-    evidence = f"<br>{_text(change.evidence)}" if change.evidence else ""
+    evidence = "".join(f"<br>{escape(line)}" for line in wording.reason_lines(change, message))
     return _row(verdict, f"<b>{_text(wording.check_name(change))}</b>{evidence}")
 
 

@@ -6,11 +6,12 @@ https://api.slack.com/reference/surfaces/formatting#escaping
 
 import html
 import json
+import re
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lineferry._util.text import one_line
+from lineferry._util.text import one_line, shortened
 from lineferry.alerts import wording
 from lineferry.alerts.channels.posting import post
 from lineferry.alerts.message import Message, TableNews
@@ -28,6 +29,7 @@ _LONGEST_BLOCKS = 11_000
 _CHECKS_IN_A_TABLE = 10
 _MOST_MENTIONS = 50
 _LONGEST_LINK = 1500
+_CUT_ENTITY = re.compile(r"&[a-z]*(?=…$)")
 _MARKS = {"fail": "🔴", "error": "🟠", "silent": "⚪", "warn": "🟡", "pass": "🟢"}
 
 
@@ -93,15 +95,18 @@ def _table(table: TableNews, message: Message, most_checks: int) -> Iterator[Blo
     else:
         yield {"type": "section", "text": _plain(name, 500)}
     for change in table.checks[:most_checks]:
-        line = f"{_MARKS[change.state]} {wording.check_line(change)}"
-        yield {"type": "section", "text": _plain(line, _LONGEST_TEXT)}
+        said = "\n".join(wording.check_lines(change, message))
+        yield _section(_escaped_lines(f"{_MARKS[change.state]} {said}", _LONGEST_TEXT))
     if background := wording.background_in_lines(table, message):
-        text = "\n".join(_escaped(line, _LONGEST_TEXT // 3 - 1) for line in background)
-        yield {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
+        yield _section("\n".join(_escaped(line, _LONGEST_TEXT // 3 - 1) for line in background))
     lines = wording.about_in_lines(table)
     if rest := len(table.checks[most_checks:]):
         lines.insert(0, wording.left_out(rest, "check"))
     yield _context(lines)
+
+
+def _section(escaped: str) -> Block:
+    return {"type": "section", "text": {"type": "plain_text", "text": escaped, "emoji": False}}
 
 
 def _context(lines: list[str]) -> Block:
@@ -117,9 +122,9 @@ def _plain(text: str, longest: int) -> Block:
 
 
 def _escaped(text: str, longest: int) -> str:
+    return _escaped_lines(one_line(text, longest), longest)
+
+
+def _escaped_lines(text: str, longest: int) -> str:
     """At most `longest` characters, never cut within an entity."""
-    escaped = html.escape(one_line(text, longest), quote=False)
-    if len(escaped) <= longest:
-        return escaped
-    start, ampersand, rest = escaped[: longest - 1].rpartition("&")
-    return f"{start}…" if ampersand and ";" not in rest else f"{start}{ampersand}{rest}…"
+    return _CUT_ENTITY.sub("", shortened(html.escape(text, quote=False), longest))

@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 import click
 
 from lineferry import clock
-from lineferry._util.text import counted, one_line, plain
-from lineferry.cli.rendering.checks import mute_lines
+from lineferry._util.text import LONGEST_MESSAGE, counted, one_line, plain
+from lineferry.cli.rendering.checks import failed_run_parts, indented, mute_lines
 from lineferry.cli.rendering.history import change_lines, run_line
 from lineferry.cli.rendering.marks import dim, headline, print_lines, sign, some_of
 from lineferry.model import Outcome
 from lineferry.naming import urns
 from lineferry.queries import CheckStatus, Explanation, FailedRun, FirstFailure, Health
-from lineferry.queries.wording import evidence, failing_since, figure, moment, run_failure
+from lineferry.queries.wording import failing_since, moment, quantity, unit_of
 
 _MOST_LISTED = 10
-_LONGEST_ERROR = 1000
 
 
 def print_explanation(explanation: Explanation, *, with_env: bool) -> None:
@@ -63,15 +62,20 @@ def _cause(cause: FirstFailure) -> Iterator[str]:
 
 def _failures(checks: Sequence[CheckStatus], runs: Sequence[FailedRun]) -> Iterator[str]:
     for run in runs:
-        yield f"  {sign(Health.ERROR)} {one_line(run_failure(run, clock.now()), _LONGEST_ERROR)}"
+        said, error = failed_run_parts(run)
+        yield f"  {sign(Health.ERROR)} {said}"
+        yield from indented(error, 4)
         if run.url:
             yield f"    {dim(run.url)}"
     for check in checks[:_MOST_LISTED]:
         results = [each for each in check.history if each.outcome is not Outcome.SKIPPED]
-        said = evidence(results[0]) if results else ""
+        said, _, rest = check.evidence.partition("\n")
         line = f"{check.name}: {said}" if said else check.name
-        yield f"  {sign(check.health)} {one_line(line, _LONGEST_ERROR)}"
-        if earlier := [figure(e.value) for e in reversed(results[1:]) if e.value is not None]:
+        yield f"  {sign(check.health)} {one_line(line, LONGEST_MESSAGE)}"
+        yield from indented(rest, 4)
+        yield from indented(check.description or "", 4)
+        values = [(e.value, unit_of(e)) for e in reversed(results[1:]) if e.value is not None]
+        if earlier := [quantity(value, unit) for value, unit in values]:
             yield f"    {dim('values before: ' + plain('; '.join(earlier)))}"
     yield from _rest(checks, "check")
 

@@ -4,23 +4,25 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import click
+from msgspec.structs import replace
 
 from lineferry import clock
-from lineferry._util.text import counted, one_line, plain
+from lineferry._util.text import counted, lines_of, one_line, plain
 from lineferry.cli.rendering.marks import badge, dim, headline, name_of, print_lines, sign, some_of
 from lineferry.model import Outcome
 from lineferry.naming import urns
-from lineferry.queries import CheckStatus, Finding, Health, Mute, TableStatus, Verdict
+from lineferry.queries import CheckStatus, FailedRun, Finding, Health, Mute, TableStatus, Verdict
 from lineferry.queries.wording import duration, evidence, failing_since, moment, run_failure
 
 MOST_TABLES = 40
 _MOST_FINDINGS = 20
 _MOST_CHECKS_IN_FULL = 40
-_LONGEST_EVIDENCE = 300
+_LONGEST_LINE = 600
+_LINES_IN_A_LIST = 6
 
 
 def print_status(status: TableStatus, *, with_env: bool = False) -> None:
-    print_lines(_table(status, passing_too=True, with_env=with_env))
+    print_lines(_table(status, passing_too=True, with_env=with_env, most_lines=None))
 
 
 def print_statuses(
@@ -31,8 +33,11 @@ def print_statuses(
     listed = list(filter(_has_more_to_show, statuses))
     in_full = everything or sum(len(each.checks) for each in listed) <= _MOST_CHECKS_IN_FULL
     shown = listed if everything else listed[:MOST_TABLES]
+    most_lines = None if everything else _LINES_IN_A_LIST
     lines = [
-        line for each in shown for line in _table(each, passing_too=in_full, with_env=with_env)
+        line
+        for each in shown
+        for line in _table(each, passing_too=in_full, with_env=with_env, most_lines=most_lines)
     ]
     if len(shown) < len(listed):
         lines.append(dim(f"and {len(listed) - len(shown):,} more tables; --all lists them"))
@@ -67,7 +72,21 @@ def mute_lines(mutes: Sequence[Mute]) -> Iterator[str]:
     for mute in mutes:
         what = "" if mute.kind == "table" else f" for the {mute.kind} {mute.name}"
         said = f"alerts muted{what} until {moment(mute.until)}: {mute.reason}"
-        yield "  " + click.style(one_line(said, 2 * _LONGEST_EVIDENCE), fg="yellow")
+        yield "  " + click.style(one_line(said, _LONGEST_LINE), fg="yellow")
+
+
+def failed_run_parts(run: FailedRun) -> tuple[str, str]:
+    """A line about the run, and its error if that is too much to stand in the line."""
+    error = (run.error or "").strip()
+    if "\n" in error or len(error) > _LONGEST_LINE:
+        return plain(run_failure(replace(run, error=None), clock.now())), error
+    return plain(run_failure(run, clock.now())), ""
+
+
+def indented(message: str, indent: int, most_lines: int | None = None) -> list[str]:
+    """A tool's message with its line breaks. With `most_lines`, only its start."""
+    lines = lines_of(message, _LONGEST_LINE, most_lines) if most_lines else lines_of(message)
+    return [" " * indent + dim(line) for line in lines]
 
 
 def _has_more_to_show(status: TableStatus) -> bool:
@@ -80,13 +99,15 @@ def _findings(findings: Sequence[Finding], *, without_a_check: Health) -> Iterat
         health = finding.check.health if finding.check else other
         # The only pass that is worth a line is one that is too old.
         mark = sign(Health.SILENT if health is Health.PASS else health)
-        yield f"  {mark} {one_line(str(finding), 2 * _LONGEST_EVIDENCE)}"
+        yield f"  {mark} {one_line(str(finding), _LONGEST_LINE)}"
         yield from _advice(finding.advice, 4)
     if len(findings) > _MOST_FINDINGS:
         yield dim(f"  and {len(findings) - _MOST_FINDINGS:,} more; --json lists them all")
 
 
-def _table(status: TableStatus, *, passing_too: bool, with_env: bool) -> Iterator[str]:
+def _table(
+    status: TableStatus, *, passing_too: bool, with_env: bool, most_lines: int | None
+) -> Iterator[str]:
     checks = [each for each in status.checks if passing_too or each.health is not Health.PASS]
     passing = len(status.checks) - len(checks)
     note = f"  {dim(counted(passing, 'passing check'))}" if passing else ""
@@ -95,15 +116,16 @@ def _table(status: TableStatus, *, passing_too: bool, with_env: bool) -> Iterato
         yield f"  {failing_since(status.failing_since, clock.now())}"
     yield from mute_lines(status.mutes)
     for run in status.failed_runs:
-        said = one_line(run_failure(run, clock.now()), 2 * _LONGEST_EVIDENCE)
+        said, error = failed_run_parts(run)
         yield f"  {badge(Health.ERROR, len('skipped'))}  {said}"
+        yield from indented(error, 13, most_lines)
         yield from _advice(run.advice, 13)
     if culprit := status.failing_upstream:
         yield f"  {click.style('upstream fails', fg='red')}, first at {plain(culprit.name)}"
-    yield from _check_lines(checks)
+    yield from _check_lines(checks, most_lines)
 
 
-def _check_lines(checks: Sequence[CheckStatus]) -> Iterator[str]:
+def _check_lines(checks: Sequence[CheckStatus], most_lines: int | None) -> Iterator[str]:
     """The name comes last, because dbt's can be longer than all the rest."""
     tool_width = max((len(each.tool) for each in checks), default=0)
     history_width = max((len(each.history) for each in checks), default=0)
@@ -117,8 +139,9 @@ def _check_lines(checks: Sequence[CheckStatus]) -> Iterator[str]:
             plain(check.name),
         )
         yield "  " + "  ".join(filter(None, cells))
-        if said := "; ".join(filter(None, _explanations(check))):
-            yield " " * 13 + dim(one_line(said, _LONGEST_EVIDENCE))
+        yield from indented("; ".join(filter(None, _explanations(check))), 13, most_lines)
+        if check.description and check.health is not Health.PASS:
+            yield from indented(check.description, 13, most_lines)
         yield from _advice(check.advice, 13)
 
 
@@ -136,4 +159,4 @@ def _explanations(check: CheckStatus) -> Iterator[str]:
     if check.history and check.health is not Health.PASS:
         if check.history[0].outcome is Outcome.SKIPPED and check.health.failing:
             yield "skipped since it failed"
-        yield evidence(check.history[0])
+        yield evidence(check.history[0]) or check.evidence

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import click
 
-from lineferry._util.text import counted, one_line, plain
+from lineferry._util.text import counted, one_line, plain, shortened
 from lineferry.cli.rendering.marks import dim, headline, print_lines, sign
 from lineferry.model import Outcome, RunOutcome
 from lineferry.naming.urns import readable_name
@@ -59,7 +59,7 @@ def change_lines(change: ChangeEntry, of: str | None) -> Iterator[str]:
     changed = (change.diff or "").splitlines()[2:]
     for line in changed[:_LINES_OF_A_DIFF]:
         colour = {"+": "green", "-": "red"}.get(line[:1])
-        yield "    " + click.style(plain(line)[:_LONGEST_LINE], fg=colour, dim=not colour)
+        yield "    " + click.style(shortened(plain(line), _LONGEST_LINE), fg=colour, dim=not colour)
     if rest := len(changed[_LINES_OF_A_DIFF:]):
         yield "    " + dim(f"and {counted(rest, 'more line')}; --json has the whole diff")
 

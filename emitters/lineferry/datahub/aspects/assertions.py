@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
+from lineferry._util.text import shortened
 from lineferry.datahub.aspects.aspect import Aspect, Json, Mode, event, present
 from lineferry.datahub.aspects.datasets import clipped, instance_aspect
 from lineferry.model import Check, Contract, Outcome, Result
 from lineferry.naming import urns
-
-MAX_MESSAGE_LENGTH = 4000
 
 _FLOAT32_MAX = 3.4e38
 _LONG_MAX = 2**63 - 1
@@ -79,7 +78,7 @@ def result_aspects(result: Result, *, first_of_its_time: bool) -> Iterator[Aspec
 
 
 def _verdict(result: Result) -> Json:
-    message = result.message[:MAX_MESSAGE_LENGTH] if result.message else None
+    message = shortened(result.message) if result.message else None
     if result.outcome is Outcome.ERROR:
         message = message or "The check was not evaluated."
     # The UI shows these and nothing else. actualAggValue is a float32, so `value` is the exact one.

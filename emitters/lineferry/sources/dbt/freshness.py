@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from lineferry import clock
 from lineferry.model import Check, MemoryRecord, Outcome, Result, Statement
@@ -74,7 +75,7 @@ def freshness_facts(artifacts: Sequence[Sources], project: Project) -> Iterator[
         name = source.unique_id
         criteria = next((each[name].criteria for each in reports[::-1] if name in each), None)
         check = _check(source, criteria or source.freshness, project)
-        results = []
+        results, is_missing = [], False
         for artifact, report in zip(artifacts, reports, strict=True):
             at = int(artifact.metadata.generated_at or 0)
             run, before = artifact.metadata.invocation_id or str(at), reported.get(name)
@@ -84,13 +85,18 @@ def freshness_facts(artifacts: Sequence[Sources], project: Project) -> Iterator[
             elif _limits(source.freshness):
                 if before or source.loaded_at_field or source.loaded_at_query:
                     project.notices.warn(name, _LEFT_OUT)
+                    is_missing = True
                 if before and at > before.first:
                     results.append(_error(before, check, at, run))
                 else:
                     left_out[name] = max((at, run), left_out.get(name, (at, run)))
         if name in reported and left_out.get(name, (0, ""))[0] > reported[name].first:
             results.append(_error(reported[name], check, *left_out.pop(name)))
-        if results and enabled.test_definitions:
+        # It may never have been selected, so it gets no error. As a check that has not run, it
+        # still keeps its table from looking healthy.
+        if has_never_reported := is_missing and name not in reported:
+            check = replace(check, properties=check.properties | {"description": _LEFT_OUT})
+        if (results or has_never_reported) and enabled.test_definitions:
             yield Statement(check.urn, (check,))
         yield from results if enabled.test_results else ()
     context.memory.remember(key, memory)
@@ -135,6 +141,8 @@ def _result(report: FreshnessResult, check: Check, at: int, run: str, project: P
     details = {"status": report.status}
     if report.max_loaded_at is not None and report.max_loaded_at > 0:
         details["max_loaded_at"] = clock.to_datetime(report.max_loaded_at).isoformat()
+    elif report.max_loaded_at is not None:
+        details["newest_row"] = "none"
     return Result(
         check.urn,
         check.table,

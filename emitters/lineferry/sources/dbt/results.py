@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from lineferry._util.text import shortened
 from lineferry.model import Check, Outcome, Result, Run, RunOutcome
 from lineferry.naming import split_name, urns
 from lineferry.sources.dbt.artifacts import NodeResult, RunResults, Timing
@@ -158,7 +159,7 @@ def model_runs(
         outcome = _RUN_OUTCOMES[execution.status]
         properties = {"dbt_name": dataset.id, "dbt_urn": dataset.urn}
         if outcome is RunOutcome.FAILURE and execution.message:
-            properties["message"] = execution.message[:1000]
+            properties["message"] = shortened(execution.message)
         yield Run(
             urns.run(urns.guid({"orchestrator": "dbt", "id": name})),
             of=dataset.urn,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from lineferry._util.masking import masked
+from lineferry._util.text import shortened
 from lineferry.model import Check, Fact, Outcome, Result, Statement
 from lineferry.naming import urns
 from lineferry.sources.files import number
@@ -61,7 +62,7 @@ def findings(
             value=value,
             message=masked(each.message) if each.message else None,
             details={
-                name: masked(str(detail))[:_MAX_DETAIL_LENGTH]
+                name: shortened(masked(str(detail)), _MAX_DETAIL_LENGTH)
                 for name, detail in details.items()
                 if detail is not None
             },

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import msgspec
 
 from lineferry._util.masking import masked
+from lineferry._util.text import LONGEST_MESSAGE, shortened
 from lineferry.sources.openlineage.events import Facets, Wire
 from lineferry.sources.openlineage.facets import FacetReader, TaskInstance
 
-_LONGEST_MESSAGE = 1000
 # Airflow does not retry a task that raises one of these.
 _FINAL_ERRORS = ("AirflowFailException", "AirflowSensorTimeout")
 
@@ -38,7 +38,7 @@ def read_failure(run_facets: Facets, read: FacetReader) -> Failure:
     retries = tries.task.retries if tries.task else None
     attempt = tries.task_instance.try_number if tries.task_instance else None
     is_final = any(name in f"{error.message} {error.stack_trace}" for name in _FINAL_ERRORS)
-    message = masked((error.message or "").strip()[: 2 * _LONGEST_MESSAGE])[:_LONGEST_MESSAGE]
+    message = shortened(masked((error.message or "").strip()[: 2 * LONGEST_MESSAGE]))
     return Failure(
         message or None, bool(attempt and retries and attempt <= retries and not is_final)
     )

@@ -9,7 +9,7 @@ from lineferry.model import Check, Outcome, Result
 from lineferry.sources.soda import logs, titles
 from lineferry.sources.soda.definitions import GROUP_BY, USER_DEFINED, Definition, parse_definition
 from lineferry.sources.soda.identities import CheckIdentities, WrittenCheck
-from lineferry.sources.soda.measures import as_text, measure
+from lineferry.sources.soda.measures import as_text, measure, resolved_threshold
 from lineferry.sources.soda.naming import SodaNames
 from lineferry.sources.soda.queries import tables_read
 from lineferry.sources.soda.records import NO_FILE, FileCheck, Lost, ScanRecord, Trouble
@@ -172,7 +172,8 @@ class ScanReader:
             errors = self.trouble.errors if self.trouble else []
             logged = logs.explain(errors, placed.table, [placed.definition.line])
             message = "; ".join(filter(None, reasons)) or logged or _NO_VALUE
-        measured = measure(placed.definition, placed.check.diagnostics)
+        found = placed.check.diagnostics
+        measured = measure(placed.definition, found)
         return Result(
             check=urn,
             table=placed.table_urn,
@@ -185,8 +186,8 @@ class ScanReader:
             details=measured.details,
             warning_fails=warning_fails,
             column=self.names.column(placed.check.column),
-            threshold=placed.definition.threshold,
-            unit=titles.unit_of(placed.definition),
+            threshold=resolved_threshold(placed.definition, placed.check),
+            unit=(found and found.unit) or titles.unit_of(placed.definition),
         )
 
     def _trouble(self) -> Trouble | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from lineferry._util.masking import HIDDEN
+from lineferry._util.text import shortened
 from lineferry.sources.soda.definitions import parse_header
 from lineferry.sources.soda.scans import Scan
 
@@ -54,7 +55,7 @@ def safe_message(message: str) -> str:
     elif first.startswith("Evaluation of check"):
         check, failed, why = first.partition(" failed: ")
         first = check + failed + without_values(why, check)
-    return _PRIVATE.sub(_hide, first[:_MAX_LENGTH]).strip()
+    return _PRIVATE.sub(_hide, shortened(first, _MAX_LENGTH)).strip()
 
 
 def without_values(text: str, sql: str) -> str:

@@ -1,12 +1,13 @@
 """What a check measured, from Soda's diagnostics."""
 
+import re
 from typing import Any, NamedTuple
 
 import msgspec
 
 from lineferry.sources.files import number
 from lineferry.sources.soda.definitions import Definition
-from lineferry.sources.soda.scans import Diagnostics
+from lineferry.sources.soda.scans import Diagnostics, ScannedCheck
 
 _BOUNDS = {
     "lessThan": "<",
@@ -14,9 +15,10 @@ _BOUNDS = {
     "greaterThan": ">",
     "greaterThanOrEqual": ">=",
 }
+_LEVEL = re.compile(r"(?:warn|fail) when .*?(?= (?:warn|fail) when |$)")
 _SCHEMA_FINDINGS = (
     *("missing_columns", "forbidden_columns", "wrong_types", "wrong_positions"),
-    *("added_columns", "deleted_columns"),
+    *("added_columns", "deleted_columns", "unexpected_columns", "column_order"),
 )
 
 
@@ -38,8 +40,11 @@ def measure(definition: Definition, found: Diagnostics | None) -> Measure:
         value = value if found.max_column_timestamp_utc else None
         details["newest_row"] = found.max_column_timestamp_utc or "none"
         if value is not None:
-            details |= {"age": as_text(found.freshness), "unit": "milliseconds"}
+            details |= {"age": as_text(found.freshness), "unit": found.unit or "milliseconds"}
+    if isinstance(found.value, bool):
+        details["actual"] = as_text(found.value)
     if found.other_row_count is not None:
+        details["other_table"] = definition.line.removeprefix("row_count same as ")
         details["row_count"] = as_text(found.row_count)
         details["other_row_count"] = as_text(found.other_row_count)
     if found.value_label:
@@ -49,6 +54,22 @@ def measure(definition: Definition, found: Diagnostics | None) -> Measure:
     counted = [number(block.total_failing_rows) for block in found.blocks or () if block]
     failing = value if definition.counts_bad_rows else next(filter(None, counted), None)
     return Measure(value, None if failing is None else int(failing), details)
+
+
+def resolved_threshold(definition: Definition, check: ScannedCheck) -> str | None:
+    """The threshold with the values of its variables, where the scan tells them.
+
+    Soda resolves them in the name that it makes up for a check that has none.
+    """
+    threshold = definition.threshold
+    if threshold and "${" in threshold:
+        text = check.resolved or check.name or ""
+        if levels := sorted(_LEVEL.findall(text)):
+            return "; ".join(levels)
+        measure = definition.line.removesuffix(threshold)
+        if measure != definition.line and text.startswith(measure):
+            return text.removeprefix(measure)
+    return threshold
 
 
 def as_text(value: Any) -> str:

@@ -50,13 +50,22 @@ class Diagnostics(_ScanPart):
     max_column_timestamp_utc: str | None = None
     row_count: Any = None
     other_row_count: Any = None
+    unit: str | None = None
+    """Of the value. Only a Soda 4 verification has it."""
     value_label: str | None = None
     missing_columns: Any = msgspec.field(name="missing_column_names", default=None)
     forbidden_columns: Any = msgspec.field(name="present_column_names", default=None)
     wrong_types: Any = msgspec.field(name="column_type_mismatches", default=None)
     wrong_positions: Any = msgspec.field(name="column_index_mismatches", default=None)
+    unexpected_columns: Any = None
+    column_order: Any = None
     added_columns: Any = msgspec.field(name="column_additions", default=None)
     deleted_columns: Any = msgspec.field(name="column_deletions", default=None)
+
+    @property
+    def shareable_value(self) -> int | float | None:
+        """The value, unless it may be a row's content."""
+        return self.value if isinstance(self.value, bool) else self.measured
 
     @property
     def measured(self) -> int | float | None:
@@ -82,6 +91,8 @@ class ScannedCheck(_ScanPart, kw_only=True):
     """The tables in the SQL of a check that has none of its own."""
     parsed: Definition | None = None
     """Stands in for a `definition` that is not SodaCL."""
+    resolved: str | None = None
+    """The check's line and levels with the values of their variables, if they have any."""
 
 
 class LogLine(_ScanPart):
