@@ -11,14 +11,19 @@ import lineferry
 from lineferry import checks
 from lineferry.cli import _COMMANDS
 from lineferry.client.operations import Operation
+from lineferry.config.store import FILE_NAME
 from lineferry.queries import Catalog, UnknownNameError
 from lineferry.server.routes import OPERATIONS
 from lineferry.soda.reporting import submit_scan
+from lineferry.spool import open_spool
+from lineferry.spool.stored import StoredSpool
+from lineferry.store import Store
 from tests.support import soda
 from tests.support.datahub import FakeDataHub
 from tests.support.dbt import DbtProject
 from tests.support.events import event, mysql, write_events
 from tests.support.recipes import gate, notices, recipe, write_settings, write_yaml
+from tests.support.tools import free_port
 
 STORY = [
     "ingest -c recipe.yml --dry-run",
@@ -102,6 +107,8 @@ def test_impact_asks_the_server_for_the_base_and_for_what_lies_beyond(both_ways)
         project = DbtProject(folder=folder)
         orders = project.model("orders", f"select 1 as {column}")
         project.model("report", "select id from shop.public.orders", orders)
+        if folder == "head":
+            project.model("brand_new")
         project.write()
     other = DbtProject("risk", folder="risk")
     other.model("scores", "select 1 as id from shop.public.orders where id > 1")
@@ -111,10 +118,12 @@ def test_impact_asks_the_server_for_the_base_and_for_what_lies_beyond(both_ways)
     ):
         write_yaml(f"{name}.yml", {"source": {"type": "dbt", "config": options}})
     commands = ("ingest -c base.yml", "ingest -c risk.yml", "impact --head head --fail-on breaks")
-    _, code, text = both_ways(*commands)[-1]
+    naming = {"env": "QA", "platforms": {"postgres": {"instance": "eu"}}}
+    *_, (_, code, text), (*_, as_json) = both_ways(*commands, "impact --head head --json", **naming)
+    assert "postgres,eu.shop.public.brand_new,QA)" in as_json
     assert code == 1
     assert "report reads orders.id, which is removed" in text
-    assert "shop.public.scores reads shop.public.orders.id, which is removed" in text
+    assert "shop.public.scores reads eu.shop.public.orders.id, which is removed" in text
 
 
 def test_every_command_is_tried_through_the_server():
@@ -273,6 +282,26 @@ def test_an_assistant_is_answered_by_the_server(team, shop):
 def test_the_doctor_examines_the_server(team, shop, cli):
     lineferry.ingest(shop())
     assert str(team.home) in cli("doctor").output
+
+
+def test_what_any_spool_has_set_aside_is_shown_and_can_be_cleared(team, cli, monkeypatch):
+    with Store.at(team.home / FILE_NAME) as store:
+        for spool in (open_spool(), open_spool(home=team.home), StoredSpool(store)):
+            spool.copy_aside("bad.jsonl", b"nonsense\n", "no event")
+    assert cli("outbox").stdout.count("bad.jsonl: no event") == 3
+    doctor = cli("doctor")
+    assert (doctor.exit_code, doctor.stdout.count("1 file set aside")) == (1, 3)
+
+    assert "3 files" in cli("outbox", "retry", "--set-aside").stdout
+    spool = json.loads(cli("outbox", "--json").stdout)["spool"]
+    assert (spool["waiting"], spool["set_aside"]) == (3, [])
+    cli("flush")
+    assert "1 file" in cli("outbox", "drop", "--set-aside").stdout
+
+    open_spool().write([{"no": "event"}])
+    monkeypatch.setenv("LINEFERRY_URL", f"http://127.0.0.1:{free_port()}")
+    down = cli("outbox")
+    assert (down.exit_code, "Waiting  1," in down.stdout) == (2, True)
 
 
 def test_the_demo_has_its_own_store(team, cli):

@@ -31,10 +31,16 @@ _SPLITS_SHOWN = 10
 @home_option
 def doctor(recipe: str | None, instances: tuple[str, ...], as_json: bool, home: str | None) -> None:
     """Check the setup, and find tables that go by two names."""
+    from lineferry.config.remote import is_remote
     from lineferry.doctor import diagnose
+    from lineferry.doctor.storage import examine_spools
+    from lineferry.pipeline.spool_backlog import own_backlog
 
     with output.showing_progress() as progress:
         diagnosis = diagnose(recipe, home=home, instances=instances, progress=progress)
+    if is_remote():  # The server cannot see what waits on this machine.
+        here = examine_spools([own_backlog(home)])
+        diagnosis.observations += [each for each in here if each not in diagnosis.observations]
     (output.print_json if as_json else _print_diagnosis)(diagnosis)
     sys.exit(diagnosis.exit_code)
 

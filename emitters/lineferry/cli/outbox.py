@@ -8,11 +8,15 @@ import click
 from lineferry._util.text import counted, plain
 from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
+from lineferry.errors import StoreUnavailableError
 
 if TYPE_CHECKING:
-    from lineferry.pipeline.backlog import SpoolBacklog
+    from lineferry.pipeline.spool_backlog import SpoolBacklog
 
 _ids_argument = click.argument("ids", nargs=-1, type=int)
+_set_aside_option = click.option(
+    "--set-aside", is_flag=True, help="Act only on the entries that a spool has set aside."
+)
 
 
 @click.group(invoke_without_command=True)
@@ -23,16 +27,24 @@ def outbox(context: click.Context, as_json: bool, home: str | None) -> None:
     """See and mend what waits or was rejected."""
     if context.invoked_subcommand:
         return
-    from lineferry.pipeline.backlog import list_alert_backlogs, list_backlogs, spool_backlog
+    from lineferry.pipeline.backlog import list_alert_backlogs, list_backlogs
+    from lineferry.pipeline.spool_backlog import in_total, own_backlog, spool_backlogs
 
-    backlogs, channels = list_backlogs(home), list_alert_backlogs(home)
-    spool = spool_backlog(home)
+    try:
+        backlogs, channels = list_backlogs(home), list_alert_backlogs(home)
+        spools = spool_backlogs(home)
+    except StoreUnavailableError:
+        # An outage is when this machine's spool fills up.
+        if (own := own_backlog(home)).needs_attention and not as_json:
+            _print_spool(own)
+        raise
     if as_json:
-        output.print_json({"servers": backlogs, "channels": channels, "spool": spool})
+        output.print_json({"servers": backlogs, "channels": channels, "spool": in_total(spools)})
         return
-    if spool.waiting or spool.set_aside or spool.problem:
+    spools = [each for each in spools if each.needs_attention]
+    for spool in spools:
         _print_spool(spool)
-    elif not (backlogs or channels):
+    if not (spools or backlogs or channels):
         click.echo("The outbox is empty.")
     for server in backlogs:
         output.print_row("Server", server.server)
@@ -53,8 +65,8 @@ def _print_spool(spool: "SpoolBacklog") -> None:
     if spool.waiting:
         output.print_row("Waiting", f"{spool.waiting:,}, for `lineferry flush`")
     if spool.set_aside:
-        advice = "mend each and move it back, or delete it"
-        output.print_row("Aside", f"{len(spool.set_aside):,} in its folder set-aside; {advice}:")
+        advice = "for `lineferry outbox retry --set-aside` or `drop --set-aside`"
+        output.print_row("Aside", f"{len(spool.set_aside):,} under set-aside/, {advice}:")
         output.print_list([f"{each.name}: {each.reason}" for each in spool.set_aside])
 
 
@@ -69,13 +81,19 @@ def _print_waiting(number: int, since: int | None, problem: str | None) -> None:
 
 @outbox.command()
 @_ids_argument
+@_set_aside_option
 @server_recipe_option
 @json_option
 @home_option
-def retry(ids: tuple[int, ...], recipe: str | None, as_json: bool, home: str | None) -> None:
+def retry(
+    ids: tuple[int, ...], set_aside: bool, recipe: str | None, as_json: bool, home: str | None
+) -> None:
     """Send rejected proposals again: those with the given IDS, or all and any alerts."""
     from lineferry.pipeline import backlog
 
+    if set_aside:
+        _clear_set_aside(home, as_json, retry=True, has_more_options=bool(ids or recipe))
+        return
     queued, summary = backlog.retry(ids, recipe, home)
     delivery = summary.delivery if summary.delivery.destination else None
     if as_json:
@@ -92,6 +110,7 @@ def retry(ids: tuple[int, ...], recipe: str | None, as_json: bool, home: str | N
 
 @outbox.command()
 @_ids_argument
+@_set_aside_option
 @click.option("--waiting", is_flag=True, help="Also drop what waits, as for a server that is gone.")
 @click.option("--server", metavar="URL", help="Drop only what is meant for this server.")
 @click.option("--channel", type=int, metavar="N", help="Drop only the alerts for this channel.")
@@ -99,6 +118,7 @@ def retry(ids: tuple[int, ...], recipe: str | None, as_json: bool, home: str | N
 @home_option
 def drop(
     ids: tuple[int, ...],
+    set_aside: bool,
     waiting: bool,
     server: str | None,
     channel: int | None,
@@ -111,6 +131,10 @@ def drop(
     """
     from lineferry.pipeline import backlog
 
+    if set_aside:
+        has_more = bool(ids or waiting or server) or channel is not None
+        _clear_set_aside(home, as_json, retry=False, has_more_options=has_more)
+        return
     if channel is not None and (ids or server):
         raise click.UsageError("Give --channel without IDS and without --server.")
     dropped = backlog.drop(ids, server, home, waiting_too=waiting) if channel is None else 0
@@ -120,3 +144,19 @@ def drop(
     else:
         also = f" and {counted(alerts, 'alert')}" if alerts else ""
         output.print_row("Dropped", counted(dropped, "proposal") + also)
+
+
+def _clear_set_aside(
+    home: str | None, as_json: bool, *, retry: bool, has_more_options: bool
+) -> None:
+    from lineferry.pipeline.spool_backlog import clear_set_aside
+
+    if has_more_options:
+        raise click.UsageError("--set-aside goes only with --json and --home.")
+    cleared = clear_set_aside(home, retry=retry)
+    if as_json:
+        output.print_json({"queued" if retry else "dropped": cleared})
+    elif retry:
+        output.print_row("Queued", f"{counted(cleared, 'file')}, for `lineferry flush`")
+    else:
+        output.print_row("Dropped", counted(cleared, "file"))

@@ -21,8 +21,9 @@ from lineferry.doctor.diagnosis import Diagnosis, Observation, Split
 from lineferry.doctor.leftovers import leftovers
 from lineferry.doctor.similarity import differences
 from lineferry.doctor.splits import SplitFinder
-from lineferry.doctor.storage import examine_spool, store_fault
+from lineferry.doctor.storage import examine_spools, store_fault
 from lineferry.naming import Namer, canonical_platform, urns
+from lineferry.pipeline.spool_backlog import own_backlog, store_backlogs
 from lineferry.queries import Catalog
 from lineferry.queries.lookup import empty_store
 from lineferry.store import Store, backlog
@@ -46,8 +47,10 @@ def diagnose(
     """
     settings, path = load_settings(), settings_path()
     namer, server = Namer(settings), chosen_server(settings, recipe)
-    observations = [*_settings(settings), *examine_spool(home)]
-    if fault := store_fault(home):
+    fault = store_fault(home)
+    spools = [own_backlog(home)] if fault else store_backlogs(home)
+    observations = [*_settings(settings), *examine_spools(spools)]
+    if fault:
         return Diagnosis(observations=[*observations, fault], settings_file=str(path))
     with Store.snapshot(home) as store:
         finder = SplitFinder(store, settings, namer)

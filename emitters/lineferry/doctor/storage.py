@@ -1,12 +1,12 @@
 """Examines the store's file and the spool."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lineferry._util.text import counted
 from lineferry.config.home import Home
 from lineferry.doctor.diagnosis import Observation
-from lineferry.errors import LineferryError, StoreError
-from lineferry.spool import open_spool
+from lineferry.errors import StoreError
+from lineferry.pipeline.spool_backlog import SpoolBacklog
 from lineferry.store import Store
 
 
@@ -20,18 +20,17 @@ def store_fault(home: Home) -> Observation | None:
     return None
 
 
-def examine_spool(home: Home) -> Iterator[Observation]:
-    try:
-        spool = open_spool(home=home)
-        waiting, aside = len(spool.names()), len(spool.names_aside())
-    except LineferryError as error:
-        yield Observation("Spool", "fault", str(error))
-        return
-    if waiting:
-        text = f"{counted(waiting, 'file')} waiting in {spool.location}; run `lineferry flush`"
-        yield Observation("Spool", "note", text)
-    if aside:
-        text = f"{counted(aside, 'file')} set aside in {spool.location}; see `lineferry outbox`"
-        yield Observation("Spool", "fault", text)
-    if not (waiting or aside or spool.is_local):
-        yield Observation("Spool", "good", f"{spool.location} can be listed, and is empty")
+def examine_spools(backlogs: Iterable[SpoolBacklog]) -> Iterator[Observation]:
+    for spool in backlogs:
+        if spool.problem:
+            yield Observation("Spool", "fault", spool.problem)
+        if spool.waiting:
+            files = counted(spool.waiting, "file")
+            text = f"{files} waiting in {spool.location}; run `lineferry flush`"
+            yield Observation("Spool", "note", text)
+        if spool.set_aside:
+            files = counted(len(spool.set_aside), "file")
+            text = f"{files} set aside in {spool.location}; see `lineferry outbox`"
+            yield Observation("Spool", "fault", text)
+        if not spool.needs_attention and spool.location.startswith("s3://"):
+            yield Observation("Spool", "good", f"{spool.location} can be listed, and is empty")

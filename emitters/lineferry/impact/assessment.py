@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from lineferry._util.text import counted
 from lineferry.config.home import Home
-from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
 from lineferry.impact.analysis import ChangeAnalysis
 from lineferry.impact.answers import Impact, ModelImpact
@@ -20,6 +19,7 @@ from lineferry.impact.versions import ProjectVersion, is_source, name_of, read_v
 from lineferry.model import ProjectDefinition
 from lineferry.queries import Catalog, Consequence, Consequences, Effect, TableChange, open_catalog
 from lineferry.queries.catalog import checked_env_option
+from lineferry.queries.naming_settings import naming_settings
 
 Found = TypeVar("Found", ModelImpact, Consequence)
 
@@ -36,7 +36,7 @@ def assess_impact(
     `head` and `base` are each a target folder or a manifest. Without `base`, it is what the store
     last recorded of the project in `env`, which defaults to the configured one.
     """
-    settings, given_env = load_settings(with_alerts=False), checked_env_option(env)
+    settings, given_env = naming_settings().as_settings(), checked_env_option(env)
     new, old = read_versions(os.fspath(head), None if base is None else os.fspath(base))
     manifest, name = new.manifest, new.project.name
     assert manifest is not None

@@ -2,46 +2,17 @@
 
 from collections.abc import Collection
 
-from msgspec import Struct
-
 from lineferry.client.operations import served
 from lineferry.config.destination import chosen_server
 from lineferry.config.documents import parse_options
 from lineferry.config.home import Home
 from lineferry.config.server import Server
 from lineferry.config.settings import load_settings
-from lineferry.errors import InputError, LineferryError
+from lineferry.errors import InputError
 from lineferry.pipeline.submit import Pipeline
-from lineferry.spool import open_spool
 from lineferry.store import Store, backlog
 from lineferry.store.channels import ChannelBacklog
 from lineferry.summary import Summary
-
-
-class EntrySetAside(Struct, frozen=True):
-    name: str
-    reason: str
-
-
-class SpoolBacklog(Struct, kw_only=True):
-    location: str = ""
-    waiting: int = 0
-    set_aside: list[EntrySetAside] = []
-    problem: str | None = None
-    """Why the spool could not be read."""
-
-
-def spool_backlog(home: Home) -> SpoolBacklog:
-    found = SpoolBacklog()
-    try:
-        spool = open_spool(home=home)
-        found.location, found.waiting = spool.location, len(spool.names())
-        found.set_aside = [
-            EntrySetAside(each, spool.reason_aside(each)) for each in spool.names_aside()
-        ]
-    except LineferryError as error:
-        found.problem = str(error)
-    return found
 
 
 @served("/outbox/proposals", writes=False)

@@ -8,6 +8,7 @@ from lineferry.errors import InputError
 from lineferry.pipeline.line_recorder import LineRecorder
 from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
+from lineferry.sources.files import CONNECTION_OPTIONS
 from lineferry.spool.entries import lines_in
 from lineferry.summary import Notices
 
@@ -44,8 +45,8 @@ def record_upload(pipeline: Pipeline, body: bytes, *, full: bool) -> UploadReply
 
 
 def _refuse_all_but_data(recipe: Recipe) -> None:
-    if "aws_connection" in recipe.source.config:
-        raise recipe.source.error("an upload carries its files. Remove this.", "aws_connection")
+    if option := next((each for each in CONNECTION_OPTIONS if each in recipe.source.config), None):
+        raise recipe.source.error("an upload carries its files. Remove this.", option)
     for block in recipe.transformers or ():
         if not _BUILT_IN.fullmatch(block.name):
             raise block.error(

@@ -5,11 +5,12 @@ A public member of `Catalog` is here by itself. Any other function needs `@serve
 
 from lineferry.client.operations import Operation, queries_of
 from lineferry.doctor import diagnose
-from lineferry.pipeline import backlog
+from lineferry.pipeline import backlog, spool_backlog
 from lineferry.pipeline.mute import mute, unmute
 from lineferry.pipeline.retire import retire
 from lineferry.pipeline.verify import verify
 from lineferry.queries import Catalog
+from lineferry.queries.naming_settings import naming_settings
 from lineferry.report.writing import report_content
 
 UPLOADS = "/uploads"
@@ -26,6 +27,9 @@ _SERVED = (
     backlog.retry,
     backlog.drop,
     backlog.drop_alerts,
+    spool_backlog.store_backlogs,
+    spool_backlog.clear_store_set_aside,
+    naming_settings,
 )
 
 OPERATIONS: dict[str, Operation] = {

@@ -79,6 +79,15 @@ class Spool(ABC):
     def reason_aside(self, name: str) -> str:
         return (self.read(f"{ASIDE}/{name}{_REASON}") or b"").decode(errors="replace").strip()
 
+    def retry_aside(self, name: str) -> None:
+        """Let an entry that was set aside wait again. The rest of it may still have its name."""
+        if data := self.read(f"{ASIDE}/{name}"):
+            self._put(_new_name(), data)
+        self.drop_aside(name)
+
+    def drop_aside(self, name: str) -> None:
+        self.delete([f"{ASIDE}/{name}", f"{ASIDE}/{name}{_REASON}"])
+
     def read_record(self, name: str) -> bytes | None:
         """What a writer has noted for the next one. It is no entry, and is never drained."""
         return self.read(f"{_RECORDS}/{name}")
