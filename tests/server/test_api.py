@@ -31,6 +31,7 @@ EXAMPLES = {
     "server": None,
     "channel": None,
     "waiting_too": False,
+    "retry": False,
     "duration": "PT2H",
     "reason": "Known",
 }

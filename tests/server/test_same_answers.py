@@ -63,6 +63,7 @@ OTHER_COMMANDS = {
     "store": "test_what_has_no_route_says_where_to_run_it",
     "serve": None,
     "schema": None,
+    "init": None,
 }
 PLACE = {"pipeline": "daily", "platform": "postgres", "database": "shop", "schema": "sales"}
 
@@ -138,7 +139,8 @@ def test_every_query_and_every_function_on_a_home_has_a_route():
     # These read or write this machine's files, and call the server for the rest.
     in_two_parts = {"ingest", "flush", "open_catalog", "write_report", "assess_impact"}
     only_beside_the_store = {"backup_store", "copy_store"}
-    names = set(lineferry.__all__) - in_two_parts - only_beside_the_store
+    without_a_store = {"init", "recipe_for"}
+    names = set(lineferry.__all__) - in_two_parts - only_beside_the_store - without_a_store
     public = {name: getattr(lineferry, name) for name in names}
     for name, function in public.items():
         if not isinstance(function, type):

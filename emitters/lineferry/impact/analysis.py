@@ -11,7 +11,7 @@ from lineferry.impact.findings import NodeFinding, Parents, flaw_clause, inherit
 from lineferry.impact.pairing import Pairing
 from lineferry.impact.reach import Reach, after_parents
 from lineferry.impact.seeds import seed_table
-from lineferry.impact.tables import Evaluation, Tables
+from lineferry.impact.tables import EvaluatedSql, Tables
 from lineferry.impact.versions import is_source, name_of
 from lineferry.model import NodeDefinition
 from lineferry.queries import Effect
@@ -91,7 +91,7 @@ class ChangeAnalysis:
         if is_source(new) or new.materialized == "seed" or new.language is None:
             before, after = self._loaded(old, new, edit, parents)
         else:
-            before = self._built(old, edit.base_sql, in_head=False) if old else Evaluation()
+            before = self._built(old, edit.base_sql, in_head=False) if old else EvaluatedSql()
             after = self._built(new, edit.head_sql, in_head=True)
         finding = self._compared(old, new, edit, before, after)
         # The parents of an ephemeral model are read in its place.
@@ -118,7 +118,7 @@ class ChangeAnalysis:
 
     def _loaded(
         self, old: NodeDefinition | None, new: NodeDefinition, edit: Edit, parents: Parents
-    ) -> tuple[Evaluation, Evaluation]:
+    ) -> tuple[EvaluatedSql, EvaluatedSql]:
         """A source or a seed, in the base and in the head."""
         before = after = self.tables.symbol(new.id)
         if is_source(new) and parents:  # The project builds its table.
@@ -137,12 +137,12 @@ class ChangeAnalysis:
                 after = replace(after, unlisted=self.tables.unknown(new.id, "edited").unlisted)
         elif is_source(new) and edit:
             after = self.tables.unknown(new.id, "moved")
-        return Evaluation(before), Evaluation(after)
+        return EvaluatedSql(before), EvaluatedSql(after)
 
-    def _built(self, node: NodeDefinition, sql: str | None, *, in_head: bool) -> Evaluation:
+    def _built(self, node: NodeDefinition, sql: str | None, *, in_head: bool) -> EvaluatedSql:
         """The node's table, as its SQL and its settings make it."""
         if sql is None:
-            return Evaluation()
+            return EvaluatedSql()
         found = self.tables.evaluate(sql, node, in_head=in_head)
         if (table := found.table) is None:
             return found
@@ -175,8 +175,8 @@ class ChangeAnalysis:
         old: NodeDefinition | None,
         new: NodeDefinition,
         edit: Edit,
-        before: Evaluation,
-        after: Evaluation,
+        before: EvaluatedSql,
+        after: EvaluatedSql,
     ) -> NodeFinding:
         base, head, platform = before.table, after.table, self._platform
         if old and base and head:
@@ -240,8 +240,8 @@ class ChangeAnalysis:
         self,
         finding: NodeFinding,
         edit: Edit,
-        before: Evaluation,
-        after: Evaluation,
+        before: EvaluatedSql,
+        after: EvaluatedSql,
         parents: Parents,
     ) -> None:
         node, difference = self._head[finding.id], finding.difference
@@ -294,8 +294,8 @@ class ChangeAnalysis:
         self,
         finding: NodeFinding,
         edit: Edit,
-        before: Evaluation,
-        after: Evaluation,
+        before: EvaluatedSql,
+        after: EvaluatedSql,
         parents: Parents,
     ) -> tuple[str, str | None] | None:
         node, is_new = self._head[finding.id], finding.id not in self._base

@@ -22,7 +22,7 @@ _EPHEMERAL_MARK = "dbt__cte__"
 
 
 @dataclass
-class Evaluation:
+class EvaluatedSql:
     table: SymbolicTable | None = None
     flaws: dict[Flaw, None] = field(default_factory=dict)
     read: dict[str, None] = field(default_factory=dict)
@@ -45,8 +45,8 @@ class Tables:
             lambda sql: parse_query(sql, platform)
         )
 
-    def evaluate(self, sql: str, reader: NodeDefinition, *, in_head: bool) -> Evaluation:
-        found = Evaluation()
+    def evaluate(self, sql: str, reader: NodeDefinition, *, in_head: bool) -> EvaluatedSql:
+        found = EvaluatedSql()
         evaluator = Evaluator(
             self.terms,
             self.platform,
@@ -107,7 +107,7 @@ class Tables:
         return columns + [(name, None) for name in documented if name.lower() not in known]
 
     def _read(
-        self, name: Name, reader: NodeDefinition, in_head: bool, found: Evaluation
+        self, name: Name, reader: NodeDefinition, in_head: bool, found: EvaluatedSql
     ) -> SymbolicTable:
         pairing = self._pairing
         own, other = (pairing.head, pairing.base) if in_head else (pairing.base, pairing.head)
@@ -126,7 +126,11 @@ class Tables:
         return self.of(node.id, in_head=in_head)
 
     def _twin(
-        self, twin: NodeDefinition, source: NodeDefinition | None, in_head: bool, found: Evaluation
+        self,
+        twin: NodeDefinition,
+        source: NodeDefinition | None,
+        in_head: bool,
+        found: EvaluatedSql,
     ) -> NodeDefinition | None:
         """What a name stands for that only the other version gives to one of its nodes."""
         old, new = (each.nodes.get(twin.id) for each in (self._pairing.base, self._pairing.head))

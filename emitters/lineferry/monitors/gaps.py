@@ -12,8 +12,8 @@ from lineferry.monitors.days import HOUR
 from lineferry.monitors.series import (
     DAYS_TO_LEARN,
     MISSES_TO_LEARN,
-    Expectation,
     Past,
+    UsualRange,
     quantile,
 )
 
@@ -26,11 +26,11 @@ _GRACE_AS_A_SHARE = 0.25
 _MISSES_OF_GRACE = 3
 
 
-def expect_gap(past: Past, *, tolerance: float = 1) -> Expectation:
+def expect_gap(past: Past, *, tolerance: float = 1) -> UsualRange:
     """The range, in seconds, for the gap after the last update. No update is too early."""
     times = past.times
     if not times or times[-1] - times[0] < 7 * DAY:
-        return Expectation()
+        return UsualRange()
     recent = list(zip(past.values[-_GAPS_KEPT:], past.forecasts[-_GAPS_KEPT:], strict=True))
     apart = [(gap, was) for gap, was in recent if gap > _ONE_UPDATE] or recent
     step = quantile(sorted([gap for gap, _ in apart]), 0.25)
@@ -39,11 +39,11 @@ def expect_gap(past: Past, *, tolerance: float = 1) -> Expectation:
     wait = max(step, waits[-2] if len(waits) > 1 else waits[0])
     misses = [gap - was for gap, was in apart if was is not None]
     if len(misses) < MISSES_TO_LEARN or times[-1] - times[0] < DAYS_TO_LEARN * DAY:
-        return Expectation(wait)
+        return UsualRange(wait)
     # Updates that come early by chance come late by chance too, though too seldom to learn from.
     chance = max(quantile(sorted(misses), 0.9), quantile(sorted(map(abs, misses)), 0.75))
     grace = max(_LEAST_GRACE, _GRACE_AS_A_SHARE * step, _MISSES_OF_GRACE * chance)
-    return Expectation(wait, 0, round(wait + grace * tolerance))
+    return UsualRange(wait, 0, round(wait + grace * tolerance))
 
 
 def oldest_update_needed(times: list[int]) -> int:

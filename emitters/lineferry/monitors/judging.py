@@ -7,7 +7,7 @@ from lineferry.config.monitors import MonitorOptions
 from lineferry.model import Result
 from lineferry.monitors.days import oldest_needed
 from lineferry.monitors.gaps import expect_gap, oldest_update_needed
-from lineferry.monitors.series import Expectation, Past
+from lineferry.monitors.series import Past, UsualRange
 from lineferry.monitors.values import expect_value
 from lineferry.monitors.wording import Phrasing
 from lineferry.queries.metrics import Quantity, Sample
@@ -105,7 +105,7 @@ def _missed_deadline(update: JudgedPoint) -> int | None:
     return update.at - round(update.value * 1000) + round(update.high * 1000)
 
 
-def _with_slack(expected: Expectation, slack: float) -> Expectation:
+def _with_slack(expected: UsualRange, slack: float) -> UsualRange:
     usual, low, high = expected[:3]
     if usual is None or low is None or high is None:
         return expected

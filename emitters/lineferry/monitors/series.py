@@ -26,7 +26,7 @@ class Past:
         self.forecasts.append(forecast)
 
 
-class Expectation(NamedTuple):
+class UsualRange(NamedTuple):
     forecast: float | None = None
     low: float | None = None
     high: float | None = None

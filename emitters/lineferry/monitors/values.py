@@ -16,8 +16,8 @@ from lineferry.monitors.series import (
     DAYS_TO_LEARN,
     LARGEST_VALUE,
     MISSES_TO_LEARN,
-    Expectation,
     Past,
+    UsualRange,
     middle,
     quantile,
 )
@@ -53,11 +53,11 @@ class _Scale(NamedTuple):
     is_signed: bool = False
 
 
-def expect_value(past: Past, at: int, *, tolerance: float = 1, is_rows: bool = True) -> Expectation:
+def expect_value(past: Past, at: int, *, tolerance: float = 1, is_rows: bool = True) -> UsualRange:
     """The range for a point that is later than all of `past`. `tolerance` multiplies its width."""
     places, ages = comparable(past.times, at)
     if not ages or ages[-1] < 7:
-        return Expectation()
+        return UsualRange()
     days = _Days(ages, [past.values[n] for n in places], [past.forecasts[n] for n in places])
     expected = None
     if is_rows and abs(at - past.times[places[0]] - DAY) < 2 * HOUR and _accumulates(days):
@@ -91,12 +91,12 @@ def _growth(days: _Days) -> _Days:
     )
 
 
-def _on_top_of(total: float, growth: Expectation) -> Expectation:
+def _on_top_of(total: float, growth: UsualRange) -> UsualRange:
     usual, low, high = (None if each is None else total + each for each in growth[:3])
     return growth._replace(forecast=usual, low=low, high=high, grown_from=total)
 
 
-def _expect(days: _Days, tolerance: float, *, is_rows: bool) -> tuple[Expectation, float]:
+def _expect(days: _Days, tolerance: float, *, is_rows: bool) -> tuple[UsualRange, float]:
     """The expectation, and the noise of the series as a share."""
     ages, values, forecasts = days
     is_count = is_rows or all(value == int(value) for value in values)
@@ -107,7 +107,7 @@ def _expect(days: _Days, tolerance: float, *, is_rows: bool) -> tuple[Expectatio
     judged = [(n, was) for n, was in enumerate(forecasts) if was is not None]
     peers = [value for age, value in zip(ages, values, strict=True) if age % 7 == 0]
     if len(judged) < MISSES_TO_LEARN or ages[-1] < DAYS_TO_LEARN or not peers:
-        return Expectation(scale.back(outlook.level(_REACH_OF_A_RARE_DAY))), math.inf
+        return UsualRange(scale.back(outlook.level(_REACH_OF_A_RARE_DAY))), math.inf
 
     # A day that is always empty is never missed, and says nothing of the others' noise.
     misses = [(ages[n], abs(scaled[n] - scale.to(was))) for n, was in judged if values[n] or was]
@@ -135,7 +135,7 @@ def _expect(days: _Days, tolerance: float, *, is_rows: bool) -> tuple[Expectatio
         # The margin keeps rounding errors from adding a row.
         low, high = math.floor(low + 1e-6), math.ceil(high - 1e-6) if any(values) else 0
     by_weekday = outlook.weekly_swing > max(2 * noise, 0.05)
-    return Expectation(usual, low, high, by_weekday), noise
+    return UsualRange(usual, low, high, by_weekday), noise
 
 
 def _scale(days: _Days, *, is_count: bool) -> _Scale:

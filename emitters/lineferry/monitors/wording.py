@@ -4,7 +4,7 @@ import math
 
 from lineferry import clock
 from lineferry.model import Category, Check, Outcome, Result
-from lineferry.monitors.series import Expectation
+from lineferry.monitors.series import UsualRange
 from lineferry.queries.metrics import MONITOR_TOOL, Metric, Quantity, as_measured
 from lineferry.queries.wording import duration
 from lineferry.store.monitors import JudgedPoint, MonitorRow
@@ -51,7 +51,7 @@ class Phrasing:
         self._monitor = monitor
         self._unusual = Outcome.FAIL if fail else Outcome.WARN
 
-    def verdict(self, point: JudgedPoint, expected: Expectation) -> Result:
+    def verdict(self, point: JudgedPoint, expected: UsualRange) -> Result:
         """Such as "4,120 rows; Tuesdays usually have 9,800 to 11,300"."""
         assert point.low is not None
         assert point.high is not None
@@ -126,7 +126,7 @@ class Phrasing:
         return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
 
 
-def _subject(at: int, expected: Expectation, verb: str) -> str:
+def _subject(at: int, expected: UsualRange, verb: str) -> str:
     hour = f" at {clock.to_datetime(at):%H:%M} UTC" if expected.by_hour else ""
     if expected.by_weekday:
         return f"{_weekday(at)}s{hour} usually {verb}"

@@ -1,6 +1,5 @@
 """Shows and mends what lies in the spools: this machine's, the server's, and that in the store."""
 
-
 from msgspec import Struct
 
 from lineferry.client.operations import served

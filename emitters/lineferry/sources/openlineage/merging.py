@@ -51,7 +51,7 @@ class _FlowState(MemoryRecord):
     at: int = 0
 
 
-class _RunId(MemoryRecord):
+class _RunOfEventId(MemoryRecord):
     """What an OpenLineage run id stands for in Airflow, and all that waits to learn it."""
 
     stored_as = "openlineage id"
@@ -97,7 +97,7 @@ class _Merger:
         self._old_rounds = RecordCache(memory, Round)
         self._passages = RecordCache(memory, Passage)
         self._runs = RecordCache(memory, RunState)
-        self._ids = RecordCache(memory, _RunId)
+        self._ids = RecordCache(memory, _RunOfEventId)
         self._instances = RecordCache(memory, InstanceFindings)
         self._job_checks = RecordCache(memory, JobChecks)
         self._retired_envs = RecordCache(memory, RetiredEnv)
@@ -241,10 +241,10 @@ class _Merger:
             self._profiles.append(Profile(urn, seen.at, rows, size_in_bytes=size))
 
     def _add_run_id(self, run_id: str, place: RunIdentity) -> None:
-        known = self._ids.get(run_id) or _RunId()
+        known = self._ids.get(run_id) or _RunOfEventId()
         if known.place == place:
             return
-        self._ids.put(run_id, _RunId(place))
+        self._ids.put(run_id, _RunOfEventId(place))
         for seen in known.waiting:
             if seen.place and seen.place.job:
                 self._job(seen.place, seen.at).rounds.pop(_provisional_key(seen), None)
@@ -256,7 +256,7 @@ class _Merger:
     def _hold(self, seen: EventFacts) -> None:
         """The run must wait, but if the task is beyond doubt, its edges and checks need not."""
         seen = msgspec.structs.replace(seen, tables={}, sizes={})
-        known = self._ids.edit(seen.run_id, _RunId)
+        known = self._ids.edit(seen.run_id, _RunOfEventId)
         if seen not in known.waiting:
             known.waiting.append(seen)
         if seen.place and seen.place.job:
@@ -353,7 +353,7 @@ class _Merger:
             return known.place.run
         parent = urns.run(run.parent_id)
         if not self._runs.get(parent):
-            self._ids.edit(run.parent_id, _RunId).children.add(run.place.run)
+            self._ids.edit(run.parent_id, _RunOfEventId).children.add(run.place.run)
         return parent
 
     def _flow(self, place: RunIdentity, at: int) -> _FlowState:
