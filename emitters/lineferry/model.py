@@ -439,36 +439,33 @@ Fact = Statement | Inventory | Retirement | Event
 Edge = tuple[str, str, str, Sequence[tuple[str, str]]]
 """Upstream, downstream, kind, and pairs of columns."""
 
-
-def edges_in(fact: Description) -> Iterator[Edge]:
-    match fact:
-        case Lineage():
-            yield from ((each.urn, fact.urn, "data", each.columns) for each in fact.upstreams)
-            for each in fact.upstreams:
-                if each.uses is not None:
-                    yield each.urn, fact.urn, "uses", each.uses
-        case Dashboard():
-            yield from ((table, fact.urn, "data", ()) for table in fact.inputs)
-        case Job():
-            yield from ((table, fact.urn, "data", ()) for table in fact.inputs)
-            yield from ((fact.urn, table, "data", ()) for table in fact.outputs)
-            yield from ((job, fact.urn, "order", ()) for job in fact.after)
-            for lineage in fact.column_lineage:
-                for each in lineage.upstreams:
-                    yield each.urn, lineage.urn, "columns", each.columns
+_ON_ONE_TABLE = (Check, Model, Query, Contract)
 
 
-def tables_in(fact: Description) -> Iterator[str]:
+def edges_in(fact: Description) -> list[Edge]:
+    edges: list[Edge] = []
+    if isinstance(fact, Lineage):
+        edges += [(each.urn, fact.urn, "data", each.columns) for each in fact.upstreams]
+        edges += [(e.urn, fact.urn, "uses", e.uses) for e in fact.upstreams if e.uses is not None]
+    elif isinstance(fact, Dashboard):
+        edges += [(table, fact.urn, "data", ()) for table in fact.inputs]
+    elif isinstance(fact, Job):
+        edges += [(table, fact.urn, "data", ()) for table in fact.inputs]
+        edges += [(fact.urn, table, "data", ()) for table in fact.outputs]
+        edges += [(job, fact.urn, "order", ()) for job in fact.after]
+        for lineage in fact.column_lineage:
+            edges += [(e.urn, lineage.urn, "columns", e.columns) for e in lineage.upstreams]
+    return edges
+
+
+def tables_in(fact: Description) -> Sequence[str]:
     """The datasets that a fact points to, each of which must be visible in DataHub."""
-    match fact:
-        case Table():
-            yield fact.urn
-        case Lineage():
-            yield fact.urn
-            yield from (upstream.urn for upstream in fact.upstreams)
-        case Job():
-            yield from (*fact.inputs, *fact.outputs)
-        case Dashboard():
-            yield from fact.inputs
-        case Model() | Check() | Query() | Contract() if fact.table:
-            yield fact.table
+    if isinstance(fact, _ON_ONE_TABLE):
+        return (fact.table,) if fact.table else ()
+    if isinstance(fact, Lineage):
+        return [fact.urn, *[upstream.urn for upstream in fact.upstreams]]
+    if isinstance(fact, Table):
+        return (fact.urn,)
+    if isinstance(fact, Job):
+        return (*fact.inputs, *fact.outputs)
+    return fact.inputs if isinstance(fact, Dashboard) else ()

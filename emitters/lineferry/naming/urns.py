@@ -6,7 +6,7 @@ Released URNs never change. Warehouse tables get theirs from `Namer`, not from h
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote_plus
@@ -16,12 +16,15 @@ from lineferry.config.settings import ENVIRONMENTS
 MAX_ENCODED_LENGTH = 512
 
 _ESCAPES = {",": "%2C", "(": "%28", ")": "%29", "␟": "%E2%90%9F"}
+_ESCAPING = str.maketrans(_ESCAPES)
 _RESERVED = re.compile("[,()␟]")
 _DATASET = re.compile(r"urn:li:dataset:\(urn:li:dataPlatform:([^,]+),(.+),([^,]+)\)", re.DOTALL)
 _FLOW = re.compile(r"urn:li:dataFlow:\(([^,]+),([^,]+),([^,]+)\)")
 _JOB = re.compile(rf"urn:li:dataJob:\(({_FLOW.pattern}),([^,]+)\)")
 _SIMPLE = re.compile(r"urn:li:\w+:")
 _EMPTY_PART = re.compile(r"[(,:],|,\)|:$")
+# Most URNs are a short name or a digest. In 64 characters, neither part can be too long.
+_PLAIN = re.compile(r"urn:li:(?!dataset:)[a-zA-Z]{1,64}:[\w.-]{1,64}", re.ASCII)
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
@@ -33,7 +36,7 @@ class DatasetParts(NamedTuple):
 
 
 def escape(part: str) -> str:
-    return _RESERVED.sub(lambda found: _ESCAPES[found[0]], part)
+    return part.translate(_ESCAPING) if _RESERVED.search(part) else part
 
 
 def unescape(part: str) -> str:
@@ -61,8 +64,12 @@ def dataset(platform_name: str, name: str, env: str, instance: str | None = None
 
 
 def field(dataset_urn: str, column: str) -> str:
-    escaped = column if column.isidentifier() else escape(column)
-    return f"urn:li:schemaField:({dataset_urn},{escaped})"
+    return fields(dataset_urn, [column])[0]
+
+
+def fields(dataset_urn: str, columns: Iterable[str]) -> list[str]:
+    start = f"urn:li:schemaField:({dataset_urn},"
+    return [f"{start}{each if each.isidentifier() else escape(each)})" for each in columns]
 
 
 def flow(orchestrator: str, name: str, cluster: str, instance: str | None = None) -> str:
@@ -124,6 +131,8 @@ def readable_name(urn: str) -> str:
 @lru_cache(maxsize=4096)
 def fault(urn: str) -> str | None:
     """Why DataHub would drop whatever is written to `urn`, while answering 200."""
+    if _PLAIN.fullmatch(urn):
+        return None
     # No ASCII character takes more than three when encoded.
     may_be_long = not urn.isascii() or len(urn) * 3 > MAX_ENCODED_LENGTH
     if may_be_long and not urn.startswith("urn:li:schemaField:"):

@@ -95,8 +95,13 @@ class Feed:
         return self._batch.held()
 
     def propose(self, proposals: Sequence[NewProposal]) -> None:
-        place = (self.destination, self.id)
-        self._batch.add([(*place, *each[:-1], pack(each[-1])) for each in proposals])
+        destination, feed = self.destination, self.id
+        self._batch.add(
+            [
+                (destination, feed, urn, aspect, key, int(mode), subject, expires_from, pack(json))
+                for urn, aspect, key, mode, subject, expires_from, json in proposals
+            ]
+        )
 
     def expect(self, subjects: Iterable[int]) -> None:
         """The shared items of these may be asked for next. If many are, all are read at once."""

@@ -116,17 +116,18 @@ def column_lineage(lineage: Lineage) -> list[Json]:
     """One entry for each column: an entry with several makes every later patch fail."""
     sources = defaultdict(list)
     for upstream in lineage.upstreams:
-        if not urns.fault(upstream.urn):
-            for source, target in upstream.columns:
-                sources[target].append(urns.field(upstream.urn, source))
+        if upstream.columns and not urns.fault(upstream.urn):
+            read, written = zip(*upstream.columns, strict=True)
+            for field, target in zip(urns.fields(upstream.urn, read), written, strict=True):
+                sources[target].append(field)
     return [
         {
             "upstreamType": "FIELD_SET",
             "upstreams": fields,
             "downstreamType": "FIELD",
-            "downstreams": [urns.field(lineage.urn, target)],
+            "downstreams": [target],
         }
-        for target, fields in sources.items()
+        for target, fields in zip(urns.fields(lineage.urn, sources), sources.values(), strict=True)
     ]
 
 

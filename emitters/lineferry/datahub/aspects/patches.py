@@ -1,6 +1,7 @@
 """Aspects that several writers share, seen as items under paths that can be added and removed."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -156,14 +157,20 @@ def _below(parent: str, candidates: Collection[str]) -> list[str]:
     return [path for path in candidates if path.startswith(f"{parent}/")]
 
 
-def _column_additions(entries: list[Json]) -> Iterator[Json]:
-    for entry in entries:
-        operation = _segment(entry.get("transformOperation") or "NONE")
-        query = _segment(entry.get("query") or "NONE")
-        for downstream in entry.get("downstreams", ()):
-            start = f"/fineGrainedLineages/{operation}/{_segment(downstream)}/{query}/"
-            for upstream in entry.get("upstreams", ()):
-                yield {"op": "add", "path": start + _segment(upstream), "value": _CERTAIN}
+def _column_additions(entries: list[Json]) -> list[Json]:
+    paths: list[tuple[str, ...]] = [
+        (entry.get("transformOperation") or "NONE", target, entry.get("query") or "NONE", source)
+        for entry in entries
+        for target in entry.get("downstreams", ())
+        for source in entry.get("upstreams", ())
+    ]
+    # Hardly any name needs escaping, and one look at all of them shows that.
+    if (text := "".join(chain.from_iterable(paths))) != _segment(text):
+        paths = [tuple(map(_segment, path)) for path in paths]
+    return [
+        {"op": "add", "path": f"/fineGrainedLineages/{'/'.join(path)}", "value": _CERTAIN}
+        for path in paths
+    ]
 
 
 def _joined(name: str, key: list[str]) -> str:

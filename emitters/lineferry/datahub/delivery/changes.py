@@ -1,7 +1,7 @@
 """Turns queued proposals into the changes to send, in the light of what DataHub holds."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 import msgspec
@@ -15,6 +15,7 @@ from lineferry.store.outbox import Outbox, Proposal
 
 PROFILE = "datasetProfile"
 
+_WHOLE = (Mode.REPLACE, Mode.EVENT)
 _READ_FIRST = (Mode.MERGE, Mode.FILL, Mode.INCIDENT)
 # An owner patch merges or removes a person's other custom roles. Old servers patch no siblings.
 _PATCHED_ONLY_IF_BLIND = ("ownership", siblings.ASPECT)
@@ -28,6 +29,17 @@ class AspectReader(releases.Versioned, Protocol):
     def read(self, wanted: Mapping[str, set[str]]) -> dict[tuple[str, str], Json]: ...
 
 
+class _CustomAssertion(msgspec.Struct, frozen=True):
+    entity: str | None = None
+
+
+class _AssertionInfo(msgspec.Struct, rename="camel"):
+    custom_assertion: _CustomAssertion = _CustomAssertion()
+
+
+_decode_assertion = msgspec.json.Decoder(_AssertionInfo).decode
+
+
 def next_batch(
     outbox: Outbox, *, up_to: int, limit: int, max_bytes: int, after: int = 0
 ) -> list[Proposal]:
@@ -38,7 +50,7 @@ def next_batch(
 
 def reconciled(outbox: Outbox, batch: list[Proposal]) -> list[Proposal]:
     """See to it that no proposal undoes what another statement says of the same aspect."""
-    shared = [each for each in batch if each.removals or siblings.is_pairing(each)]
+    shared = [each for each in batch if each.removals or each.aspect == siblings.ASPECT]
     values = outbox.values_of(shared)
     for proposal in shared:
         others = values[proposal.urn, proposal.aspect]
@@ -59,19 +71,23 @@ def aspects_by_urn(proposals: Iterable[Proposal]) -> dict[str, set[str]]:
 
 
 def changes_for(batch: Sequence[Proposal], catalog: AspectReader) -> Iterator[Change]:
-    current = catalog.read(_to_read(batch))
-    pairings = siblings.Pairings(batch, current, catalog.read)
+    # Most are written whole, whatever DataHub holds.
+    shared = {e.id: e for e in batch if e.mode not in _WHOLE or e.aspect == PROFILE}
+    current = catalog.read(_to_read(shared.values()))
+    pairings = siblings.Pairings(shared.values(), current, catalog.read)
     for proposal in batch:
         urn, aspect = place = proposal.urn, proposal.aspect
-        if siblings.is_pairing(proposal) and catalog.can_read:
+        if proposal.id not in shared:
+            yield Change(urn, aspect, releases.as_known_to(catalog, aspect, proposal.json))
+        elif siblings.is_pairing(proposal) and catalog.can_read:
             yield from pairings.changes(proposal)
         elif siblings.is_pairing(proposal):
             if proposal.mode is Mode.PATCH and proposal.operations():
                 yield from _patches(proposal, catalog)
         elif proposal.mode is Mode.MERGE or (_is_risky_patch(proposal) and catalog.can_read):
-            before = current.get(place)
-            after = patches.merged(aspect, before, proposal.operations(), proposal.removals)
-            if after != before and (proposal.operations() or (before and proposal.removals)):
+            before, added = current.get(place), proposal.operations()
+            after = patches.merged(aspect, before, added, proposal.removals)
+            if after != before and (added or (before and proposal.removals)):
                 current[place] = after
                 yield Change(urn, aspect, to_ascii_json(after))
         elif proposal.mode is Mode.PATCH:
@@ -92,7 +108,7 @@ def fault_in(proposal: Proposal) -> str | None:
     if fault := urns.fault(proposal.urn):
         return f"not sent: {fault}"
     if proposal.aspect == "assertionInfo":
-        table = msgspec.json.decode(proposal.json).get("customAssertion", {}).get("entity")
+        table = _decode_assertion(proposal.json).custom_assertion.entity
         if table and (fault := urns.fault(table)):
             return f"not sent, because DataHub cannot store its table: {fault}"
     return None
@@ -110,7 +126,7 @@ def _may_write(
     return not hides_statistics(proposal, theirs)
 
 
-def _to_read(batch: Sequence[Proposal]) -> dict[str, set[str]]:
+def _to_read(batch: Collection[Proposal]) -> dict[str, set[str]]:
     wanted = aspects_by_urn(
         each
         for each in batch

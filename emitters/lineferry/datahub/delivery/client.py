@@ -22,6 +22,7 @@ from lineferry.naming import urns
 
 if TYPE_CHECKING:
     from datahub.emitter.rest_emitter import DataHubRestEmitter
+    from requests import Session
 
 _CONNECT_TIMEOUT_SECONDS = 2.5
 _MAX_EVENTS = 10_000  # Elasticsearch's default window
@@ -61,6 +62,20 @@ class _GraphAnswer(msgspec.Struct):
     data: Json | None
 
 
+class _WireAspect(msgspec.Struct, rename="camel", gc=False):
+    value: str
+    content_type: str
+
+
+class WireProposal(msgspec.Struct, rename="camel", gc=False):
+    entity_type: str
+    entity_urn: str
+    change_type: str
+    aspect_name: str
+    aspect: object
+    system_metadata: object
+
+
 class Change(msgspec.Struct, gc=False):
     """A proposal as it leaves: an upsert or a patch, in ASCII JSON."""
 
@@ -73,15 +88,10 @@ class Change(msgspec.Struct, gc=False):
     def content_type(self) -> str:
         return _CONTENT_TYPES[self.type]
 
-    def to_wire(self, metadata: object) -> Json:
-        return {
-            "entityType": urns.entity_type(self.urn),
-            "entityUrn": self.urn,
-            "changeType": self.type,
-            "aspectName": self.aspect,
-            "aspect": {"value": self.json.decode(), "contentType": self.content_type},
-            "systemMetadata": metadata,
-        }
+    def to_wire(self, metadata: object) -> WireProposal:
+        urn, kind = self.urn, self.type
+        aspect = _WireAspect(self.json.decode(), _CONTENT_TYPES[kind])
+        return WireProposal(urns.entity_type(urn), urn, kind, self.aspect, aspect, metadata)
 
 
 def load_sdk() -> None:
@@ -186,6 +196,24 @@ class Client:
             self.emitter.close()
 
     @cached_property
+    def _session(self) -> Session:
+        """The emitter's own, with what the environment says of proxies and logins read once."""
+        from requests.utils import get_netrc_auth
+
+        session: Session = self.emitter._session  # Public only from SDK 1.7.
+        # Left to itself, requests prefers REQUESTS_CA_BUNDLE to the session's setting.
+        found = session.merge_environment_settings(self._address, {}, None, session.verify, None)
+        session.proxies, session.verify = dict(found["proxies"]), found["verify"]
+        session.auth = session.auth or get_netrc_auth(self._address)
+        session.trust_env = False
+        return session
+
+    @property
+    def _address(self) -> str:
+        """As the emitter completes it, for instance with /gms on DataHub Cloud."""
+        return self.emitter._gms_server
+
+    @cached_property
     def _config(self) -> _ServerConfig:
         return self._request("GET", "/config", _ServerConfig)
 
@@ -224,17 +252,14 @@ class Client:
     def _request(
         self, method: str, path: str, expected: type[_Reply], body: object = None
     ) -> _Reply:
-        session = self.emitter._session  # Public only from SDK 1.7.
         try:
             response = request_within(
                 self._server.timeout_sec,
-                session,
+                self._session,
                 method,
-                self.emitter._gms_server + path,
+                self._address + path,
                 # Sent whole, a large body would have to be through within the time to connect.
                 data=None if body is None else io.BytesIO(to_ascii_json(body)),
-                # Left to itself, requests prefers REQUESTS_CA_BUNDLE to the session's setting.
-                verify=session.verify,
             )
         except OSError as error:
             failure = failures.for_exception(error, self._server.timeout_sec)

@@ -81,5 +81,5 @@ def _record(change: Change, metadata: Json) -> bytes:
     record = change.to_wire(metadata)
     # The readable form has no content type, which a patch needs when the file is replayed.
     if change.type == "UPSERT":
-        record["aspect"] = {"json": msgspec.Raw(change.json)}
+        record.aspect = {"json": msgspec.Raw(change.json)}
     return to_ascii_json(record)

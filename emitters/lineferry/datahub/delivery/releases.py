@@ -9,8 +9,6 @@ from typing import Protocol
 
 import msgspec
 
-from lineferry.datahub.aspects import to_ascii_json
-
 Release = tuple[int, int]
 
 UNKNOWN: Release = (0, 0)
@@ -29,6 +27,8 @@ _NEWER_FIELDS: dict[str, tuple[Release, str, tuple[str, ...]]] = {
         ("fields", "scope", "nativeType"),
     ),
 }
+_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_encode = msgspec.json.Encoder().encode
 
 
 class Versioned(Protocol):
@@ -57,7 +57,8 @@ def as_known_to(server: Versioned, aspect: str, json: bytes) -> bytes:
     since, record, fields = _NEWER_FIELDS[aspect]
     if not any(f'"{name}":'.encode() in json for name in fields) or server.release >= since:
         return json
-    value = msgspec.json.decode(json)
-    for name in fields:
-        value.get(record, {}).pop(name, None)
-    return to_ascii_json(value)
+    value = _decode_fields(json)
+    if record in value:
+        known = _decode_fields(value[record])
+        value[record] = msgspec.Raw(_encode({e: known[e] for e in known if e not in fields}))
+    return _encode(value)

@@ -4,7 +4,7 @@ DataHub pairs the two by itself, but only once: it never undoes a pairing, and f
 alone a dataset that has one. Servers before 1.3 cannot patch the aspect, so it is read first.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -21,7 +21,7 @@ def is_pairing(proposal: Proposal) -> bool:
     return proposal.aspect == ASPECT and proposal.mode in (Mode.PATCH, Mode.MERGE)
 
 
-def pairings_in(batch: Sequence[Proposal]) -> list[Proposal]:
+def pairings_in(batch: Iterable[Proposal]) -> list[Proposal]:
     return [each for each in batch if each.aspect == ASPECT and is_pairing(each)]
 
 
@@ -55,7 +55,7 @@ class Pairings:
     """Serves one batch. `current` holds the siblings of its tables and nodes, and is kept true."""
 
     def __init__(
-        self, batch: Sequence[Proposal], current: dict[tuple[str, str], Json], read: _Read
+        self, batch: Iterable[Proposal], current: dict[tuple[str, str], Json], read: _Read
     ) -> None:
         self._current = current
         others = {

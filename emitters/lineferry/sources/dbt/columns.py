@@ -13,6 +13,8 @@ Found = tuple[str, str | None, str | None]
 
 
 def column_names(dataset: DbtDataset, traced: QueryLineage | None) -> list[str]:
+    if dataset.catalog and dataset.catalog.columns and not dataset.has_changed_since_catalog:
+        return list(dataset.catalog.columns)
     return [name for name, _, _ in _found(dataset, traced)]
 
 
@@ -35,16 +37,17 @@ def columns_of(
         if doc is None:
             columns.append(Column(spell(name), native_type or "", comment or ""))
             continue
-        texts = dict.fromkeys(filter(None, [doc.description, comment]))
+        text = doc.description or comment or ""
+        if comment and comment != text:
+            text += f"\n\n{comment}"
         labels = labeller.for_column(dataset.node, doc)
-        native_type = native_type or doc.data_type or ""
-        columns.append(Column(spell(name), native_type, "\n\n".join(texts), labels))
+        columns.append(Column(spell(name), native_type or doc.data_type or "", text, labels))
     return distinct_columns(columns)
 
 
 def _found(dataset: DbtDataset, traced: QueryLineage | None) -> list[Found]:
     if dataset.catalog and dataset.catalog.columns:
-        ordered = sorted(dataset.catalog.columns.values(), key=lambda column: column.index or 0)
+        ordered = dataset.catalog.columns.values()
         listed: list[Found] = [(column.name, column.type, column.comment) for column in ordered]
         if traced and dataset.has_changed_since_catalog:
             names = {column.name.lower() for column in ordered}

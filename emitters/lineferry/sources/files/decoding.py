@@ -2,6 +2,8 @@
 
 import json
 import math
+import re
+from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any, TypeVar
@@ -22,6 +24,8 @@ _COMPRESSED = {
     b"\xfd7zXZ": ("xz", "unxz"),
     b"BZh": ("bzip2", "bunzip2"),
 }
+_BLOCK_BYTES = 2**16
+_NO_BACKSLASH = re.compile(rb"[^\\]")
 _AS_PARENTHESES = bytes.maketrans(b"[]{}", b"()()")
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -77,10 +81,8 @@ def number(value: object) -> int | float | None:
 
 def _is_too_deep(data: bytes) -> bool:
     """The decoders go as deep as the stack allows, and would leave none to use the values."""
-    # A replacement of the same length takes one pass over the data, and any other two.
-    unescaped = data.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
-    structure = unescaped.translate(_AS_PARENTHESES, _ALL_BUT_STRUCTURE)
-    brackets = b"".join(structure.replace(b'""', b"").split(b'"')[::2])
+    structure = b"".join(map(_structure_of, _in_blocks(data)))
+    brackets = b"".join(structure.split(b'"')[::2])
     for levels_left in range(MAX_DEPTH, 0, -1):
         if b"(" * (levels_left + 1) in brackets:
             return True
@@ -88,6 +90,23 @@ def _is_too_deep(data: bytes) -> bool:
             return False
         brackets = outer
     return b"(" in brackets
+
+
+def _in_blocks(data: bytes) -> Iterator[bytes]:
+    """Pieces that fit the processor's cache. None ends within an escape."""
+    start = 0
+    while start < len(data):
+        plain = _NO_BACKSLASH.search(data, start + _BLOCK_BYTES)
+        end = plain.end() if plain else len(data)
+        yield data[start:end]
+        start = end
+
+
+def _structure_of(block: bytes) -> bytes:
+    """Its brackets, as parentheses, and the quotes that begin and end its strings."""
+    # A replacement of the same length takes one pass over the data, and any other two.
+    unescaped = block.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
+    return unescaped.translate(_AS_PARENTHESES, _ALL_BUT_STRUCTURE).replace(b'""', b"")
 
 
 def _as_strict_json(data: bytes, name: str, remedy: str) -> bytes:
