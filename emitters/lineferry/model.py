@@ -5,7 +5,7 @@ milliseconds since 1970. The store keeps these records as JSON, so a released fi
 name and meaning, and a new one has a default.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum
 from typing import ClassVar, Literal
 

@@ -113,7 +113,7 @@ def _judge_by_name(
 
 
 def _parents(node: ManifestNode) -> list[str]:
-    return (node.depends_on and node.depends_on.nodes) or []
+    return list((node.depends_on and node.depends_on.nodes) or ())
 
 
 def _rank(finding: NodeFinding) -> int:

@@ -16,7 +16,7 @@ def selector(analysis: ChangeAnalysis) -> str:
     declared = {node.id: node.parents for node in head.values()}
     companions: dict[str, list[str]] = defaultdict(list)
     for unique_id, test in analysis.manifest.nodes.items():
-        parents = (test.depends_on and test.depends_on.nodes) or []
+        parents = (test.depends_on and test.depends_on.nodes) or ()
         for parent in parents if unique_id.startswith("test.") and len(parents) > 1 else ():
             companions[parent] += parents
     affected = [

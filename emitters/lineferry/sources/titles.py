@@ -4,9 +4,9 @@ The names are those of dbt and its packages, Great Expectations and Airflow's SQ
 """
 
 import re
-from collections import ChainMap
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from lineferry._util.text import one_line
 from lineferry.model import Category
@@ -66,14 +66,19 @@ _QUOTED_NAME = re.compile(r"""\b(?:ref|source)\((?:[^)]*,)?\s*['"]([^'"]+)['"]""
 
 def title_of(test: str, column: str | None, arguments: Mapping[str, object]) -> str | None:
     """`not_null` on `id` gives "id is never null". None for a test that is not known."""
-    words = {name: _as_words(value) for name, value in arguments.items() if value is not None}
-    known = ChainMap({"column": column} if column else {}, words)
+    words = {
+        name: _as_words(value)
+        for name, value in arguments.items()
+        if value is not None and name not in ("model", "column_name")
+    }
+    known = words | {"column": column} if column else words
     for sentence in _SENTENCES.get(_SAME_AS.get(test, test), ()):
         with suppress(KeyError):
             return sentence.format_map(known)
     return _expectation(test, column, words) if test.startswith("expect_") else None
 
 
+@lru_cache(maxsize=1024)
 def category_of(test: str, column: str | None) -> Category:
     found = (name for name, pattern in _CATEGORIES.items() if re.search(pattern, test.lower()))
     return next(found, "FIELD" if column else "CUSTOM")

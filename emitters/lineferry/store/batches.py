@@ -6,6 +6,7 @@ trip away.
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -13,7 +14,7 @@ from lineferry.store.engines import SqlConnection
 
 Row = Sequence[Any]
 
-_ROWS_HELD = 1000
+_ROWS_HELD = 1024
 _FEW_LOOKUPS = 64
 _ROWS_FOR_A_LOOKUP = 16
 _MOST_PARAMETERS = 999  # All that SQLite allowed before 3.32.
@@ -128,6 +129,11 @@ def _statements(template: str, rows: Sequence[Row]) -> Iterator[tuple[str, list[
     while start < len(rows):
         width = len(rows[0])
         size = 1 << (min(len(rows) - start, _MOST_PARAMETERS // width).bit_length() - 1)
-        values = ",".join([f"({','.join('?' * width)})"] * size)
-        yield template.format(rows=values), list(chain.from_iterable(rows[start : start + size]))
+        parameters = list(chain.from_iterable(rows[start : start + size]))
+        yield _with_rows(template, width, size), parameters
         start += size
+
+
+@lru_cache(maxsize=256)
+def _with_rows(template: str, width: int, size: int) -> str:
+    return template.format(rows=",".join([f"({','.join('?' * width)})"] * size))

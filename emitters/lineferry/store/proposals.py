@@ -1,14 +1,14 @@
 """The latest value of every aspect that one destination should hold. Writing one queues it."""
 
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
 
 from lineferry import clock
-from lineferry.store.batches import Batch
+from lineferry.store.batches import Batch, Row
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG_NUMBERS, listed
 from lineferry.store.modes import Mode
@@ -24,6 +24,8 @@ _PROPOSE = """
                       THEN coalesce(proposals.recorded_at, excluded.recorded_at) END
 """
 _IF_CHANGED = "WHERE proposals.value != excluded.value OR proposals.mode != excluded.mode"
+# Delivery reads these from DataHub before it writes them. Queued together, they share requests.
+_READ_FIRST = frozenset({"siblings", "ownership", "glossaryTerms", "domains"})
 _FEW_SUBJECTS = 8
 _PLACE = "destination = ? AND urn = ? AND aspect = ?"
 
@@ -78,7 +80,9 @@ class Feed:
     ) -> None:
         """With `resend`, a proposal is queued even if it has not changed."""
         self._db = db
-        self._batch = Batch(db, _PROPOSE if resend else _PROPOSE + _IF_CHANGED, itemgetter(2, 3, 4))
+        insert = _PROPOSE if resend else _PROPOSE + _IF_CHANGED
+        self._usual = Batch(db, insert, itemgetter(2, 3, 4))
+        self._read_first = Batch(db, insert, itemgetter(2, 3, 4), before_writing=self._usual.flush)
         self._expected: set[int] = set()
         self._fetched: dict[int, list[SharedItems]] = {}
         self._asked = 0
@@ -91,17 +95,20 @@ class Feed:
         query = "SELECT id FROM feeds WHERE destination = ? AND origin = ?"
         self.id = int(db.execute(query, (destination, origin)).fetchone()[0])
 
-    def in_batches(self) -> AbstractContextManager[None]:
-        return self._batch.held()
+    @contextmanager
+    def in_batches(self) -> Iterator[None]:
+        with self._usual.held(), self._read_first.held():
+            yield
 
     def propose(self, proposals: Sequence[NewProposal]) -> None:
         destination, feed = self.destination, self.id
-        self._batch.add(
-            [
-                (destination, feed, urn, aspect, key, int(mode), subject, expires_from, pack(json))
-                for urn, aspect, key, mode, subject, expires_from, json in proposals
-            ]
-        )
+        usual: list[Row] = []
+        read_first: list[Row] = []
+        for urn, aspect, key, mode, subject, expires_from, json in proposals:
+            row = (destination, feed, urn, aspect, key, mode, subject, expires_from, pack(json))
+            (read_first if aspect in _READ_FIRST else usual).append(row)
+        self._usual.add(usual)
+        self._read_first.add(read_first)
 
     def expect(self, subjects: Iterable[int]) -> None:
         """The shared items of these may be asked for next. If many are, all are read at once."""
@@ -118,7 +125,7 @@ class Feed:
 
     def take_back(self, items: SharedItems, paths: set[str]) -> None:
         """Have the proposal that has replaced `items` also remove these paths."""
-        self._batch.flush()
+        self._read_first.flush()
         proposal, pending = self._db.execute(
             """SELECT id, removals FROM proposals JOIN outbox ON proposal = id
                WHERE proposals.destination = ? AND urn = ? AND aspect = ? AND key = ?""",
@@ -129,7 +136,7 @@ class Feed:
         self._db.execute(query, (msgspec.json.encode(removals), proposal))
 
     def _fetch(self, subjects: Collection[int]) -> None:
-        self._batch.flush()
+        self._read_first.flush()
         self._fetched |= {subject: [] for subject in subjects}
         for subject, urn, aspect, key, value in self._db.execute(
             f"""SELECT subject, urn, aspect, key, value FROM proposals INDEXED BY claims_by_subject

@@ -30,6 +30,7 @@ from lineferry.sources.dbt.options import DbtOptions
 from lineferry.sources.dbt.packing import PACKING, RESULTS_OPTIONS
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import Execution, model_runs, test_results
+from lineferry.sources.dbt.tracing import Tracer
 from lineferry.sources.files import shown_path
 from lineferry.sources.reported_tests import joined_with_events
 from lineferry.summary import Notices
@@ -67,9 +68,10 @@ def _reading(
     origin = _origin(projects[0])
     streams, completed = [], []
     for (files, artifacts), project in zip(decoded, projects, strict=True):
+        tracer = Tracer(project, workers)
         executions = read_history(files.named_results, files.matched_results, project, origin)
         skipped = {each.node for each in executions if each.status == "skipped"}
-        finder = LineageFinder(project, skipped, workers)
+        finder = LineageFinder(project, tracer, skipped)
         remember_definitions(project)
         streams.append((project, _facts(project, finder, executions, artifacts.sources, origin)))
         share_options(source, project)
@@ -108,7 +110,7 @@ def _completed(late: Project, scope: str) -> list[Project]:
 
 
 def _restated(project: Project, origin: str) -> Iterator[ScopedFact]:
-    facts = _facts(project, LineageFinder(project, (), None), [], [], origin)
+    facts = _facts(project, LineageFinder(project, Tracer(project), ()), [], [], origin)
     return within(scope_of(project, origin), dated(facts, project))
 
 

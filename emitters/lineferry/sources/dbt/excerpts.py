@@ -31,6 +31,7 @@ from lineferry.sources.dbt.models import Describer
 from lineferry.sources.dbt.options import DbtOptions
 from lineferry.sources.dbt.project import DbtDataset, Project
 from lineferry.sources.dbt.results import Execution, model_runs, test_results
+from lineferry.sources.dbt.tracing import Tracer
 from lineferry.sources.reported_tests import CallbackUse, joined_with_events
 from lineferry.summary import Notices
 
@@ -157,7 +158,7 @@ class _ExcerptReader:
         for dataset in project.datasets:
             self._complete(dataset)
         skipped = {each.node for each in executions if each.status == "skipped"}
-        finder = LineageFinder(project, skipped, None)
+        finder = LineageFinder(project, Tracer(project), skipped)
         checks, describer = CheckBuilder(project, finder), Describer(project, finder)
         if enabled.test_definitions:
             yield from checks.statements()

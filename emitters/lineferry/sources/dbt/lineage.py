@@ -3,13 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from lineferry._util.parallel import Workers
 from lineferry.model import Lineage, Upstream
 from lineferry.sources.dbt import untraced
 from lineferry.sources.dbt.artifacts import ManifestNode
 from lineferry.sources.dbt.columns import column_names
 from lineferry.sources.dbt.jinja import UNKNOWN, Renderer
-from lineferry.sources.dbt.lookup import NodeLookup, is_storage
+from lineferry.sources.dbt.lookup import is_storage
 from lineferry.sources.dbt.macros import hooks_of
 from lineferry.sources.dbt.project import DbtDataset, Project, meta_of
 from lineferry.sources.dbt.side_tables import version_pointer
@@ -61,17 +60,16 @@ class EdgeCollector:
 
 
 class LineageFinder:
-    def __init__(self, project: Project, skipped: Collection[str], workers: Workers | None) -> None:
+    def __init__(self, project: Project, tracer: Tracer, skipped: Collection[str]) -> None:
         self._project = project
         self._options = project.options
-        self.lookup = NodeLookup(project)
+        self.lookup = tracer.lookup
         self.renderer = Renderer(project)
-        self.tracer = Tracer(project, self.lookup, skipped)
+        self.tracer = tracer
+        tracer.skipped = skipped
         self._scripts: dict[str, ScriptLineage] = {}
         self.untraced: dict[DbtDataset, tuple[str, ...]] = {}
         """The columns with incomplete lineage, of each dataset whose edges have been added."""
-        if self._options.infer_dbt_schemas:
-            self.tracer.start(workers)
         for dataset in project.datasets:
             if dataset.wanted and dataset.table and (hooks := hooks_of(dataset.node)):
                 self._trace_script(dataset.node, hooks, "a hook")

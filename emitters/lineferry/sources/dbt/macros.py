@@ -9,12 +9,14 @@ import msgspec
 
 from lineferry.sources.dbt.artifacts import Manifest, ManifestNode
 
+# Each starts with a plain word, and so is found far faster than if they were joined.
 _TRAITS = {
-    "variables": re.compile(r"var\s*\("),
-    "moments": re.compile(r"run_started_at|invocation_id|modules\.datetime"),
-    "reads columns": re.compile(r"get_columns_in_(relation|query)|get_column_schema_from_query"),
-    "reads data": re.compile(r"run_query\s*\(|load_result\s*\(|get_relations_by|list_relations"),
+    "variables": (r"var\s*\(",),
+    "moments": ("run_started_at", "invocation_id", r"modules\.datetime"),
+    "reads columns": ("get_column(?:s_in_relation|s_in_query|_schema_from_query)",),
+    "reads data": (r"run_query\s*\(", r"load_result\s*\(", "get_relations_by", "list_relations"),
 }
+_SIGNS = [(trait, re.compile(sign)) for trait, signs in _TRAITS.items() for sign in signs]
 _COMMENT = re.compile(r"{#.*?#}", re.DOTALL)
 
 
@@ -23,7 +25,7 @@ def digest(value: object) -> str:
 
 
 def traits_in(text: str) -> set[str]:
-    return {trait for trait, pattern in _TRAITS.items() if pattern.search(text)}
+    return {trait for trait, pattern in _SIGNS if pattern.search(text)}
 
 
 def hooks_of(node: ManifestNode) -> list[str]:

@@ -24,22 +24,19 @@ from lineferry.sql import (
 
 
 class Tracer:
-    def __init__(self, project: Project, lookup: NodeLookup, skipped: Collection[str]) -> None:
-        """dbt does not compile the nodes that it `skipped`."""
-        self._skipped = skipped
+    def __init__(self, project: Project, workers: Workers | None = None) -> None:
+        """The workers begin at once, on the wanted models and those whose columns they need."""
+        self.lookup = NodeLookup(project)
+        self.skipped: Collection[str] = ()
+        """The nodes that dbt skipped, and so did not compile."""
         self._project = project
-        self._lookup = lookup
         self._memory = project.context.memory
         self._columns: dict[DbtDataset, list[str]] = {}
         self._queries: dict[DbtDataset, QueryLineage] = {}
-        self._awaited: set[DbtDataset] = set()
-        self._pending: Iterator[tuple[DbtDataset, Trace]] = iter(())
-
-    def start(self, workers: Workers | None) -> None:
-        """Begin on the wanted models, and on those whose columns they need."""
-        models = self._needed()
+        models = self._needed() if project.options.infer_dbt_schemas else []
+        self._awaited = set(models)
         # Most models read only tables whose columns the catalog gives, so their order is free.
-        free = [each for each in models if all(map(has_fixed_columns, each.parents))]
+        free = [e for e in models if e.node.compiled and all(map(has_fixed_columns, e.parents))]
         known = {each: trace for each in free if (trace := self._remembered(each))}
         assigned = [each for each in free if each not in known] if workers else []
         assignments = map(self._assignment, assigned)
@@ -48,7 +45,6 @@ class Tracer:
             if workers
             else iter(())
         )
-        self._awaited = set(models)
         self._pending = self._in_order(models, known, set(assigned), ahead)
 
     def query(self, dataset: DbtDataset) -> QueryLineage | None:
@@ -103,7 +99,7 @@ class Tracer:
         columns: dict[str, Sequence[str] | None] = {
             last_part: self._known_columns(parent)
             for parent in dataset.parents
-            for last_part in self._lookup.last_parts(parent)
+            for last_part in self.lookup.last_parts(parent)
         }
         sql = dataset.node.compiled or ""
         return TraceRequest(sql, self._project.adapter, _ephemeral_ctes(dataset), columns)
@@ -147,7 +143,7 @@ class Tracer:
             tables = tuple(
                 name
                 for name in earlier.query.tables
-                if self._lookup.dataset(name, dataset.parents) in dataset.parents
+                if self.lookup.dataset(name, dataset.parents) in dataset.parents
                 or words.issuperset(re.findall(r"\w+", ".".join(name[-2:]).lower()))
             )
             columns = tuple(
@@ -158,7 +154,7 @@ class Tracer:
             )
             query = msgspec.structs.replace(earlier.query, tables=tables, columns=columns)
             trace = Trace("", [], query)
-        expected = dataset.id in self._skipped and trace.query is not None
+        expected = dataset.id in self.skipped and trace.query is not None
         if dataset.wanted and self._project.options.include_column_lineage and not expected:
             self._project.notices.warn(
                 dataset.id,
@@ -201,11 +197,11 @@ class Tracer:
         return bool(dataset.catalog and dataset.catalog.columns) or bool(query and query.complete)
 
     def _if_fully_known(self, reader: DbtDataset, name: Name) -> list[str] | None:
-        dataset = self._lookup.dataset(name, reader.parents)
+        dataset = self.lookup.dataset(name, reader.parents)
         return self._known_columns(dataset) if dataset and self._is_fully_known(dataset) else None
 
     def _columns_of(self, declared: Sequence[DbtDataset], name: Name) -> list[str] | None:
-        dataset = self._lookup.dataset(name, declared)
+        dataset = self.lookup.dataset(name, declared)
         return self._known_columns(dataset) if dataset else None
 
     def _known_columns(self, dataset: DbtDataset) -> list[str] | None:

@@ -26,6 +26,7 @@ _COMPRESSED = {
 }
 _BLOCK_BYTES = 2**16
 _NO_BACKSLASH = re.compile(rb"[^\\]")
+_ESCAPED_QUOTE_OR_BACKSLASH = re.compile(rb'\\[\\"]')
 _AS_PARENTHESES = bytes.maketrans(b"[]{}", b"()()")
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -104,8 +105,7 @@ def _in_blocks(data: bytes) -> Iterator[bytes]:
 
 def _structure_of(block: bytes) -> bytes:
     """Its brackets, as parentheses, and the quotes that begin and end its strings."""
-    # A replacement of the same length takes one pass over the data, and any other two.
-    unescaped = block.replace(b"\\\\", b"  ").replace(b'\\"', b"  ")
+    unescaped = _ESCAPED_QUOTE_OR_BACKSLASH.sub(b"", block)
     return unescaped.translate(_AS_PARENTHESES, _ALL_BUT_STRUCTURE).replace(b'""', b"")
 
 
