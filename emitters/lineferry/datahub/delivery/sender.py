@@ -23,6 +23,7 @@ MAX_BATCH_BYTES = 4 * 2**20
 
 _SMALLEST_SHRUNK_BATCH = 25
 _SECONDS_BETWEEN_LOOKS = 0.5
+_SHARE_FOR_LOOKS = 0.02
 
 
 class Sender:
@@ -57,8 +58,8 @@ class Sender:
                 done += settled
                 progress("Sending to DataHub", min(done, total), total)
                 if done < total and time.monotonic() >= look_at:
-                    self._send_for_others(others_after)
-                    look_at = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+                    pause = self._send_for_others(others_after)
+                    look_at = time.monotonic() + pause
             if self._forbidden:
                 raise failures.RefusedError(self._lacking_privilege())
         except failures.RefusedError as refusal:
@@ -94,11 +95,15 @@ class Sender:
             self._passed_over = batch[-1].id
         return len(batch)
 
-    def _send_for_others(self, moment: int) -> None:
+    def _send_for_others(self, moment: int) -> float:
+        """Returns the seconds until the next look, which reads all that waits."""
+        began = time.monotonic()
         batch = self._outbox.queued_after(moment, limit=self._limit, max_bytes=self._max_bytes)
+        pause = max(_SECONDS_BETWEEN_LOOKS, (time.monotonic() - began) / _SHARE_FOR_LOOKS)
         needless = self.needless
         self._settle(self._without(reconciled(self._outbox, batch), fault_in))
         self.needless = needless
+        return pause
 
     def _settle(self, batch: Sequence[Proposal], *, narrowing: bool = False) -> None:
         if self._forbidden:
