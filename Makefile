@@ -4,9 +4,10 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode
 COMPILE := $(BIN)/python -m compileall -q emitters airflow_plugins
 ENVIRONMENTS := $(patsubst tests/environments/%.txt,.envs/%/ready,$(wildcard tests/environments/*.txt))
 AZURITE := azurite@3.35.0
+SLOW_TESTS := corpus or slow or tools
 ON_BOTH_ENGINES := $(addprefix tests/,store delivery queries alerts later_days pipeline doctor)
 
-.PHONY: demo demo-data test test-all test-live lint unit slow environments
+.PHONY: demo demo-data test test-all test-without-corpus test-live lint unit slow environments reference site
 
 demo: .venv/ready
 	$(BIN)/lineferry demo
@@ -16,7 +17,10 @@ demo-data: .venv/ready environments
 
 test: lint unit
 
-test-all: test slow
+test-all: test site slow
+
+test-without-corpus:
+	$(MAKE) test-all SLOW_TESTS="(slow or tools) and not corpus"
 
 test-live: .venv/ready-for-tests
 	@test -n "$(DATAHUB_GMS_URL)" || { echo "Set DATAHUB_GMS_URL to the DataHub to test."; exit 2; }
@@ -32,8 +36,14 @@ unit: .venv/ready-for-tests
 	$(BIN)/pytest -q -n auto
 
 slow: .venv/ready-for-tests environments
-	$(BIN)/pytest -q -n 2 --dist loadfile -m "corpus or slow or tools" --durations 10
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "$(SLOW_TESTS)" --durations 10
 	$(BIN)/pytest -q -n 2 --store postgres -m "not tools and not corpus" $(ON_BOTH_ENGINES)
+
+reference: .venv/ready-for-tests
+	$(BIN)/python docs/reference/generate.py
+
+site: .envs/docs/ready
+	NO_MKDOCS_2_WARNING=1 .envs/docs/bin/mkdocs build
 
 environments: $(ENVIRONMENTS) .envs/azurite/ready
 

@@ -1,5 +1,5 @@
 # The team's server, with its store in PostgreSQL. No pod needs a volume.
-# docs/deployment.md says what the Secret `lineferry` holds.
+# docs/guides/deployment.md says what the Secret `lineferry` holds.
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: lineferry}

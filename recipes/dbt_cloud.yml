@@ -1,4 +1,4 @@
-# Reads each run of a dbt Cloud job once. docs/dbt-cloud.md explains every option.
+# Reads each run of a dbt Cloud job once. docs/reference/sources.md has every option.
 source:
   type: dbt-cloud
   config:

@@ -1,4 +1,4 @@
-# Reads the results that checkpoints saved. docs/great-expectations.md explains every option.
+# Reads the results that checkpoints saved. docs/reference/sources.md has every option.
 source:
   type: great-expectations
   config:

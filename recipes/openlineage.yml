@@ -1,4 +1,4 @@
-# OpenLineage events that a producer wrote to files. See docs/openlineage.md.
+# OpenLineage events that a producer wrote to files. See docs/guides/openlineage.md.
 #
 #   OPENLINEAGE_EVENTS='s3://bucket/lineage/*.jsonl' lineferry ingest -c recipes/openlineage.yml
 #

@@ -1,4 +1,4 @@
-# Reads the files that `soda scan -srf FILE` wrote. docs/soda.md explains every option.
+# Reads the files that `soda scan -srf FILE` wrote. docs/reference/sources.md has every option.
 source:
   type: soda
   config:

@@ -14,14 +14,14 @@ import yaml
 from lineferry.demo import DATA
 from tests.support import soda
 from tests.support.installing import install
+from tests.support.manual import blocks, text_of
 from tests.support.recipes import recipe, write_yaml
 from tests.support.tools import QUIET, ROOT, free_port, wait_until
 
-PAGE = ROOT / "docs/deployment.md"
+PAGE = ROOT / "docs/guides/deployment.md"
 
 
-def moved(file, hub, port=5000):
-    text = file.read_text()
+def moved(text, hub, port=5000):
     for old, new in {
         "5000": port,
         "/opt/lineferry": sys.prefix,
@@ -37,11 +37,12 @@ def moved(file, hub, port=5000):
 
 
 def test_the_crontab_delivers_after_an_outage(hub):
-    blocks = dict(re.findall(r"^```(\w+)\n(.*?)^```", moved(PAGE, hub), re.MULTILINE | re.DOTALL))
-    Path("lineferry.yml").write_text(blocks["yaml"])
+    (settings,), (crontab,) = blocks(PAGE, "yaml"), blocks(PAGE, "cron")
+    crontab = moved(crontab, hub)
+    Path("lineferry.yml").write_text(moved(settings, hub))
     write_yaml("dbt.yml", recipe("dbt", manifest_path=DATA / "manifest.json"))
-    variables = dict(re.findall(r"^(\w+)=(.*)", blocks["cron"], re.MULTILINE))
-    ingest, flush = (line.split(maxsplit=5)[5] for line in blocks["cron"].splitlines()[2:])
+    variables = dict(re.findall(r"^(\w+)=(.*)", crontab, re.MULTILINE))
+    ingest, flush = (line.split(maxsplit=5)[5] for line in crontab.splitlines()[2:])
 
     def as_cron(command):
         environment = variables | QUIET
@@ -67,13 +68,11 @@ def test_the_images_installation_runs_the_manifests_command(hub, postgres, cli, 
     install(python, f".{package}")
 
     port = free_port()
-    manifest = moved(ROOT / "deploy/kubernetes.yml", hub, port)
+    manifest = moved(text_of("deploy/kubernetes.yml"), hub, port)
     settings, deployment, service = yaml.safe_load_all(manifest)
     pod = deployment["spec"]["template"]["spec"]
     (container,) = pod["containers"]
-    (default_command,) = re.findall(
-        r"^CMD (.*)", moved(ROOT / "Dockerfile", hub, port), re.MULTILINE
-    )
+    (default_command,) = re.findall(r"^CMD (.*)", moved(dockerfile, hub, port), re.MULTILINE)
     assert " ".join(json.loads(default_command)) in container["command"][-1]
     assert ("volumes" in pod, service["spec"]["ports"]) == (False, [{"port": port}])
 

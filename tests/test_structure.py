@@ -17,6 +17,7 @@ from lineferry.sources.registry import SOURCES
 from lineferry.spool import open_spool
 from lineferry.spool.packing import pack
 from lineferry.summary import Notices
+from tests.support.manual import blocks
 from tests.support.recipes import dataset, gate, recipe
 
 ROOT = Path(__file__).parent.parent
@@ -76,8 +77,7 @@ def test_only_the_store_speaks_to_its_database(modules):
 
 
 def test_the_architecture_pages_source_is_one_folder_and_one_line(hub, cli, monkeypatch):
-    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
-    (code,) = re.findall(r"```python\n(.*?)```", page, re.S)
+    (code,) = blocks("docs/architecture.md", "python")
     Path("probes").mkdir()
     Path("probes/__init__.py").write_text(code)
     monkeypatch.syspath_prepend(".")

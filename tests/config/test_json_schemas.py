@@ -1,10 +1,10 @@
 import json
-import re
 
 import jsonschema
 import pytest
 import yaml
 
+from tests.support.manual import blocks
 from tests.support.tools import ROOT
 
 
@@ -21,8 +21,7 @@ def faults(cli):
 
 def test_every_recipe_and_settings_file_that_we_show_fits_its_schema(faults):
     texts = [path.read_text() for path in ROOT.glob("recipes/*.yml")]
-    for page in ROOT.glob("docs/*.md"):
-        texts += re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    texts += [block for page in ROOT.glob("docs/**/*.md") for block in blocks(page, "yaml")]
     assert len(texts) > 8
     for document in map(yaml.safe_load, (text for text in texts if "apiVersion" not in text)):
         assert faults("recipe" if "source" in document else "settings", document) == [], document

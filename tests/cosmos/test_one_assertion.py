@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shutil
 
 import pytest
 
@@ -176,16 +177,20 @@ def test_the_released_twin_of_a_duckdb_table_is_retired(runs, hub):
 
 
 @pytest.mark.parametrize("way", ["recipe", "path", "spool"])
-def test_what_was_uploaded_is_read_with_one_manifest(runs, hub, bucket, monkeypatch, way):
+def test_what_was_uploaded_is_read_with_one_manifest(manual, runs, hub, bucket, monkeypatch, way):
     for task in runs["bad"].tasks:
         for file in (task / "target").iterdir():
             bucket.put(f"shop/manual__1/{task.name}/1/target/{file.name}", file.read_bytes())
     monkeypatch.setenv("AWS_ENDPOINT_URL", bucket.endpoint)
     monkeypatch.setenv("DBT_ARTIFACTS", folder := f"s3://{bucket.name}/shop")
     monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
-    recipe = lineferry.recipe_for(f"{folder}/") if way == "path" else ROOT / "recipes/cosmos.yml"
-    assert lineferry.ingest(recipe, to_spool=way == "spool").exit_code == 0
-    if way == "spool":
+    shutil.copytree(ROOT / "recipes", "recipes")
+    if way == "recipe":
+        manual("docs/guides/cosmos.md", {"s3://artifacts/dbt/shop": folder}).follow()
+    elif way == "path":
+        assert lineferry.ingest(lineferry.recipe_for(f"{folder}/")).exit_code == 0
+    else:
+        assert lineferry.ingest("recipes/cosmos.yml", to_spool=True).exit_code == 0
         assert open_spool().read(open_spool().names()[0]).count(b"child_map") == 1
         lineferry.flush()
     assert (live(hub, "assertion"), outcomes()[UNIQUE]) == (shop.ALL_CHECKS, ["fail"])

@@ -5,15 +5,14 @@ A command must exit with 0, unless its line ends in a comment such as `# exits w
 
 import json
 import os
-import re
 import shlex
 import shutil
-import subprocess
 from contextlib import contextmanager
 
 from lineferry.queries import open_catalog
 from tests.support.airflow import PATIENCE, DagRun, installed
 from tests.support.check_names import check_name
+from tests.support.manual import blocks, run_in_shell
 from tests.support.tools import ROOT
 
 _QUERY = """
@@ -32,8 +31,7 @@ class Reader:
         self.folder = checkout / "examples" / name
         self.home = self.folder / ".run" / "lineferry"
         self._environment = environment
-        page = (self.folder / "README.md").read_text(encoding="utf-8")
-        self._blocks = re.findall(r"^```sh\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+        self._blocks = blocks(self.folder / "README.md", "sh")
 
     def follow_next_block(self):
         """What each command printed, by the command."""
@@ -43,21 +41,11 @@ class Reader:
 
     def run(self, command, exit_code=0):
         """As in one shell, what a command exports stays for the next."""
-        exported = self.folder.parent / "exported"
-        done = subprocess.run(
-            ["bash", "-c", f'{command}\nstatus=$?; env -0 > "$0"; exit $status', exported],
-            cwd=self.folder,
-            env=self._environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=PATIENCE,
+        ended, output, self._environment = run_in_shell(
+            command, self._environment, self.folder, timeout=PATIENCE
         )
-        assert done.returncode == exit_code, f"{command}\n{done.stdout[-6000:]}"
-        pairs = exported.read_text().split("\0")[:-1]
-        self._environment = dict(pair.split("=", 1) for pair in pairs)
-        return done.stdout
+        assert ended == exit_code, f"{command}\n{output[-6000:]}"
+        return output
 
     def select(self, database, what):
         """The one number that a query of a DuckDB file gives."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -39,7 +38,7 @@ def run_workflow(folder):
     return None
 
 
-def test_a_pull_request_is_stopped_until_it_is_mended(tmp_path, monkeypatch):
+def test_a_pull_request_is_stopped_until_it_is_mended(manual, tmp_path, monkeypatch):
     production, branch, programs = (tmp_path / name for name in ("prod", "branch", "bin"))
     programs.mkdir()
     (programs / "dbt").symlink_to(tool("dbt", "dbt"))
@@ -59,12 +58,9 @@ def test_a_pull_request_is_stopped_until_it_is_mended(tmp_path, monkeypatch):
     assert reason in (branch / "comment.md").read_text()
     assert reason in (tmp_path / "summary.md").read_text()
 
-    manual = (ROOT / "docs/impact.md").read_text()
     (branch / "prod").symlink_to(production / "target")
-    commands, shown = re.findall(r"^```(?:bash|text)\n(.*?)^```", manual, re.M | re.S)[:2]
-    assert shown in run(commands, branch).stdout
-    (example,) = re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S)
-    subprocess.run([sys.executable, "-c", example], cwd=branch, check=True)
+    monkeypatch.chdir(branch)
+    manual("docs/guides/impact.md").follow()
 
     project.models["bike_use"] = project.models["bike_use"].replace("km > 200", "distance > 900")
     checkout(project, branch)

@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -17,8 +16,8 @@ from tests.alerts.receivers import Hook
 from tests.monitors.test_measurements import DAY, measured
 from tests.support import events, soda
 from tests.support.dbt import DbtProject, warehouse
+from tests.support.manual import blocks
 from tests.support.recipes import dataset, gate, recipe, status, write_settings
-from tests.support.tools import ROOT
 
 ORDERS = soda.table("orders")
 OUT = dataset("mysql", "shop.out")
@@ -332,12 +331,11 @@ print("lineferry.pipeline.submit" in sys.modules, "lineferry.monitors" in sys.mo
 
 
 def test_the_pages_settings_work_and_its_example_is_real():
-    page = (ROOT / "docs/monitors.md").read_text(encoding="utf-8")
-    simple, full = re.findall(r"```yaml\n(.*?)```", page, re.S)
+    simple, full = blocks("docs/guides/monitors.md", "yaml")
     files = scans(range(TUESDAY + 1), {TUESDAY: 4120})
     for settings, health in ((full, Health.FAIL), (simple, Health.WARN)):
         Path("lineferry.yml").write_text(settings)
         soda.read_scans(None, *files)
         (check,) = monitors_of("orders")
         assert check.health is health
-    assert f"```text\n{check.history[0].message}\n" in page, check.history[0].message
+    assert blocks("docs/guides/monitors.md", "text") == [f"{check.history[0].message}\n"]

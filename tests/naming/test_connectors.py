@@ -148,6 +148,6 @@ def test_a_connector_that_shares_a_rule_still_inherits_its_naming(file):
 
 
 def test_the_naming_page_has_a_row_for_each_platform():
-    lines = (ROOT / "docs" / "naming.md").read_text(encoding="utf-8").splitlines()
+    lines = (ROOT / "docs/guides/naming.md").read_text(encoding="utf-8").splitlines()
     listed = {name for line in lines if "|" in line for name in line.split("|")[1].split(",")}
     assert set(RULES) <= {name.strip() for name in listed}

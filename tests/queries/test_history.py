@@ -1,8 +1,6 @@
 """`history`, `why` and "failing since", on a shop whose orders model was edited last night."""
 
 import json
-import re
-import shlex
 from types import SimpleNamespace
 
 import pytest
@@ -14,7 +12,6 @@ from tests.support.dbt import DbtProject, millis, warehouse
 from tests.support.events import ingest_events, listener_event, mysql, task_event
 from tests.support.facts import NOON, ORDERS, check, reads, result, table
 from tests.support.recipes import carry, status, write_settings
-from tests.support.tools import ROOT
 
 DAY = 24 * 60
 SQL = "select id, amount\nfrom shop.public.raw_orders\nwhere amount > 0"
@@ -48,16 +45,8 @@ def why(name):
         return catalog.why(name)
 
 
-def test_the_page_does_what_it_shows(shop, cli):
-    page = (ROOT / "docs/history.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-    assert {"console", "python"} == dict(blocks).keys()
-    for language, block in blocks:
-        if language == "python":
-            exec(block, {})
-        else:
-            command, _, shown = block.partition("\n")
-            assert cli(*shlex.split(command)[2:]).stdout == shown
+def test_the_guide_does_what_it_shows(shop, manual):
+    manual("docs/guides/why.md").follow()
 
 
 def test_history_as_json_is_a_list_by_time(shop, cli):

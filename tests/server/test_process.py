@@ -1,7 +1,6 @@
 """`lineferry serve` as a process, and the commands of its page."""
 
 import itertools
-import json
 import os
 import re
 import shutil
@@ -18,7 +17,7 @@ import lineferry
 from lineferry import demo
 from tests.support.events import event, job_urn, mysql, task_urn
 from tests.support.recipes import dataset, write_settings
-from tests.support.tools import DATA, ROOT, free_port, wait_until
+from tests.support.tools import DATA, ROOT, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -74,45 +73,21 @@ def test_it_delivers_after_an_outage_and_stops_cleanly(hub):
         assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
 
 
-def test_the_commands_of_the_page(hub, monkeypatch):
-    page = (ROOT / "docs" / "openlineage.md").read_text(encoding="utf-8")
-    ingesting, serve, sending = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
-    port = str(free_port())
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+def test_the_openlineage_guide(manual, hub, monkeypatch):
     monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
     shutil.copytree(ROOT / "recipes", "recipes")
     shutil.copy(DATA / "openlineage" / "airflow3.jsonl", "events.jsonl")
-    subprocess.run(["sh", "-ec", ingesting], check=True)
+    manual("docs/guides/openlineage.md").follow()
     assert task_urn("publish", "shop_kpi") in hub.urns()
-    with subprocess.Popen(
-        ["sh", "-ec", "exec " + serve.replace("5000", port)], stdout=subprocess.PIPE
-    ) as process:
-        try:
-            assert port.encode() in process.stdout.readline()
-            answer = subprocess.check_output(["sh", "-ec", sending.replace("5000", port)])
-            assert json.loads(answer)["status"] == "success"
-            wait_until(lambda: dataset("athena", "analytics.daily_kpi") in hub.urns())
-        finally:
-            process.terminate()
+    wait_until(lambda: dataset("athena", "analytics.daily_kpi") in hub.urns())
 
 
-def test_the_commands_of_the_servers_page(hub, monkeypatch):
-    page = (ROOT / "docs" / "server.md").read_text(encoding="utf-8")
-    port = str(free_port())
-    serve, using, asking = re.findall(r"```sh\n(.*?)```", page.replace("5000", port), re.DOTALL)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+def test_the_servers_guide(manual, hub):
     shutil.copytree(demo.DATA, "target")
-    Path("dbt.yml").write_text("source: {type: dbt, config: {manifest_path: target/manifest.json}}")
-    with subprocess.Popen(
-        ["sh", "-ec", serve.replace("lineferry serve", "exec lineferry serve")],
-        stdout=subprocess.PIPE,
-        env=os.environ | {"DATAHUB_GMS_URL": hub.url, "LINEFERRY_HOME": "central"},
-    ) as process:
-        try:
-            assert port.encode() in process.stdout.readline()
-            assert b"revenue_by_tier" in subprocess.check_output(["sh", "-ec", using])
-            verdict = json.loads(subprocess.check_output(["sh", "-ec", asking]))["result"]
-            assert (verdict["passed"], Path("home").exists()) == (False, False)
-            assert hub.urns("dataset")
-        finally:
-            process.terminate()
+    os.environ.update(DATAHUB_GMS_URL=hub.url, LINEFERRY_HOME="central")
+    reader = manual("docs/guides/server.md").follow(until="LINEFERRY_URL")
+    del os.environ["DATAHUB_GMS_URL"]
+    os.environ["LINEFERRY_HOME"] = "laptop"
+    assert "revenue_by_tier" in reader.follow().output
+    assert hub.urns("dataset")
+    assert not Path("laptop").exists()

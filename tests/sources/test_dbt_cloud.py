@@ -1,6 +1,5 @@
 """`type: dbt-cloud`, against a double of its API."""
 
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -237,7 +236,7 @@ def test_through_the_server_which_never_calls_dbt_cloud(cloud, hub, monkeypatch)
     assert files_with("server", TOKEN) == []
 
 
-def test_the_ready_recipe_and_the_pages(cloud, hub, cli, monkeypatch):
+def test_the_ready_recipe_and_the_pages(manual, cloud, hub, cli, monkeypatch):
     build(cloud, "pass")
     for name, value in cloud.config.items():
         monkeypatch.setenv(f"DBT_CLOUD_{name.upper()}", str(value))
@@ -246,8 +245,6 @@ def test_the_ready_recipe_and_the_pages(cloud, hub, cli, monkeypatch):
     assert outcomes(hub) == ["SUCCESS"]
     assert warehouse("orders") in hub.urns()
 
-    page = (ROOT / "docs/dbt-cloud.md").read_text(encoding="utf-8")
-    Path("dbt_cloud.yml").write_text(page.split("```yaml\n")[1].split("```")[0])
     build(cloud, "fail")
-    assert cli(*page.split("```sh\n")[1].split("```")[0].split()[1:]).exit_code == 0
+    manual("docs/guides/dbt-cloud.md").follow()
     assert outcomes(hub) == ["SUCCESS", "FAILURE"]

@@ -2,9 +2,6 @@
 
 import json
 import os
-import re
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -22,7 +19,7 @@ from tests.support import events, soda
 from tests.support.dbt import DbtProject, on_dbt
 from tests.support.postgres import running_postgres
 from tests.support.recipes import gate, write_settings
-from tests.support.tools import ROOT, free_port, wait_until
+from tests.support.tools import free_port, wait_until
 
 pytestmark = [pytest.mark.tools, pytest.mark.sqlite]
 PASSWORD = "s3cr3t-pw"
@@ -267,13 +264,12 @@ def test_a_backup_during_writes_is_of_one_moment(url, engine, monkeypatch):
     assert {checks - results for checks, results in counts} == {0}
 
 
-def test_the_pages_commands_work(url, monkeypatch):
+def test_the_guides_move_and_restore_a_store(manual, url):
     scan(0, "pass")
-    page = (ROOT / "docs/postgres.md").read_text(encoding="utf-8")
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    monkeypatch.setenv("URL", url)
-    for block in re.findall(r"```sh\n(.*?)```", page, re.S):
-        subprocess.run(["bash", "-ec", block], check=True)
+    shown = "postgresql://lineferry:secret@db.example.com:5432/airflow"
+    manual("docs/guides/postgres.md", {shown: f"'{url}'"}).follow()
+    manual("docs/guides/deployment.md").follow()
+    del os.environ["LINEFERRY_STORE"]
     for home in ("new-home", "restored-home"):
-        monkeypatch.setenv("LINEFERRY_HOME", home)
+        os.environ["LINEFERRY_HOME"] = home
         assert gate("orders").passed

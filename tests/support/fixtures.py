@@ -1,7 +1,12 @@
+import os
+import sys
 import time
 import uuid
+from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import psutil
 import pytest
@@ -9,7 +14,9 @@ from click.testing import CliRunner
 
 from lineferry.cli import main
 from tests.support.datahub import FakeDataHub
+from tests.support.manual import PageReader
 from tests.support.postgres import running_postgres
+from tests.support.tools import free_port
 
 
 @pytest.fixture
@@ -28,6 +35,19 @@ def cli():
         return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
     return run
+
+
+@pytest.fixture
+def manual(hub, monkeypatch):
+    """Opens a page to follow. Its DataHub is the double, and its server gets a free port."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+    def open_page(page, replacements=None, **options):
+        usual = {"5000": free_port(), "http://localhost:8080": hub.url}
+        return readers.enter_context(PageReader(page, usual | (replacements or {}), **options))
+
+    with mock.patch.dict(os.environ), ExitStack() as readers:
+        yield open_page
 
 
 @pytest.fixture(scope="session")

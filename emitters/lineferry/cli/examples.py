@@ -27,7 +27,7 @@ EXAMPLES = {
     "report": ["report -o lineage.html"],
     "mcp": ["mcp --home /var/lib/lineferry"],
     "alerts": ["alerts test"],
-    "alerts test": ["alerts test", "alerts test slack"],
+    "alerts test": ["alerts test"],
     "store": ["store backup today.sqlite"],
     "store backup": ["store backup backup.sqlite"],
     "store copy": ["store copy new-home", "store copy backup.sqlite restored-home"],

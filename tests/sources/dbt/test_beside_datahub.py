@@ -199,4 +199,4 @@ def test_every_option_of_datahubs_source_works_or_is_refused_and_is_documented()
     options, entities = (set(line.split()) for line in listing.splitlines())
     assert options <= {*DbtOptions.__struct_fields__, *REFUSED}
     assert entities == set(Entities.__struct_fields__)
-    assert options <= set(re.findall(r"`(\w+)`", (ROOT / "docs/dbt.md").read_text()))
+    assert options <= set(re.findall(r"`(\w+)`", (ROOT / "docs/reference/sources.md").read_text()))

@@ -274,13 +274,12 @@ def test_bad_input_is_named(hub):
     assert hub.urns() == set()
 
 
-def test_the_ready_recipe_and_the_page(hub, cli, monkeypatch):
+def test_the_ready_recipe_and_the_guide(manual, hub, cli, monkeypatch):
     monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
     folder = Path("gx/uncommitted/validations/orders/run")
     folder.mkdir(parents=True)
     (folder / "a.json").write_bytes((SAVED / "orders.json").read_bytes())
-    page = (ROOT / "docs/great-expectations.md").read_text(encoding="utf-8")
-    Path("gx.yml").write_text(page.split("```yaml\n")[1].split("```")[0])
-    for path in ("gx.yml", ROOT / "recipes/great_expectations.yml"):
-        assert cli("ingest", "-c", path).exit_code == 0
-        assert len(hub.assertions(ORDERS)) == 14
+    manual("docs/guides/great-expectations.md").follow()
+    assert len(hub.assertions(ORDERS)) == 14
+    assert cli("ingest", "-c", ROOT / "recipes/great_expectations.yml").exit_code == 0
+    assert len(hub.assertions(ORDERS)) == 14

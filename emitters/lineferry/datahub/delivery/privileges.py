@@ -41,7 +41,7 @@ def unwritable_types(client: Client) -> list[str] | None:
 def missing_privilege(entity_types: Iterable[str]) -> str:
     return (
         f"the token lacks the privilege Edit Entity on {', '.join(sorted(set(entity_types)))} "
-        "entities; grant it in a metadata policy, as docs/delivery.md shows"
+        "entities; grant it in a metadata policy, as docs/guides/datahub.md shows"
     )
 
 
