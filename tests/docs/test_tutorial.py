@@ -14,8 +14,11 @@ pytestmark = pytest.mark.tools
 
 def test_a_new_user_gets_from_nothing_to_datahub(manual, hub):
     os.environ["PATH"] += f"{os.pathsep}{tool('dbt', 'dbt').parent}"
-    os.environ["LINEFERRY_SODA_PYTHON"] = str(tool("soda3", "python"))
-    tutorial = manual("docs/tutorial.md", {"8765": free_port()}).follow(until="amount as price")
+    os.environ["LINEFERRY_SODA_PYTHON"] = soda = str(tool("soda3", "python"))
+    tutorial = manual("docs/tutorial.md", {"8765": free_port()}).follow(until="dbt build")
+    # A reader has one DuckDB. Here dbt has a newer one than Soda, so Soda's must make the file.
+    subprocess.run([soda, "-c", "import duckdb; duckdb.connect('shop.duckdb')"], check=True)
+    tutorial.follow(until="amount as price")
     good_model = Path("models/orders.sql").read_text()
     tutorial.follow()
     assert "🟢 unique_orders_id" in Path("alerts.txt").read_text(encoding="utf-8")
