@@ -1,11 +1,13 @@
 """The tutorial with real dbt and Soda, and then the README and the dbt guide in its project."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.support.manual import blocks
 from tests.support.recipes import dataset
 from tests.support.tools import free_port, tool
 
@@ -26,13 +28,17 @@ def test_a_new_user_gets_from_nothing_to_datahub(manual, hub):
     Path("models/orders.sql").write_text(good_model)
 
     os.environ.update(DATAHUB_GMS_URL=hub.url, LINEFERRY_HOME="another")
-    manual("README.md").follow()
+    guide = manual("docs/guides/dbt.md")
+    # The guide starts with the README's three commands, which need not run twice.
+    *_, three_commands = blocks("README.md", "sh")
+    assert re.sub(" +#.*", "", three_commands) == blocks("docs/guides/dbt.md", "sh")[0]
+    guide.follow(until="nightly.sh")
     orders = dataset("dbt", "shop.main.orders")
     types = [each["nativeDataType"] for each in hub.aspect(orders, "schemaMetadata")["fields"]]
     assert (hub.health(orders), types) == ("PASS", ["INTEGER", "VARCHAR", "INTEGER"])
     assert hub.column_edges()
 
-    manual("docs/guides/dbt.md").follow()
+    guide.follow()
     Path("seeds/raw_orders.csv").write_text("id,country,amount\n1,KR,20\n1,KR,20\n")
     assert subprocess.run(["bash", "nightly.sh"]).returncode == 1
     assert hub.health(orders) == "FAIL"
