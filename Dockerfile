@@ -3,7 +3,7 @@ FROM python:3.13-slim
 COPY pyproject.toml README.md LICENSE /src/
 COPY emitters /src/emitters
 COPY airflow_plugins /src/airflow_plugins
-RUN pip install --no-cache-dir "/src[serve,report,postgres]"
+RUN pip install --no-cache-dir "/src[serve,postgres]"
 
 RUN useradd --create-home --uid 10001 lineferry
 USER 10001

@@ -52,7 +52,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 
 .venv/ready: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --python $(BIN)/python --constraint constraints.txt --editable ".[report]"
+	$(INSTALL) --python $(BIN)/python --constraint constraints.txt --editable .
 	@$(COMPILE)
 	@touch $@
 

@@ -43,10 +43,10 @@ def test_a_wheel_works_on_the_oldest_python_with_the_lowest_versions_that_it_dec
 def test_a_git_url_works_on_the_newest_python_and_names_missing_extras(hub):
     run = install("3.13", f"git+{ROOT.as_uri()}")
     assert_the_demo_is_delivered(run, hub)
-    for command in (["report", "-o", "page.html"], ["mcp"]):
-        done = run(*command, "--home", "home/demo")
-        assert done.returncode == 2
-        assert f'pip install ".[{command[0]}]"' in done.stderr
+    assert run("report", "-o", "page.html", "--home", "home/demo").returncode == 0
+    done = run("mcp", "--home", "home/demo")
+    assert done.returncode == 2
+    assert 'pip install ".[mcp]"' in done.stderr
 
 
 @pytest.mark.parametrize("environment", ["airflow2", "airflow3", "soda3"])

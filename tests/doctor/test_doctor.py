@@ -115,7 +115,7 @@ def test_one_cause_of_many_splits_is_named(cli):
 def test_an_unreadable_setting_is_bad_input_and_a_useless_one_a_fault(cli):
     write_settings(aliases={"orders": "mysql:shop.orders"})
     assert cli("doctor").exit_code == 2
-    write_settings(datahub_ui="datahub.example")
+    write_settings(datahub_ui="ftp://datahub.example")
     assert cli("doctor").exit_code == 1
 
 

@@ -1,11 +1,7 @@
 """Secrets are planted in every source, and searched for wherever lineferry puts anything."""
 
-import base64
 import json
 import logging
-import re
-import zlib
-from pathlib import Path
 
 import pytest
 
@@ -21,6 +17,7 @@ from lineferry.summary import Notices
 from tests.alerts.receivers import Hook
 from tests.support import events, soda
 from tests.support.dbt import DbtProject
+from tests.support.pages import unpacked_page
 from tests.support.recipes import recipe, write_settings, write_yaml
 
 SECRET = "Hunter2x"
@@ -90,10 +87,7 @@ def rows_in_the_store():
 
 def report():
     lineferry.write_report(None, "report.html")
-    page = Path("report.html").read_text(encoding="utf-8")
-    parts = re.findall(r">\s*(e[\w+/]{8,}=*)\s*</script>", page)
-    assert parts
-    return page, [zlib.decompress(base64.b64decode(part)) for part in parts]
+    return unpacked_page("report.html")
 
 
 @pytest.mark.parametrize("way", ["ingest", "spool"])

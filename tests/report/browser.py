@@ -1,4 +1,4 @@
-"""Starts the machine's own Chromium, for the report's tests and its benchmark."""
+"""Starts the machine's own Chromium, for the page's tests, its benchmark and its picture."""
 
 import os
 import shutil
@@ -12,11 +12,16 @@ _STAY_OFFLINE = (
 )
 
 
+def program(name, variable):
+    found = shutil.which(os.environ.get(variable) or name)
+    assert found, f"{name} is missing; install it, or set {variable}"
+    return found
+
+
 @contextmanager
 def running_chromium():
-    program = shutil.which(os.environ.get("LINEFERRY_CHROMIUM") or "chromium")
-    assert program, "chromium is missing; install it, or set LINEFERRY_CHROMIUM"
+    chromium = program("chromium", "LINEFERRY_CHROMIUM")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=list(_STAY_OFFLINE))
+        browser = playwright.chromium.launch(executable_path=chromium, args=list(_STAY_OFFLINE))
         with closing(browser):
             yield browser

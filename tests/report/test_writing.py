@@ -5,22 +5,24 @@ from pathlib import Path
 
 import pytest
 
-from lineferry.report.content import web_link
+from lineferry.report.links import web_link
 from tests.queries import shop
+from tests.support.pages import unpacked_page
 from tests.support.recipes import carry, write_settings
 
 
-def test_the_command_writes_one_file_with_the_library_s_licence_and_no_secret(cli):
+def test_the_command_writes_one_file_with_no_secret_and_needs_no_extra(cli, monkeypatch):
+    for module in ("jinja2", "aiohttp"):
+        monkeypatch.setitem(sys.modules, module, None)
     write_settings(
         datahub={"server": "http://127.0.0.1:1", "token": "token-value"},
         datahub_ui="https://me:password-value@datahub.example/",
     )
     carry(shop.failing_shop())
     written = json.loads(cli("report", "-o", "out/page.html", "--json").stdout)
-    page = Path("out/page.html").read_text(encoding="utf-8")
+    page = unpacked_page("out/page.html")
     assert (written["tables"], written["checks"]) == (5, 4)
     assert '"datahub":"https://datahub.example"' in page
-    assert "Permission is hereby granted" in page
     assert "token-value" not in page
     assert "password-value" not in page
 
@@ -33,7 +35,7 @@ def test_only_web_addresses_become_links(url):
     assert web_link(url) is None
 
 
-def test_each_mistake_is_told_with_its_remedy(cli, monkeypatch):
+def test_each_mistake_is_told_with_its_remedy(cli):
     def complaint(*arguments):
         printed = cli("report", *arguments)
         assert printed.exit_code == 2
@@ -43,8 +45,6 @@ def test_each_mistake_is_told_with_its_remedy(cli, monkeypatch):
     carry(shop.shop())
     Path("file").touch()
     assert "Choose another file" in complaint("-o", "file/page.html")
-    monkeypatch.setitem(sys.modules, "jinja2", None)
-    assert 'pip install ".[report]"' in complaint()
     assert not Path("lineferry-report.html").exists()
 
 

@@ -22,6 +22,7 @@ from tests.support import soda
 from tests.support.datahub import FakeDataHub
 from tests.support.dbt import DbtProject
 from tests.support.events import event, mysql, write_events
+from tests.support.pages import unpacked_page
 from tests.support.recipes import gate, notices, recipe, write_settings, write_yaml
 from tests.support.tools import free_port
 
@@ -222,7 +223,7 @@ def test_the_report_holds_the_servers_tables_and_links(team, shop):
     team.configure(datahub_ui="https://datahub.example.com")
     lineferry.ingest(shop())
     assert lineferry.write_report(None, "page.html").tables == 3
-    assert "https://datahub.example.com" in Path("page.html").read_text(encoding="utf-8")
+    assert "https://datahub.example.com" in unpacked_page("page.html")
 
 
 def test_live_results_are_recorded_by_the_server(team):

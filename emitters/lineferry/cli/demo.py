@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import click
@@ -45,20 +44,18 @@ def demo(server: str | None, remove: bool, as_json: bool, home: str | None) -> N
         output.print_delivery(done.delivery)
     else:
         output.print_row("Sent", "nothing; add --server URL to see it in your DataHub")
-    if not remove:
+    if report:
         _print_answers(done.home, report)
     sys.exit(done.delivery.exit_code)
 
 
-def _write_report(home: Path) -> str | None:
-    if not find_spec("jinja2"):
-        return None
+def _write_report(home: Path) -> str:
     from lineferry.report import write_report
 
     return write_report(home, home / "report.html").path
 
 
-def _print_answers(home: Path, report: str | None) -> None:
+def _print_answers(home: Path, report: str) -> None:
     from lineferry.cli import rendering
     from lineferry.demo import LAST_TABLE
     from lineferry.queries import open_catalog
@@ -69,6 +66,6 @@ def _print_answers(home: Path, report: str | None) -> None:
         click.secho("\nWhether each table can be trusted\n", bold=True)
         rendering.print_statuses(catalog.statuses(), everything=True)
     click.echo()
-    output.print_row("Report", report or 'needs an extra: pip install ".[report]"')
+    output.print_row("Report", report)
     program = shlex.quote(sys.argv[0]) if sys.argv[0].endswith("lineferry") else "lineferry"
     output.print_row("Try", f"{program} downstream customer_spend --home {shlex.quote(str(home))}")

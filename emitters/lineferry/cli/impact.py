@@ -12,6 +12,12 @@ from lineferry.cli.output import print_json
 @click.option("--markdown", is_flag=True, help="Print a comment for a pull request.")
 @click.option("--selector", is_flag=True, help="Print a selector for `dbt build --select`.")
 @click.option(
+    "--html",
+    metavar="FILE",
+    type=click.Path(dir_okay=False),
+    help="Also write a page that draws the change on the graph.",
+)
+@click.option(
     "--fail-on",
     type=click.Choice(["breaks", "changes"]),
     help="Exit with 1 if something breaks, or also if something changes.",
@@ -24,6 +30,7 @@ def impact(
     base: str | None,
     markdown: bool,
     selector: bool,
+    html: str | None,
     fail_on: str | None,
     env: str | None,
     as_json: bool,
@@ -31,7 +38,7 @@ def impact(
 ) -> None:
     """Show what a change to a dbt project will break or change.
 
-    Each PATH is a target folder or a manifest, local or remote. Nothing is written.
+    Each PATH is a target folder or a manifest, local or remote. Nothing is recorded.
     """
     from lineferry.cli.rendering.impact import print_impact
     from lineferry.cli.rendering.impact_comment import as_markdown
@@ -41,6 +48,10 @@ def impact(
     if markdown + selector + as_json > 1:
         raise click.UsageError("Choose one of --json, --markdown and --selector.")
     found = assess_impact(head, base=base, env=env, home=home)
+    if html is not None:
+        from lineferry.report.change import write_impact
+
+        write_impact(found, html)
     if as_json:
         print_json(found)
     elif markdown:

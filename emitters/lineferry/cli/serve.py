@@ -72,7 +72,7 @@ def serve(
     recipe: str | None,
     home: str | None,
 ) -> None:
-    """Be the team's address: take uploads and events, answer queries."""
+    """Be the team's address: take uploads and events, answer queries, show the page."""
     require_extra("serve", "aiohttp")
     token, read_token = _checked(token, "--token"), _checked(read_token, "--read-token")
     if token and token == read_token:
@@ -83,12 +83,12 @@ def serve(
     from lineferry.config.remote import URL_VARIABLE
     from lineferry.config.settings import load_settings
     from lineferry.naming import Namer
-    from lineferry.server.access import Access
+    from lineferry.server.access import Access, is_loopback
     from lineferry.server.api import Api, ApiLimits
-    from lineferry.server.app import Receiver
+    from lineferry.server.app import PATH, Receiver
     from lineferry.server.bodies import SizeLimit
     from lineferry.server.flusher import Flusher
-    from lineferry.server.listening import is_loopback, listen
+    from lineferry.server.listening import listen
     from lineferry.spool import lasting_spool
 
     os.environ.pop(URL_VARIABLE, None)  # Where all pods share one, it names this very server.
@@ -122,6 +122,7 @@ def serve(
     def announce(url: str) -> None:
         print_row("Serving", url)
         print_row("Spool", spool.location)
+        print_row("Page", f"{url.removesuffix(PATH)}/")
 
     asyncio.run(listen(receiver, flusher, host, port, announce))
 

@@ -1,6 +1,7 @@
 """`lineferry.yml`: the settings that every entry point shares."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -18,6 +19,7 @@ ENVIRONMENTS = (
 )
 # Raised when a naming rule is corrected, so that files which were read before are named afresh.
 _RULES_VERSION = 2
+_BARE_ADDRESS = re.compile(r"([\w.-]+)(:\d+)?(/\S*)?")
 
 
 def checked_env(env: str) -> str:
@@ -104,6 +106,9 @@ class Settings(Options, kw_only=True):
     def __post_init__(self) -> None:
         self.env = checked_env(self.env)
         check_names(self.alerts)
+        if host := _BARE_ADDRESS.fullmatch((self.datahub_ui or "").strip()):
+            is_local = host[1] in ("localhost", "127.0.0.1")
+            self.datahub_ui = f"{'http' if is_local else 'https'}://{host[0]}"
 
     @property
     def naming(self) -> object:

@@ -22,6 +22,8 @@ class ModelImpact(Struct, frozen=True, kw_only=True):
     path: tuple[str, ...] = ()
     """The names from an edited node to this one."""
     owners: tuple[str, ...] = ()
+    parents: tuple[str, ...] = ()
+    """The URNs of the affected models that it reads."""
 
 
 class Impact(Struct, frozen=True, kw_only=True):

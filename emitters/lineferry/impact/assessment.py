@@ -9,7 +9,7 @@ from lineferry.config.home import Home
 from lineferry.errors import InputError
 from lineferry.impact.analysis import ChangeAnalysis
 from lineferry.impact.answers import Impact, ModelImpact
-from lineferry.impact.dbt_tests import affected_exposures, affected_tests
+from lineferry.impact.dbt_tests import affected_exposures, affected_tests, parents_of
 from lineferry.impact.differences import UNLISTED
 from lineferry.impact.findings import NodeFinding
 from lineferry.impact.identities import Identities
@@ -121,6 +121,7 @@ def _impact(
             f"{node.name} {clause}",
             "dbt",
             identities.owners(node.unique_id),
+            parents=_affected(parents_of(node), analysis, identities),
         )
         for node, (effect, clause, _) in affected_exposures(analysis)
     ]
@@ -164,7 +165,7 @@ def _model(
     path = [finding.id]
     while (through := analysis.findings[path[-1]].through) and through not in path:
         path.append(through)
-    is_built = not finding.fails
+    is_built, node = not finding.fails, analysis.pairing.head.nodes.get(finding.id)
     names = dict.fromkeys([*changed, *difference.lost, *difference.added] if is_built else ())
     return ModelImpact(
         name=name_of(finding.id),
@@ -178,7 +179,15 @@ def _model(
         added=tuple(name for name in difference.added if is_built and name != UNLISTED),
         path=tuple(map(name_of, reversed(path))),
         owners=tuple(dict.fromkeys([*identities.owners(finding.id), *beyond.owners.get(urn, ())])),
+        parents=_affected(node.parents if node else (), analysis, identities),
     )
+
+
+def _affected(
+    ids: Iterable[str], analysis: ChangeAnalysis, identities: Identities
+) -> tuple[str, ...]:
+    found = (analysis.findings.get(each) for each in ids)
+    return tuple(identities.of_node(each.id) for each in found if each and each.effect)
 
 
 def _change(finding: NodeFinding, identities: Identities) -> TableChange:

@@ -34,7 +34,7 @@ def _judged(
     analysis: ChangeAnalysis,
     judge: Callable[[ManifestNode, Parents, ChangeAnalysis], Judgement | None],
 ) -> Iterator[tuple[ManifestNode, Judgement]]:
-    found = (analysis.findings.get(each) for each in _parents(node))
+    found = (analysis.findings.get(each) for each in parents_of(node))
     parents = {each.id: each for each in found if each and each.effect}
     worst = min(parents.values(), key=_rank, default=None)
     if worst is None:
@@ -68,7 +68,7 @@ def _judge_test(test: ManifestNode, parents: Parents, analysis: ChangeAnalysis) 
     is_simple = is_simple and (test.column_name or "").isidentifier()
     if is_simple or not test.compiled:
         return _judge_by_name(test, parents, analysis)
-    reader = NodeDefinition(test.unique_id, parents=tuple(_parents(test)))
+    reader = NodeDefinition(test.unique_id, parents=tuple(parents_of(test)))
     before, after = (
         analysis.tables.evaluate(test.compiled, reader, in_head=side) for side in (False, True)
     )
@@ -112,7 +112,7 @@ def _judge_by_name(
     return None
 
 
-def _parents(node: ManifestNode) -> list[str]:
+def parents_of(node: ManifestNode) -> list[str]:
     return list((node.depends_on and node.depends_on.nodes) or ())
 
 

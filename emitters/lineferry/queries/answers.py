@@ -230,7 +230,9 @@ class Consequence(Answer, frozen=True):
     """Or a table's platform."""
     owners: tuple[str, ...] = ()
     table: str | None = None
-    """The URN of a check's table."""
+    """The URN of a check's table, or of the changed table that a task builds."""
+    parents: tuple[str, ...] = ()
+    """The URNs of what it reads, and through which the change reaches it."""
 
 
 class Consequences(Answer, frozen=True):

@@ -78,7 +78,7 @@ class Causes:
     def first(self, node: str) -> list[str]:
         """The failing tables at or above the node with no failure above them, by their start."""
         distances, downstream = self._above(node)
-        found = _topmost(self.failing(distances), downstream)
+        found = topmost(self.failing(distances), downstream)
         return sorted(found, key=lambda table: (self.streak(table).since, table))
 
     def streak(self, table: str) -> Streak:
@@ -117,14 +117,14 @@ class Causes:
         kinds = get_args(ChangeKind)
         return sorted(found, key=lambda e: (kinds.index(e.change), self._above(table)[0][e.urn]))
 
-    def described(self, table: str) -> FirstFailure:
+    def described(self, table: str, *, with_risk: bool = True) -> FirstFailure:
         nodes, streak = self._nodes, self.streak(table)
         failing = (each for each in nodes.checks.states([table])[table] if each.evaluated.failing)
         standing = nodes.runs.failures([table]).get(table, [])
         above = self._graph.spellings(self._above(table)[0])
         start = streak.well_at or streak.since - _LONG_BEFORE
         earlier = self._store.timeline.failed_runs(above, start, streak.since)
-        below = [urn for urn in self._graph.reach(table, "downstream")[0] if urn != table]
+        below = list(self._graph.reach(table, "downstream")[0])[1:] if with_risk else []
         return FirstFailure(
             **structs.asdict(nodes.get([table])[0]),
             since=streak.since,
@@ -163,7 +163,9 @@ def _start(streak: Streak) -> tuple[int, int]:
     return streak.since, streak.well_at or 0
 
 
-def _topmost(failing: Collection[str], downstream: Neighbours) -> list[str]:
+def topmost(failing: Collection[str], downstream: Neighbours) -> list[str]:
+    """Those of the failing tables that have no failure above them."""
+
     def below(tables: Iterable[str]) -> Collection[str]:
         return reachable((e for table in tables for e in downstream.get(table, ())), downstream)
 

@@ -23,9 +23,10 @@ def find_consequences(
     described = {node.urn: node for node in nodes.get([*spread.changes, *spread.writers])}
     found = defaultdict(list)
     for urn, (effect, because) in spread.explained({u: n.name for u, n in described.items()}):
-        node = described[urn]
+        node, built = described[urn], spread.writers.get(urn)
+        ends = (built.urn if built else None, tuple(spread.parents.get(urn, ())))
         found[node.kind].append(
-            Consequence(urn, node.name, effect, because, node.platform, node.owners)
+            Consequence(urn, node.name, effect, because, node.platform, node.owners, *ends)
         )
     checks = []
     for check in store.results.checks_on(nodes.graph.spellings(list(spread.changes))):
@@ -78,6 +79,7 @@ class _Spread:
         self._judged = {*judged, *self._given}
         self._traced: set[tuple[str, str]] = set()
         self.changes = dict(self._given)
+        self.parents: dict[str, dict[str, None]] = defaultdict(dict)
         self._reasons: dict[str, tuple[str, str | None]] = {}
         """For each node that was reached, the node before it and the lost column that it reads."""
         self.writers = {
@@ -143,6 +145,7 @@ class _Spread:
         rows = near.rows or not is_traced or any(other is None for _, other in hits)
         if not (rows or hits) or not (near.rows or touched):
             return False
+        self.parents[far][near.urn] = None
         missing = next((lost[own] for own, _ in hits if own in lost), None)
         effect = {Effect.BREAKS: Effect.BLOCKED}.get(near.effect, near.effect)
         # A star would only pass the loss on, and lineage does not tell it from a name.

@@ -32,6 +32,7 @@ class Graph:
         self._entities = store.entities
         self._nodes: dict[str, str] = {}
         self._models: dict[str, list[str]] = {}
+        self._loaded: dict[Direction, dict[str, list[str]]] = {}
 
     def node(self, urn: str) -> str:
         """A model's table, and for anything else the URN itself."""
@@ -49,6 +50,8 @@ class Graph:
         return [urn for node in nodes for urn in (node, *self._models[node])]
 
     def neighbours(self, nodes: Collection[str], direction: Direction) -> dict[str, list[str]]:
+        if (loaded := self._loaded.get(direction)) is not None:
+            return {node: loaded[node] for node in nodes if node in loaded}
         rows = self._entities.edges_from(self.spellings(nodes), direction)
         handovers = self._handovers[direction]
         return self._folded([*rows, *((job, to) for job in nodes for to in handovers.get(job, ()))])
@@ -57,6 +60,13 @@ class Graph:
         """What lies directly downstream of each node."""
         rows, handovers = self._entities.all_edges(), self._handovers["downstream"]
         return self._folded([*rows, *((job, to) for job in handovers for to in handovers[job])])
+
+    def load(self) -> dict[str, list[str]]:
+        """Like `whole`, and later walks need not ask the store."""
+        downstream = self.whole()
+        upstream = _grouped((far, near) for near in sorted(downstream) for far in downstream[near])
+        self._loaded = {"downstream": downstream, "upstream": upstream}
+        return downstream
 
     @cached_property
     def writers(self) -> dict[str, list[str]]:

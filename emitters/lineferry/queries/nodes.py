@@ -96,8 +96,10 @@ class Nodes:
                 "platform": platform_of(urn),
                 "health": health.get(urn),
                 "last_run": last_runs[urn].last if urn in last_runs else None,
-                "owners": _names([owner.urn for each in labelled for owner in each.labels.owners]),
-                "tags": _names([tag for each in labelled for tag in each.labels.tags]),
+                "owners": label_names(
+                    [owner.urn for each in labelled for owner in each.labels.owners]
+                ),
+                "tags": label_names([tag for each in labelled for tag in each.labels.tags]),
                 "url": next((each.url for each in labelled if each.url), None),
                 "env": env_of(urn) if kind == "table" else None,
             }
@@ -159,7 +161,7 @@ class Nodes:
         return {urn: list(map(_decode_heading, own)) for urn, own in self._bodies(nodes).items()}
 
 
-def _names(label_urns: Iterable[str]) -> tuple[str, ...]:
+def label_names(label_urns: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(_label_name, label_urns)))
 
 
@@ -172,7 +174,7 @@ def _merged(described: Iterable[Column], mentioned: Iterable[str]) -> tuple[Sche
             known.name,
             known.type or column.type,
             known.description or column.description,
-            tuple(dict.fromkeys(known.tags + _names(column.labels.tags))),
+            tuple(dict.fromkeys(known.tags + label_names(column.labels.tags))),
         )
     for name in sorted(mentioned):
         if name.lower() not in columns:

@@ -1,6 +1,8 @@
 """Who may read and who may write, and how often."""
 
 import hmac
+import ipaddress
+import re
 import time
 from dataclasses import dataclass
 
@@ -29,6 +31,11 @@ class Access:
             )
         self.check_token(request, writes=writes)
 
+    def check_page(self, request: web.Request) -> None:
+        """Like `check` for a read, but a server without a token lets its own page in."""
+        if not (self.is_open and self.is_loopback and _is_from_own_page(request)):
+            self.check(request, writes=False)
+
     def check_token(self, request: web.Request, *, writes: bool) -> None:
         if self.is_open:
             # Any page open in a browser on this machine can post to loopback.
@@ -39,6 +46,20 @@ class Access:
                 raise RefusalError(401, "The bearer token is missing or wrong.")
             if writes:
                 raise RefusalError(403, "This token may only read. Use the write token.")
+
+
+def _is_from_own_page(request: web.Request) -> bool:
+    """Any site can make its name resolve to loopback, so the name must be loopback's own."""
+    origin = request.headers.get("Origin")
+    name = re.sub(r":\d+$", "", request.host).strip("[]")
+    return origin == f"http://{request.host}" and is_loopback(name)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _bears(request: web.Request, token: str | None) -> bool:

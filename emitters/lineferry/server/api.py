@@ -22,6 +22,7 @@ from lineferry.server.bodies import RefusalError, SizeLimit
 from lineferry.server.gauges import StoreGauges
 from lineferry.server.jobs import JobResult
 from lineferry.server.openapi import openapi_document
+from lineferry.server.page import LivePage
 from lineferry.server.pool import WorkerPool
 from lineferry.server.requests import chunks_of, encoding_of, refusal_response, whole_body
 from lineferry.server.routes import OPERATIONS, UPLOADS
@@ -55,6 +56,7 @@ class Api:
         self._writers = WorkerPool(_WRITERS, where)
         # A DataHub that hangs must leave a worker free to record.
         self._may_ask_datahub = asyncio.Semaphore(_WRITERS - 1)
+        self._page = LivePage(access, self._rates[False], limits.body, self._readers)
         self._gauges: StoreGauges | None = None
         self._gauges_due = 0.0
         self._reading_gauges = asyncio.Lock()
@@ -66,6 +68,7 @@ class Api:
             application.router.add_post(API + path, partial(self._answer, work))
         application.router.add_get(f"{API}/openapi.json", self._describe)
         application.on_startup.append(self._start)
+        self._page.add_to(application)
         application.on_cleanup.append(self._stop)
 
     async def gauges(self) -> StoreGauges | None:

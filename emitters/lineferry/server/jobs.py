@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from lineferry.client.messages import LARGEST_PAGE
+from lineferry.report.parts import Part
 from lineferry.server.bodies import SizeLimit
 from lineferry.server.paging import USUAL_PAGE
 
@@ -47,6 +48,19 @@ class UploadJob(Struct, tag=True):
     """Delivery was asked for, but enough workers are at it."""
 
 
+class OverviewJob(Struct, tag=True):
+    pass
+
+
+class SearchJob(Struct, tag=True):
+    """The columns and descriptions of all nodes."""
+
+
+class PartJob(Struct, tag=True, forbid_unknown_fields=True):
+    part: Part
+    urns: list[str]
+
+
 class TakeInJob(Struct, tag=True):
     pass
 
@@ -55,9 +69,12 @@ class GaugesJob(Struct, tag=True):
     pass
 
 
-WorkerJob = OperationJob | UploadJob | TakeInJob | GaugesJob
+PageJob = OverviewJob | SearchJob | PartJob
+WorkerJob = OperationJob | UploadJob | PageJob | TakeInJob | GaugesJob
 
 
 class JobResult(Struct):
     status: int
     body: bytes = b""
+    seconds: float = 0
+    """What the worker took, without the wait for it."""

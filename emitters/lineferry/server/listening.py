@@ -1,7 +1,6 @@
 """Listens until told to stop."""
 
 import asyncio
-import ipaddress
 import os
 import signal
 from collections.abc import Callable
@@ -65,10 +64,3 @@ async def listen(
             flushing.cancel()
             with suppress(asyncio.CancelledError):
                 await flushing
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

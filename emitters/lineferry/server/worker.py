@@ -7,6 +7,7 @@ It ends when its input closes, which that does even if the server is killed.
 import gc
 import os
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,6 +29,7 @@ from lineferry.pipeline.live import problem_in
 from lineferry.pipeline.submit import Pipeline
 from lineferry.pipeline.uploads import record_upload
 from lineferry.queries import Catalog
+from lineferry.report.parts import PageParts
 from lineferry.server import jobs
 from lineferry.server.bodies import RefusalError, plain_body
 from lineferry.server.gauges import read_gauges
@@ -55,8 +57,9 @@ class JobRunner:
         self._snapshots = Snapshots(home)
 
     def run(self, job: jobs.WorkerJob) -> JobResult:
+        began = time.monotonic()
         try:
-            return JobResult(200, msgspec.json.encode(self._do(job)))
+            return JobResult(200, msgspec.json.encode(self._do(job)), time.monotonic() - began)
         except SpoolAheadError:
             return JobResult(jobs.BEHIND)
         except RefusalError as refusal:
@@ -86,6 +89,19 @@ class JobRunner:
             case jobs.GaugesJob():
                 with self._snapshots.take() as store:
                     return read_gauges(store)
+            case _:
+                return self._for_the_page(job)
+
+    def _for_the_page(self, job: jobs.PageJob) -> object:
+        with self._snapshots.take() as store:
+            parts = PageParts(store)
+            match job:
+                case jobs.OverviewJob():
+                    return parts.overview(load_settings(with_alerts=False).datahub_ui)
+                case jobs.SearchJob():
+                    return parts.all_schemas()
+                case jobs.PartJob():
+                    return parts.part(job.part, job.urns)
 
     def _call(self, operation: Operation, job: jobs.OperationJob) -> Any:
         request = decode_json(

@@ -23,6 +23,7 @@ from lineferry.store.monitors import MonitorStore
 from lineferry.store.mutes import Mutes
 from lineferry.store.origins import Origins
 from lineferry.store.proposals import Feed, Proposals
+from lineferry.store.recent import RecentFacts
 from lineferry.store.reminders import Reminders
 from lineferry.store.results import Results
 from lineferry.store.runs import Runs
@@ -53,6 +54,7 @@ class Store:
         self.spooled = SpooledFiles(connection)
         self.changes = KeptChanges(connection)
         self.timeline = Timeline(connection)
+        self.recent = RecentFacts(connection)
         self.mutes = Mutes(connection)
         self.reminders = Reminders(connection)
 

@@ -75,6 +75,9 @@ class MonitorStore:
     def on(self, table: str) -> list[MonitorRow]:
         return self._monitors("table_urn = ?", table)
 
+    def on_any(self, tables: Collection[str]) -> list[MonitorRow]:
+        return self._monitors(f"table_urn {AMONG}", listed(tables))
+
     def unreported(self) -> list[MonitorRow]:
         """Those whose check, model or job is gone, or has nothing to do with the table any more."""
         return self._monitors(f"NOT {_IS_REPORTED}")

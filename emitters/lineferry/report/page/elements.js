@@ -1,76 +1,96 @@
 // Builds elements. Text only ever becomes a text node, so nobody's text can become markup.
 
-const byId = (id) => document.getElementById(id);
+export const byId = (id) => document.getElementById(id);
 
-function fill(element, attributes, children) {
+/** Nested lists as one, without what is false or empty. */
+export const present = (items) => items.flat(Infinity).filter(Boolean);
+
+function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
+    else if (name === "class") element.setAttribute(name, present([value]).join(" "));
     else if (value !== undefined) element.setAttribute(name, value);
   }
-  element.append(...present(children));
+  return put(element, children);
+}
+
+/** Replace the element's children. */
+export function put(element, ...children) {
+  element.replaceChildren();
+  for (const child of present(children)) element.append(child);
   return element;
 }
 
-const present = (children) => children.flat().filter(Boolean);
-const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export const h = (tag, attributes = {}, ...children) =>
+  build(document.createElement(tag), attributes, children);
 
-// Each state has a shape of its own, so that colour is never needed.
-const STATES = {
-  fail: { words: "failing", path: "m5.5 5.5 5 5m0-5-5 5" },
-  error: { words: "errored", path: "M8 4.5v4M8 11.3v.2" },
-  skipped: { words: "skipped", path: "m4.8 5.5 2.5 2.5-2.5 2.5m4-5 2.5 2.5-2.5 2.5" },
-  silent: { words: "silent", path: "M8 4.5V8l2.5 1.5" },
-  warn: { words: "warning", path: "M8 4.8 11 10.3H5z" },
-  unrun: { words: "never run", path: "M6.2 6.3a1.8 1.8 0 1 1 1.8 2M8 11.3v.2" },
-  pass: { words: "passing", path: "m5 8.3 2 2 4-4.5" },
-  unchecked: { words: "unchecked", path: "M5.5 8h5" },
-  risk: { words: "at risk", path: "M8 4.5v7M5.3 8.8 8 11.5l2.7-2.7" },
-  task: { words: "task", path: "M6.5 5.3v5.4L11 8z" },
-  dashboard: { words: "dashboard", path: "M5.2 10.8V8.5M8 10.8V5.2M10.8 10.8V7" },
+export const svg = (tag, attributes = {}, ...children) =>
+  build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const ICONS = {
+  theme: "M13.5 9.3A5.8 5.8 0 1 1 6.7 2.5a4.9 4.9 0 0 0 6.8 6.8",
+  refresh: "M13.2 9.5a5.4 5.4 0 1 1-1-5M12.8 1.8v3.2H9.6",
+  leave: "M6.5 2.5h-3v11h3M7 8h6.5M11 5.5 13.5 8 11 10.5",
+  enlarge: "M9.5 2.5h4v4M6.5 13.5h-4v-4M13.5 2.5l-4 4M2.5 13.5l4-4",
+  download: "M8 2.5v8M4.8 7.5 8 10.7l3.2-3.2M3 13.5h10",
+  out: "M6 3.5h6.5V10M12.5 3.5l-9 9",
+  muted: "M4 11V7.5a4 4 0 0 1 8 0V11l1 1.2H3zM7 14.2h2M2.5 2.5l11 11",
+  plus: "M8 3.5v9M3.5 8h9",
+  minus: "M3.5 8h9",
 };
 
-const lastRunFailed = (node) => node.lastRun === "failure" || node.lastRun === "up_for_retry";
-const stateOf = (node) => node.health ?? (lastRunFailed(node) ? "fail" : node.kind);
+export const icon = (name) =>
+  svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", { d: ICONS[name] }));
 
-function mark(state) {
-  return svg(
-    "svg",
-    { class: `mark ${state}`, viewBox: "0 0 16 16", role: "img", "aria-label": STATES[state].words },
-    svg("circle", { cx: 8, cy: 8, r: 8 }),
-    svg("path", { d: STATES[state].path }),
-  );
-}
+export const tool = (text, onclick, attributes = {}) =>
+  h("button", { class: "tool", type: "button", onclick, ...attributes }, text);
 
-/** A long name wraps between its words, since its end is often what tells it from the next. */
-const breakable = (name) => name.split(/(?<=[_.-])(?![_.-])/).flatMap((word) => [word, h("wbr")]);
+export const iconTool = (name, label, onclick) =>
+  tool(icon(name), onclick, { "aria-label": label, title: label });
 
-const whatItIs = (node) => (node.kind === "table" ? node.platform : `${node.platform} ${node.kind}`);
-
-/** The platform and the last folder, which is the schema where there is one. */
-function whereabouts(node) {
-  const folder = splitName({ ...node, name: splitName(node)[0] })[1];
-  return present([whatItIs(node), folder]).join(" · ");
-}
-
-function outLink(url, text) {
+export function outLink(url, text, kind = "out") {
   if (!/^https?:\/\//i.test(url ?? "")) return null;
-  return h("a", { class: "tool", href: url, target: "_blank", rel: "noopener noreferrer" }, `${text} ↗`);
+  return h("a", { class: kind, href: url, target: "_blank", rel: "noopener noreferrer" }, text, icon("out"));
 }
 
-function address(node, column) {
-  return `#${new URLSearchParams(column ? { urn: node.urn, column } : { urn: node.urn })}`;
+/** A long name wraps between its words, and is never cut: its end may be all that sets it apart. */
+export const breakable = (name) => name.split(/(?<=[_./-])(?![_./-])/).map((word) => [word, h("wbr")]);
+
+/** The items with a separator between each two. */
+export const joined = (items, separator = " · ") =>
+  present(items).map((item, at) => [at > 0 && separator, item]);
+
+export function card(id, title, note, ...content) {
+  const head = h("div", { class: "card-head" }, h("h2", {}, title), h("span", {}, note));
+  return h("section", { class: "card", id }, head, content);
 }
 
-const nodeLink = (node) => h("a", { href: address(node) }, node.name);
+export const nothing = (...words) => h("p", { class: "nothing" }, words);
 
-const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+/** Fill `list` with the first few items, and return the button that adds more of them. */
+export function inSteps(list, items, draw, step) {
+  let shown = 0;
+  const button = h("button", { class: "show-more", type: "button", onclick: () => add(step * 5) });
+  function add(count) {
+    list.append(...present(items.slice(shown, shown + count).map(draw)));
+    shown = Math.min(items.length, shown + count);
+    button.hidden = shown === items.length;
+    button.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
+  }
+  put(list);
+  add(step);
+  return button;
+}
 
-// The page may be read weeks later, so it never says "ago".
-const timeFormat = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
-const when = (millis) => timeFormat.format(millis);
+export function steppedList(attributes, items, draw, step) {
+  const list = h("ul", attributes);
+  return [list, inSteps(list, items, draw, step)];
+}
 
-function cardHead(title, note) {
-  return h("div", { class: "card-head" }, h("h2", {}, title), h("span", {}, note));
+export function choice(label, options, value, onchange) {
+  const listed = options.map(([key, text]) => h("option", { value: key }, text));
+  const select = h("select", { "aria-label": label, onchange: () => onchange(select.value) }, listed);
+  select.value = options.some(([key]) => key === value) ? value : options[0][0];
+  return select;
 }

@@ -1,134 +1,190 @@
-// The search box, the health filters and the list that they narrow.
+// The counts at the top, the search box, and the list that both narrow.
 
-class Finder {
-  static PAGE = 100;
-  static SLICE = 200;
+import { address } from "./address.js";
+import { breakable, byId, h, inSteps, joined, put } from "./elements.js";
+import { captionOf } from "./names.js";
+import { byUrgency, catalog, isFailing } from "./nodes.js";
+import { learnSchemas, search } from "./search.js";
+import { source } from "./source.js";
+import { STATES, STATE_ORDER, mark, stateText, tallyOfStates, toneOf, wordsOf } from "./states.js";
+import { count, counted } from "./words.js";
 
+const COUNTED_STATES = STATE_ORDER.filter((state) => STATES[state].means);
+const TYPING_MILLIS = 80;
+
+export function isCountedAs(node, state) {
+  if (state === "risk") return node.atRisk && !isFailing(node) && node.kind !== "task";
+  return node.state === state && (node.kind === "table" || state === "failed" || Boolean(node.effect));
+}
+
+const chipWords = (state, number) =>
+  state === "failed" ? counted(number, "failed task") : `${count(number)} ${STATES[state].words}`;
+
+export class Finder {
+  input = byId("search");
   #filter = null;
-  #limit = Finder.PAGE;
   #current = null;
-  #texts = [];
+  #timer;
+  #schemas = null;
+  #problem = null;
 
   constructor() {
-    this.input = byId("search");
-    this.list = byId("results");
-    this.input.addEventListener("input", () => this.#restart());
-    this.input.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !event.isComposing) this.list.querySelector("a")?.click();
+    const nav = this.input.closest("nav");
+    this.input.addEventListener("focus", () => this.#loadSchemas());
+    this.input.addEventListener("input", () => {
+      clearTimeout(this.#timer);
+      this.#timer = setTimeout(() => this.#list(), TYPING_MILLIS);
     });
-    this.input.closest("nav").addEventListener("keydown", (event) => this.#step(event));
-    byId("tally").append(...present(Object.keys(STATES).map((state) => this.#filterButton(state))));
-    this.#draw();
-    this.#prepareFrom(0);
-  }
-
-  /** Read every schema ahead of the first search, in slices too short to be felt. */
-  #prepareFrom(start) {
-    const end = start + Finder.SLICE;
-    nodes.slice(start, end).forEach((node) => this.#textsOf(node));
-    if (end < nodes.length) setTimeout(() => this.#prepareFrom(end));
-  }
-
-  highlight(node) {
-    this.#current = node;
-    for (const link of this.list.querySelectorAll("a")) {
-      link.setAttribute("aria-current", link.dataset.number === `${node.number}`);
-    }
-  }
-
-  #restart() {
-    this.#limit = Finder.PAGE;
-    this.#draw();
-    this.list.scrollTop = 0;
-  }
-
-  #filterButton(state) {
-    const passes = state === "risk" ? isAtRisk : (node) => node.health === state;
-    const count = nodes.filter(passes).length;
-    const onclick = ({ currentTarget }) => {
-      this.#filter = this.#filter === passes ? null : passes;
-      for (const button of byId("tally").children) {
-        button.setAttribute("aria-pressed", button === currentTarget && this.#filter !== null);
-      }
-      this.#restart();
-    };
-    const label = `${count.toLocaleString("en")} ${STATES[state].words}`;
-    const attributes = { class: state, "aria-pressed": false, "aria-label": label, onclick };
-    return count > 0 && h("button", attributes, mark(state), label);
-  }
-
-  /** What a search looks through, the most telling first. */
-  #textsOf(node) {
-    if (!this.#texts[node.number]) {
-      const { description, columns } = schemaOf(node.number);
-      this.#texts[node.number] = [
-        [node.name],
-        [node.platform, node.urn, ...(node.owners ?? []), ...(node.tags ?? [])],
-        columns.map(([name]) => name),
-        [description, ...columns.map(([, , words]) => words)],
-      ].map((layer) => layer.join(" ").toLowerCase());
-    }
-    return this.#texts[node.number];
-  }
-
-  #matches() {
-    const words = present(this.input.value.toLowerCase().split(/\s+/));
-    const pool = this.#filter ? nodes.filter(this.#filter) : nodes;
-    if (!words.length) return pool.map((node) => ({ node }));
-    const matches = pool.flatMap((node) => {
-      const layers = words.map((word) => this.#textsOf(node).findIndex((text) => text.includes(word)));
-      if (layers.includes(-1)) return [];
-      const exact = splitName(node)[1].toLowerCase() === words.join(" ");
-      return [{ node, rank: exact ? -1 : Math.max(...layers), columnWord: words[layers.indexOf(2)] }];
-    });
-    return matches.sort((a, b) => a.rank - b.rank || a.node.name.length - b.node.name.length);
-  }
-
-  #draw() {
-    const matches = this.#matches();
-    const narrowed = this.#filter || this.input.value.trim();
-    const total = nodes.length.toLocaleString("en");
-    byId("found").textContent = narrowed ? `${matches.length.toLocaleString("en")} of ${total}` : "Worst first";
-    const rest = matches.length - this.#limit;
-    const onclick = () => {
-      this.#limit += Finder.PAGE;
-      this.#draw();
-      this.list.children[this.#limit - Finder.PAGE].focus();
-    };
-    this.list.replaceChildren(
-      ...present([
-        matches.slice(0, this.#limit).map((match, position) => this.#entry(match, position)),
-        rest > 0 && h("button", { tabindex: -1, onclick }, `${rest.toLocaleString("en")} more`),
-        !matches.length && h("p", { class: "nothing" }, "Nothing matches. Try fewer letters."),
-      ]),
+    nav.addEventListener("keydown", (event) => this.#press(event));
+    // On a phone the list covers the view, so it closes once something is chosen.
+    this.input.addEventListener("click", () => nav.classList.add("open"));
+    byId("results").addEventListener(
+      "click",
+      ({ target }) => target.closest("a") && nav.classList.remove("open"),
     );
   }
 
-  #entry({ node, columnWord }, position) {
-    const [, name] = splitName(node);
-    const columns = columnWord ? schemaOf(node.number).columns.map(([each]) => each) : [];
-    const column = columns.find((each) => each.toLowerCase().includes(columnWord));
+  /** Start again on a new catalog. */
+  reset() {
+    this.#schemas = null;
+    this.input.closest("nav").hidden = false;
+    this.#count();
+    this.#list(false);
+  }
+
+  narrowTo(state) {
+    this.#filter = state;
+    for (const chip of byId("tally").children) chip.setAttribute("aria-pressed", chip.value === state);
+    this.#list();
+  }
+
+  highlight(target) {
+    this.#current = target && address(target);
+    for (const link of this.#links())
+      link.setAttribute("aria-current", link.getAttribute("href") === this.#current);
+  }
+
+  #links() {
+    return [...byId("results").querySelectorAll("a")];
+  }
+
+  #count() {
+    const states = catalog.change
+      ? tallyOfStates(catalog.nodes.filter((node) => node.effect)).map(([state]) => state)
+      : COUNTED_STATES;
+    const chips = states.map((state) => {
+      const number = catalog.nodes.filter((node) => isCountedAs(node, state)).length;
+      const onclick = () => this.narrowTo(this.#filter === state ? null : state);
+      const attributes = {
+        class: ["chip", toneOf(state)],
+        value: state,
+        title: STATES[state].means,
+        "aria-pressed": state === this.#filter,
+        onclick,
+      };
+      return (
+        (number > 0 || state === this.#filter) &&
+        h("button", attributes, mark(state), chipWords(state, number))
+      );
+    });
+    put(byId("tally"), chips);
+  }
+
+  #loadSchemas() {
+    const { nodes } = catalog;
+    const load = async () => {
+      try {
+        learnSchemas(nodes, await source.allSchemas(nodes));
+        this.#problem = null;
+      } catch (error) {
+        this.#problem = error.message;
+      }
+      if (this.input.value.trim()) this.#list(false);
+      if (this.#problem) this.#schemas = null;
+    };
+    return (this.#schemas ??= load());
+  }
+
+  #list(opens = true) {
+    clearTimeout(this.#timer);
+    const text = this.input.value.trim();
+    const nodes = this.#filter
+      ? catalog.nodes.filter((node) => isCountedAs(node, this.#filter))
+      : catalog.nodes;
+    if (text) this.#loadSchemas();
+    const hits = text ? search(nodes, text) : nodes.toSorted(byUrgency).map((node) => ({ node }));
+    const focused = this.#links()
+      .find((link) => link === document.activeElement)
+      ?.getAttribute("href");
+    const list = h("div");
+    put(
+      byId("results"),
+      list,
+      inSteps(list, hits, (hit) => this.#row(hit), 60),
+    );
+    put(byId("found"), this.#summary(text, hits.length));
+    this.#links()
+      .find((link) => link.getAttribute("href") === focused)
+      ?.focus();
+    if (opens) {
+      byId("results").scrollTop = 0;
+      this.input.closest("nav").classList.toggle("open", Boolean(text || this.#filter));
+    }
+  }
+
+  #summary(text, number) {
+    const state = this.#filter && (this.#filter === "failed" ? "a failed task" : STATES[this.#filter].words);
+    const clear =
+      state &&
+      h(
+        "button",
+        { class: "link", onclick: () => this.narrowTo(null) },
+        text ? "Search everything" : "Show all",
+      );
+    if (!text)
+      return state ? [h("span", {}, `Only ${chipWords(this.#filter, number)}`), clear] : "Worst first";
+    const hasColumns = catalog.nodes[0]?.described;
+    const rest = hasColumns
+      ? ""
+      : this.#problem
+        ? `; columns were not searched. ${this.#problem}`
+        : "; searching the columns…";
+    const found = number ? `${count(number)} found` : "Nothing matches";
+    return [h("span", {}, `${found}${state ? ` among what is ${state}` : ""}${rest}`), clear];
+  }
+
+  #row({ node, column }) {
+    const href = address({ node, column });
+    const isAtRisk = !column && isCountedAs(node, "risk");
+    const notes = [isAtRisk && stateText("risk"), node.mutes.length > 0 && "muted"];
     return h(
       "a",
-      {
-        href: address(node, column),
-        title: node.name,
-        tabindex: position === 0 ? 0 : -1,
-        "data-number": node.number,
-        "aria-current": node === this.#current,
-      },
-      mark(stateOf(node)),
-      h("b", {}, breakable(name)),
-      h("small", {}, column ? `column ${column}` : whereabouts(node)),
-      isAtRisk(node) && !isFailing(node) && h("span", { class: "flag" }, "at risk"),
+      { href, title: node.name, "aria-current": href === this.#current },
+      mark(node.state),
+      h("b", {}, breakable(node.short), column && h("code", {}, ".", breakable(column))),
+      h(
+        "small",
+        {},
+        joined([
+          node.kind !== "dashboard" && stateText(node.state, wordsOf(node)),
+          notes,
+          h("span", {}, breakable(captionOf(node))),
+        ]),
+      ),
     );
   }
 
-  #step(event) {
-    const move = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!move) return;
-    event.preventDefault();
-    const stops = [this.input, ...this.list.querySelectorAll("a, button")];
-    stops[stops.indexOf(document.activeElement) + move]?.focus();
+  async #press(event) {
+    if (event.isComposing) return;
+    if (event.key === "Enter" && event.target === this.input) {
+      await this.#loadSchemas();
+      this.#list();
+      this.#links()[0]?.click();
+    } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      event.preventDefault();
+      if (event.target === this.input) this.#list();
+      const stops = [this.input, ...this.#links()];
+      stops[stops.indexOf(event.target) + (event.key === "ArrowDown" ? 1 : -1)]?.focus();
+    }
   }
 }

@@ -1,156 +1,284 @@
-// Lays out and draws the places that are shown, from left to right.
+// The graph's card: draws the places that are shown, and keeps what was expanded in the history.
 
-class LineageGraph {
-  shown = new Set();
-  current = null;
-  #layout = null;
+import { remember, remembered } from "./address.js";
+import { groupFace, placeFace } from "./cards.js";
+import { h, iconTool, joined, present, put, svg, tool } from "./elements.js";
+import { arrange, columnsOf } from "./layout.js";
+import { SIDES, distancesFrom, isFailing } from "./nodes.js";
+import { boxesOf, nodeOf, shownPlaces } from "./selection.js";
+import { Viewport } from "./viewport.js";
+import { count } from "./words.js";
 
-  /** `onChoose` is called with a place that was clicked. */
-  constructor(viewport, onChoose) {
-    this.viewport = viewport;
-    this.onChoose = onChoose;
+const CARDS_OPENED_AT_ONCE = 25;
+
+export class LineageGraph {
+  #scene;
+  #current;
+  #state;
+  #boxes = new Map();
+  #edges = [];
+  #title = h("h2", { id: "graph-title" });
+  #note = h("span", { id: "graph-note" });
+  #tools = h("div", { class: "tools" });
+  #footer = h("div", { id: "graph-footer" });
+  #viewport = new Viewport(() => this.#save());
+
+  constructor() {
+    const head = h("div", { class: "card-head" }, this.#title, this.#note, this.#tools);
+    const onkeydown = ({ key }) => key === "Escape" && this.#enlarge(false);
+    const attributes = { class: "card", id: "graph", "aria-labelledby": "graph-title", onkeydown };
+    this.element = h("section", attributes, head, this.#viewport.frame, this.#footer);
   }
 
-  startAt(start) {
-    this.shown = surroundings(start);
-    this.current = start;
+  /**
+   * A scene has a `title`, a `root` or `all` its places, `byKey`, `near(place, side)`, `choose(place)`,
+   * and perhaps `tools` and a `footer`. The element must be in the page, since cards are measured.
+   */
+  show(scene, current) {
+    const kept = remembered("graph");
+    const isKept = kept !== undefined && kept.root === scene.root?.key;
+    const hadFocus = this.#viewport.frame.contains(document.activeElement);
+    this.#state = isKept ? structuredClone(kept) : { root: scene.root?.key, expansions: [], opened: [] };
+    [this.#scene, this.#current] = [scene, current];
+    put(this.#title, scene.title);
+    put(this.#footer, scene.footer);
     this.#draw();
-    this.viewport.frameAround(this.#box(start));
+    if (this.#state.view) this.#viewport.restore(this.#state.view);
+    else this.#viewport.frameAround(this.#boxes.get(current) ?? this.#boxes.values().next().value);
+    this.#save();
+    if (hadFocus) this.focus();
   }
 
-  /** Draw more neighbours, and move `anchor` on the screen only to bring them into sight. */
-  #expand(anchor, sides) {
-    const [before, known] = [this.#box(anchor), new Set(this.shown)];
-    sides.forEach((side) => reveal(this.shown, anchor, side));
+  focus(place = this.#current) {
+    this.#boxes.get(place)?.button.focus({ preventScroll: true });
+  }
+
+  #save() {
+    if (this.element.isConnected) remember("graph", { ...this.#state, view: this.#viewport.view });
+  }
+
+  /** Draw again after `change`, with `anchor` where it was unless new cards need the room. */
+  #redraw(anchor, change) {
+    const [before, known] = [this.#boxes.get(anchor), new Set(this.#boxes.keys())];
+    change(this.#state);
     this.#draw();
-    const after = this.#box(anchor);
-    const { x, y, scale } = this.viewport;
-    this.viewport.moveTo(x + (before.x - after.x) * scale, y + (before.y - after.y) * scale);
-    for (const each of this.shown) {
-      if (!known.has(each)) this.viewport.bringIn(this.#box(each));
-    }
-    this.viewport.bringIn(after);
-    this.#focus(anchor);
+    const after = this.#boxes.get(anchor);
+    this.#viewport.shift(before.x - after.x, before.y - after.y);
+    for (const [place, box] of this.#boxes) if (!known.has(place)) this.#viewport.bringIn(box);
+    this.#viewport.bringIn(after);
+    this.#save();
+    this.focus(anchor);
   }
 
-  #choose(chosen) {
-    this.current = chosen;
-    this.onChoose(chosen);
-    this.#expand(chosen, SIDES);
+  #expand(place, sides) {
+    this.#redraw(place, (state) => state.expansions.push(...sides.map((side) => [place.key, side, false])));
   }
 
-  #box(of) {
-    return this.#layout.node(of.id);
+  #open({ places }) {
+    this.#redraw(places[0], (state) =>
+      state.opened.push(...places.slice(0, CARDS_OPENED_AT_ONCE).map((place) => place.key)),
+    );
   }
 
-  #near(of, side) {
-    return of.neighbours(side).filter((each) => this.shown.has(each));
+  #expandAll() {
+    this.#state.expansions.push(...SIDES.map((side) => [this.#current.key, side, true]));
+    this.#drawAnew();
   }
 
-  #focus(on) {
-    byId(on.id).focus({ preventScroll: true });
+  #collapse() {
+    Object.assign(this.#state, { expansions: [], opened: [] });
+    this.#drawAnew();
+  }
+
+  #drawAnew() {
+    this.#draw();
+    this.#viewport.frameAround(this.#boxes.get(this.#current) ?? this.#boxes.values().next().value);
+    this.#save();
+    this.focus();
+  }
+
+  /** The new address keeps this graph, and the entry before it keeps the graph as it was. */
+  #choose(place) {
+    this.#scene.choose(place);
+    if (place.column) return; // A column has a trail of its own.
+    this.#current = place;
+    this.#expand(place, SIDES);
+  }
+
+  #enlarge(isLarge) {
+    if (this.element.classList.contains("large") === isLarge) return;
+    this.element.classList.toggle("large", isLarge);
+    this.#drawAnew();
   }
 
   #draw() {
-    const { canvas } = this.viewport;
-    const cards = new Map([...this.shown].map((each) => [each, this.#card(each)]));
-    canvas.replaceChildren(...cards.values());
-    const edges = [...this.shown].flatMap((source) =>
-      this.#near(source, "downstream").map((to) => [source, to]),
+    const { near, root } = this.#scene;
+    const shown = shownPlaces(this.#scene, this.#state.expansions);
+    if (this.#current) shown.add(this.#current);
+    const links = [...shown].flatMap((from) =>
+      near(from, "downstream")
+        .filter((to) => shown.has(to))
+        .map((to) => [from, to]),
     );
-    // A wide fan of edges needs room to spread, and a plain chain should fit the screen.
-    const fans = [...this.shown].flatMap((each) => SIDES.map((side) => this.#near(each, side).length));
-    const ranksep = Math.min(24 + 6 * Math.max(1, ...fans), 120);
-    const layout = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 14, ranksep, edgesep: 8 });
-    for (const [each, card] of cards) {
-      layout.setNode(each.id, { width: card.offsetWidth, height: card.offsetHeight });
+    const columns = columnsOf([...shown], links);
+    const pinned = new Set([...this.#state.opened, root?.key, this.#current?.key]);
+    const beside = new Set(this.#current ? SIDES.flatMap((side) => near(this.#current, side)) : shown);
+    const boxes = [...Map.groupBy(shown, (place) => columns.get(place))].flatMap(([column, places]) =>
+      boxesOf(
+        places,
+        column,
+        (place) => pinned.has(place.key),
+        (place) => beside.has(place),
+      ),
+    );
+    this.#boxes = new Map(boxes.flatMap((box) => box.places.map((place) => [place, box])));
+    const { canvas } = this.#viewport;
+    put(
+      canvas,
+      boxes.map((box) => this.#card(box, shown)),
+    );
+    for (const box of boxes)
+      Object.assign(box, { width: box.card.offsetWidth + 1, height: box.card.offsetHeight });
+    this.#edges = this.#edgesBetween(boxes, links);
+    const { width, height, outlines } = arrange(
+      boxes,
+      this.#edges.map((edge) => edge.ends),
+    );
+    for (const box of boxes) {
+      Object.assign(box.card.style, {
+        left: `${box.x}px`,
+        top: `${Math.round(box.y - box.height / 2)}px`,
+        width: `${box.width}px`,
+      });
     }
-    edges.forEach(([source, target]) => layout.setEdge(source.id, target.id, {}));
-    dagre.layout(layout);
-    this.#layout = layout;
-    for (const [each, card] of cards) {
-      const { x, y, width, height } = this.#box(each);
-      card.style.left = `${x - width / 2}px`;
-      card.style.top = `${y - height / 2}px`;
-    }
-    const { width, height } = layout.graph();
-    this.viewport.hold({ width, height });
-    canvas.prepend(svg("svg", { width, height, "aria-hidden": true }, edges.map((ends) => this.#edge(...ends))));
+    const lines = this.#edges.map((edge, at) => this.#line(edge, outlines[at]));
+    canvas.prepend(svg("svg", { width, height, "aria-hidden": true }, lines));
+    (this.#boxes.get(this.#current) ?? boxes[0]).button.tabIndex = 0;
+    this.#viewport.hold({ width, height });
+    this.#highlight(this.#boxes.get(this.#current));
+    this.#showTools(
+      shown,
+      boxes.some((box) => box.places.length > 1),
+    );
   }
 
-  #edge(source, target) {
-    const [from, to] = [this.#box(source), this.#box(target)];
-    const start = { x: from.x + from.width / 2, y: from.y };
-    const end = { x: to.x - to.width / 2, y: to.y };
-    // The first and last two of dagre's points only lead into the boxes, which a curve does better.
-    const waypoints = this.#layout.edge(source.id, target.id).points.slice(2, -2);
-    const points = [start, ...waypoints, { x: end.x - 5, y: end.y }];
-    const curves = points.slice(1).map((point, step) => {
-      const previous = points[step];
-      const pull = Math.max(Math.abs(point.x - previous.x) / 2, 12);
-      return `C${previous.x + pull},${previous.y} ${point.x - pull},${point.y} ${point.x},${point.y}`;
-    });
-    const tainted = isFailing(source.node) || belowAFailure.has(source.node);
-    const near = source === this.current || target === this.current;
-    return svg(
+  #edgesBetween(boxes, links) {
+    const numbers = new Map(boxes.map((box, at) => [box, at]));
+    const keyOf = (link) => link.map((place) => numbers.get(this.#boxes.get(place))).join();
+    return [...Map.groupBy(links, keyOf).values()].map((same) => ({
+      links: same,
+      ends: same[0].map((place) => this.#boxes.get(place)),
+    }));
+  }
+
+  #showTools(shown, hasGroups) {
+    const { near, tools } = this.#scene;
+    const current = this.#current;
+    const hidden = new Set(
+      SIDES.flatMap((side) =>
+        current ? [...distancesFrom([current], (place) => near(place, side)).keys()] : [],
+      ).filter((place) => !shown.has(place)),
+    );
+    const { expansions, opened } = this.#state;
+    put(
+      this.#note,
+      joined([
+        hidden.size > 0 && `${count(hidden.size)} more not shown`,
+        hasGroups && "Click a stack to open it",
+      ]),
+    );
+    put(
+      this.#tools,
+      tools,
+      hidden.size > 0 && tool("Expand all", () => this.#expandAll()),
+      (opened.length > 0 || (expansions.length > 0 && shown.size > shownPlaces(this.#scene, []).size)) &&
+        tool("Collapse", () => this.#collapse()),
+      iconTool("minus", "Zoom out", () => this.#viewport.zoom(0.8)),
+      iconTool("plus", "Zoom in", () => this.#viewport.zoom(1.25)),
+      tool("Fit", () => this.#viewport.fit()),
+      iconTool("enlarge", "Fill the window, or return", () =>
+        this.#enlarge(!this.element.classList.contains("large")),
+      ),
+    );
+  }
+
+  #line(edge, { line, head, isBackward }) {
+    const spreads = ([from]) =>
+      isFailing(nodeOf(from)) || nodeOf(from).atRisk || ["breaks", "blocked"].includes(from.effect);
+    const isIndirect = edge.links.every((ends) => ends[1].uses || ends.some((place) => place.isGap));
+    const classes = [
+      "edge",
+      edge.links.some(spreads) && "tainted",
+      isBackward && "backward",
+      isIndirect && "indirect",
+    ];
+    return (edge.element = svg(
       "g",
-      { class: present(["edge", tainted && "tainted", near && "near"]).join(" ") },
-      svg("path", { d: `M${start.x},${start.y}${curves.join("")}` }),
-      svg("path", { class: "solid", d: `M${end.x},${end.y}l-7,-3.5v7z` }),
-    );
+      { class: classes },
+      svg("path", { d: line }),
+      svg("path", { class: "solid", d: head }),
+    ));
   }
 
-  #card(of) {
-    const { node, column } = of;
-    const [, name] = splitName(node);
-    const state = stateOf(node);
-    const button = h(
+  #highlight(box) {
+    for (const { element, ends } of this.#edges) element.classList.toggle("near", ends.includes(box));
+  }
+
+  #card(box, shown) {
+    const [place] = box.places;
+    const isGroup = box.places.length > 1;
+    const { classes, title, content } = isGroup ? groupFace(box.places) : placeFace(place);
+    box.button = h(
       "button",
       {
-        id: of.id,
-        class: `node ${state} is-${column ? "column" : node.kind}`,
-        title: column ? `${node.name} · ${column}` : node.name,
-        "aria-current": of === this.current,
-        tabindex: of === this.current ? 0 : -1,
-        onclick: () => this.#choose(of),
-        onkeydown: (event) => this.#step(event, of),
-        onfocus: ({ target }) => target.matches(":focus-visible") && this.viewport.bringIn(this.#box(of)),
+        class: ["node", classes],
+        title,
+        tabindex: -1,
+        "aria-current": place === this.#current,
+        onclick: () => (isGroup ? this.#open(box) : this.#choose(place)),
+        onkeydown: (event) => this.#step(event, box),
+        onfocus: ({ target }) => target.matches(":focus-visible") && this.#viewport.bringIn(box),
+        onpointerenter: () => this.#highlight(box),
+        onpointerleave: () => this.#highlight(this.#boxes.get(this.#current)),
       },
-      mark(state),
-      h("b", {}, breakable(column ?? name)),
-      h("small", {}, column ? name : of.use ? `Indirect: ${of.use}` : this.#caption(node)),
+      content,
     );
-    return h("div", { class: "place" }, button, SIDES.map((side) => this.#handle(of, side)));
+    return (box.card = h(
+      "div",
+      { class: "place" },
+      box.button,
+      !isGroup && SIDES.map((side) => this.#handle(place, side, shown)),
+    ));
   }
 
-  /** Room is scarce, so the schema is named only where two nodes would look the same. */
-  #caption(node) {
-    const looks = (each) => `${whatItIs(each)} ${splitName(each)[1]}`;
-    const hasDouble = [...this.shown].some((other) => other.node !== node && looks(other.node) === looks(node));
-    return hasDouble ? whereabouts(node) : whatItIs(node);
+  #handle(place, side, shown) {
+    const hidden = this.#scene.near(place, side).filter((next) => !shown.has(next)).length;
+    const label = `Show ${count(hidden)} more ${side} of ${place.column ?? nodeOf(place).name}`;
+    const attributes = {
+      class: ["more", side],
+      title: label,
+      "aria-label": label,
+      tabindex: -1,
+      onclick: () => this.#expand(place, [side]),
+    };
+    return hidden > 0 && h("button", attributes, `+${count(hidden)}`);
   }
 
-  #handle(of, side) {
-    const hidden = hiddenNeighbours(this.shown, of, side).length;
-    const label = `Show more ${side} of ${of.column ?? of.node.name}: ${hidden} hidden`;
-    const onclick = () => this.#expand(of, [side]);
-    const attributes = { class: `more ${side}`, title: label, "aria-label": label, tabindex: -1, onclick };
-    return hidden > 0 && h("button", attributes, `+${hidden}`);
-  }
-
-  /** Left and right follow the edges; up and down go through the places of one rank. */
+  /** Left and right follow the edges; up and down go through the cards of one column. */
   #step(event, from) {
     if (!event.key.startsWith("Arrow") || event.altKey || event.metaKey) return;
     event.preventDefault();
+    const [place] = from.places;
     const side = { ArrowLeft: "upstream", ArrowRight: "downstream" }[event.key];
-    if (side && !this.#near(from, side).length) this.#expand(from, [side]);
-    const here = this.#box(from);
-    const rise = (each) => this.#box(each).y - here.y;
+    const beside = side ? from.places.flatMap((each) => this.#scene.near(each, side)) : [];
+    if (from.places.length === 1 && beside.some((each) => !this.#boxes.has(each)))
+      this.#expand(place, [side]);
+    const here = this.#boxes.get(place);
     const sign = event.key === "ArrowUp" ? -1 : 1;
     const options = side
-      ? this.#near(from, side)
-      : [...this.shown].filter((each) => this.#box(each).x === here.x && rise(each) * sign > 0);
-    const [nearest] = options.sort((a, b) => Math.abs(rise(a)) - Math.abs(rise(b)));
-    if (nearest) this.#focus(nearest);
+      ? present(beside.map((each) => this.#boxes.get(each)))
+      : [...this.#boxes.values()].filter((box) => box.column === here.column && (box.y - here.y) * sign > 0);
+    const [nearest] = options.sort((a, b) => Math.abs(a.y - here.y) - Math.abs(b.y - here.y));
+    if (nearest) this.focus(nearest.places[0]);
   }
 }

@@ -1,0 +1,76 @@
+"""Reads the last few results, runs or measurements of each of many things at once."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from lineferry.model import Result, Run
+from lineferry.store.engines import SqlConnection
+from lineferry.store.lists import AMONG, listed
+
+RangedPoint = tuple[int, float, float | None, float | None]
+"""A time, a value, and the lowest and highest value that was usual then."""
+
+_TIME = attrgetter("at")
+_decode_results = msgspec.json.Decoder(Result).decode_lines
+_decode_run = msgspec.json.Decoder(Run).decode
+
+
+def _from_the_nth_latest(rows: str) -> str:
+    """A condition on `at`, whose second parameter says how many later rows there are."""
+    return f"at >= coalesce((SELECT at FROM {rows} ORDER BY at DESC LIMIT 1 OFFSET ?2), 0)"
+
+
+_WANTED = AMONG.replace("?", "?1")
+_OF_THE_CHECK = "check_urn = checks.urn AND {0}.env = checks.env"
+_RESULTS = f"""
+    SELECT results.body FROM checks CROSS JOIN results ON {_OF_THE_CHECK.format("results")}
+        AND {_from_the_nth_latest(f"results AS own WHERE {_OF_THE_CHECK.format('own')}")}
+    WHERE checks.urn {_WANTED}"""
+_RUNS = f"""
+    SELECT body FROM (SELECT DISTINCT of_urn AS job, env AS place FROM runs WHERE of_urn {_WANTED})
+        AS wanted
+    CROSS JOIN runs ON of_urn = job AND env = place
+        AND {_from_the_nth_latest("runs WHERE of_urn = job AND env = place")}"""
+_OF_THE_MONITOR = "{0}.check_urn = monitors.check_urn"
+_POINTS = f"""
+    SELECT monitors.check_urn, at, value, low, high
+    FROM monitors CROSS JOIN measurements ON {_OF_THE_MONITOR.format("measurements")}
+        AND {_from_the_nth_latest(f"measurements AS own WHERE {_OF_THE_MONITOR.format('own')}")}
+    WHERE monitors.check_urn {_WANTED}"""
+
+
+class RecentFacts:
+    """Each list has the oldest first. Rows that share a millisecond can make it exceed `most`."""
+
+    def __init__(self, db: SqlConnection) -> None:
+        self._db = db
+
+    def results(self, checks: Collection[str], most: int) -> dict[str, list[Result]]:
+        found = defaultdict(list)
+        lines = b"\n".join([body for (body,) in self._rows(_RESULTS, checks, most)])
+        for result in _decode_results(lines):
+            found[result.check].append(result)
+        for own in found.values():
+            own.sort(key=_TIME)
+        return found
+
+    def runs(self, of: Collection[str], most: int) -> dict[str, list[Run]]:
+        """`most` counts for each env."""
+        found = defaultdict(list)
+        runs = [_decode_run(body) for (body,) in self._rows(_RUNS, of, most)]
+        for run in sorted(runs, key=attrgetter("at", "urn")):
+            found[run.of].append(run)
+        return found
+
+    def points(self, monitors: Collection[str], most: int) -> dict[str, list[RangedPoint]]:
+        found = defaultdict(list)
+        for row in sorted(self._rows(_POINTS, monitors, most)):
+            found[row[0]].append(row[1:])
+        return found
+
+    def _rows(self, query: str, urns: Collection[str], most: int) -> list[Any]:
+        return self._db.execute(query, (listed(urns), most - 1)).fetchall() if urns else []
