@@ -33,7 +33,7 @@ from lineferry.model import (
 )
 from lineferry.naming import urns
 from tests.support.dbt import DbtProject
-from tests.support.recipes import carry, dataset, field
+from tests.support.recipes import dataset, field, submit_facts
 from tests.support.tools import wait_until
 
 # Read now, because each test starts with these variables cleared.
@@ -93,7 +93,7 @@ def put(graph, urn, aspect):
 
 def send(*facts):
     server = ambient_server()
-    delivery = carry(facts, SimpleNamespace(url=server.server), token=server.token).delivery
+    delivery = submit_facts(facts, SimpleNamespace(url=server.server), token=server.token).delivery
     assert (delivery.exit_code, delivery.warning) == (0, None), delivery
 
 

@@ -192,6 +192,7 @@ def test_masking_never_changes_lineage(selects, platform, is_nested):
 
 @pytest.mark.parametrize("platform", ["postgres", "redshift", "snowflake", "bigquery", "mysql"])
 def test_nor_does_it_in_the_statements_above(platform):
-    for sql in IN_SQL:
-        if not script_lineage(sql, platform=platform).problems:
-            assert lineage_of(masked_sql(sql), platform) == lineage_of(sql, platform), sql
+    understood = [sql for sql in IN_SQL if not script_lineage(sql, platform=platform).problems]
+    assert understood
+    for sql in understood:
+        assert lineage_of(masked_sql(sql), platform) == lineage_of(sql, platform), sql

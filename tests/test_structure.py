@@ -56,7 +56,27 @@ def test_no_import_circle_even_for_types_or_inside_functions(modules):
 def test_no_class_name_is_used_twice(modules):
     nodes = (node for tree in modules.values() for node in ast.walk(tree))
     names = Counter(node.name.lstrip("_") for node in nodes if isinstance(node, ast.ClassDef))
+    assert names["Pipeline"] == 1
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_private_names_of_other_libraries_are_used_only_where_a_test_guards_them(modules):
+    nodes = [(name, node) for name, tree in modules.items() for node in ast.walk(tree)]
+    ours = {"_replace", "_asdict", "_fields", "_make", "_exit"}  # Public, despite their spelling.
+    ours |= {node.name for _, node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    ours |= {node.id for _, node in nodes if isinstance(node, ast.Name)}
+    attributes = [(name, node) for name, node in nodes if isinstance(node, ast.Attribute)]
+    ours |= {node.attr for _, node in attributes if ast.unparse(node.value) == "self"}
+    private = re.compile(r"(?:^|\.)_[a-z]")
+    users = {
+        name for name, node in attributes if private.match(node.attr) and node.attr not in ours
+    }
+    for name, tree in modules.items():
+        foreign = (each for each in imports_in(tree, ()) if not each.startswith("lineferry"))
+        users.update(name for each in foreign if private.search(each))
+    # The tests of delivery compare our requests with those of DataHub's own emitter.
+    users = {name for name in users if not name.startswith("lineferry.datahub.delivery.")}
+    assert users == {"lineferry.soda.probe", "lineferry.soda.verifications"}
 
 
 def test_only_the_store_speaks_to_its_database(modules):

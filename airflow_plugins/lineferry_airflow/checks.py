@@ -13,7 +13,7 @@ _outcomes_by_try: dict[tuple[object, ...], dict[object, str]] = {}
 
 
 def report_in_task(report: CheckReport) -> bool:
-    """False if no task is running here."""
+    """Record the result for the running task. False if no task is running here."""
     try:
         task_instance = compat.find("get_current_context")()["ti"]
     except (RuntimeError, compat.find("AirflowException")):
@@ -26,7 +26,7 @@ def report_in_task(report: CheckReport) -> bool:
 
 
 def _tally(task_instance: Any, report: CheckReport) -> None:
-    """A check that runs twice in a try counts once, with its last outcome."""
+    """Count the outcome in XCom. A check that runs twice in a try counts once, as it ended."""
     outcomes = _outcomes_by_try.setdefault(tries.identity_of(task_instance), {})
     outcomes[repr(report.table), report.name, report.column] = report.outcome
     counts = Counter(outcomes.values())

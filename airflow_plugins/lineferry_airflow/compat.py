@@ -47,7 +47,10 @@ def find(name: str) -> Any:
 
 
 def why_unsupported() -> str | None:
-    """An older Airflow has other hooks, and may refuse to start with a listener that has ours."""
+    """Why this Airflow is too old, or None.
+
+    An older Airflow has other hooks, and may refuse to start with a listener that has ours.
+    """
     version = import_module("airflow").__version__
     if tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST:
         return None
@@ -60,7 +63,10 @@ def redact(text: str) -> str:
 
 
 def in_task_process() -> bool:
-    """False in the scheduler, the API server and the DAG processor, which also call listeners."""
+    """Whether this process runs a task.
+
+    False in the scheduler, the API server and the DAG processor, which also call listeners.
+    """
     if _is_airflow_3():
         runner = sys.modules.get("airflow.sdk.execution_time.task_runner")
         return getattr(runner, "SUPERVISOR_COMMS", None) is not None
@@ -68,9 +74,10 @@ def in_task_process() -> bool:
 
 
 def only_this_process_has_connections() -> bool:
-    """An Airflow 3 task asks its supervisor. All others ask the database, as a new process can.
+    """Whether a new process could not look up Airflow's connections by itself.
 
-    They had better not: the look-up commits the transaction that Airflow has open.
+    An Airflow 3 task asks its supervisor for them. All others ask the database, and should leave
+    that to a new process: the look-up commits the transaction that Airflow has open.
     """
     return _is_airflow_3() and in_task_process()
 
@@ -92,12 +99,18 @@ def running_context(task_instance: Any) -> Any | None:
     To build another, Airflow 2 would use its open transaction, and Airflow 3.0 and 3.1 would
     leave out the assets that the task attaches to an alias.
     """
-    caller = "_prepare" if _is_airflow_3() else "_execute_task_with_callbacks"
-    frame = inspect.currentframe()
+    caller, frame = starting_function()[-1], inspect.currentframe()
     while frame and frame.f_code.co_name != caller:
         frame = frame.f_back
     context = frame.f_locals.get("context") if frame else None
     return task_instance.get_template_context() if context is None and _is_airflow_3() else context
+
+
+def starting_function() -> tuple[str, ...]:
+    """The module and path of Airflow's private function that tells listeners of a task's start."""
+    if _is_airflow_3():
+        return "airflow.sdk.execution_time.task_runner", "_prepare"
+    return "airflow.models.taskinstance", "TaskInstance", "_execute_task_with_callbacks"
 
 
 def uris_behind_alias(alias: Any, context: Any) -> list[str]:
@@ -164,7 +177,10 @@ def task_url(dag_id: str, task_id: str) -> str:
 
 
 def log_url(task_instance: Any) -> str:
-    """Airflow's own property may query the database, and Airflow 3.0 lacks it."""
+    """The address of a try's log.
+
+    Airflow's own property may query the database, and Airflow 3.0 lacks it.
+    """
     dag, task = dag_url(task_instance.dag_id), quote(task_instance.task_id)
     run, index = quote(task_instance.run_id, safe=""), task_instance.map_index
     is_mapped = index is not None and index >= 0

@@ -61,7 +61,7 @@ def _hand_over(line: bytes) -> None:
 
 
 def _uploaded(remote: Remote, line: bytes) -> bool:
-    """The server's route for events takes no sources. A line that it refuses is spooled too."""
+    """Upload the line, and say whether the server recorded it."""
     from lineferry.client import http
     from lineferry.client.messages import UploadReply
     from lineferry.client.operations import decode_reply

@@ -38,7 +38,7 @@ class DeclarationReader:
         self._warned: set[str] = set()
 
     def read(self, task: Any, *, may_render: bool = True) -> Declared:
-        """Unless it `may_render`, it uses only the templates that it has rendered before."""
+        """The task's inlets and outlets. Without `may_render`, no new template is rendered."""
         self._task, self._may_render = task, may_render and self._context is not None
         declared = Declared()
         for entities, datasets in (task.inlets, declared.inputs), (task.outlets, declared.outputs):

@@ -1,4 +1,4 @@
-"""Puts events where they are safe, and sees that a courier will carry them on."""
+"""Puts events where they are safe, and starts the courier process that delivers them."""
 
 import fcntl
 import json
@@ -32,25 +32,26 @@ class CourierFiles:
         self.lock = self.folder / "courier.lock"
         self.log = self.folder / "courier.log"
         self.problem = self.folder / "problem.txt"
-        self.nudge = self.folder / "nudge"
-        self.bound_for_s3 = FolderSpool(self.folder / "bound-for-s3")
+        self.wake_up = self.folder / "nudge"
+        self.s3_staging = FolderSpool(self.folder / "bound-for-s3")
 
 
 def hand_over(documents: Sequence[Document], *, may_wait: bool) -> None:
-    """Only a process that `may_wait` uses the network itself. Its machine may vanish when it ends.
+    """Put the events in the safest place within reach, from which they will be delivered.
 
-    It tries the server, and then a spool on S3 or in PostgreSQL. What is left stays on this disk.
+    With `may_wait` it tries the server, and then a spool on S3 or in PostgreSQL, since this machine
+    may vanish when the task ends. Otherwise, or if those fail, they go to this disk.
     """
     may_wait = may_wait and not _is_delayed()
     if may_wait and _sent_to_server(documents):
         return
     if may_wait and _spooled_elsewhere(documents):
         if spool_is_local():
-            nudge_courier()  # They are in PostgreSQL, where a courier does not look unasked.
+            request_delivery()  # They are in PostgreSQL, where a courier does not look unasked.
         return
-    (open_spool() if spool_is_local() else CourierFiles().bound_for_s3).write(documents)
+    (open_spool() if spool_is_local() else CourierFiles().s3_staging).write(documents)
     with harmless("start delivery, so events wait for the next task or for `lineferry flush`"):
-        _wake_courier()
+        _ensure_courier()
 
 
 def _sent_to_server(documents: Sequence[Document]) -> bool:
@@ -83,30 +84,30 @@ def warn_of_delay() -> None:
         log.warning("lineferry has not delivered earlier events. %s See %s.", problem, files.log)
 
 
-def nudge_courier() -> None:
+def request_delivery() -> None:
     """Have the courier retry what waits in the outbox, though the spool may be empty."""
     files = CourierFiles()
     with harmless("start delivery, so `lineferry flush` has to finish it"):
         make_private_folder(files.folder)
-        files.nudge.touch()
-        _wake_courier()
+        files.wake_up.touch()
+        _ensure_courier()
 
 
-def _wake_courier() -> None:
+def _ensure_courier() -> None:
     """Start a courier unless one is at work, which will find whatever has just been written."""
     files = CourierFiles()
     make_private_folder(files.folder)
     with files.lock.open("ab") as lock:
         if not try_lock(lock):
             return
-        orders: dict[str, Any] = {"conn_id": options.conn_id()}
+        config: dict[str, Any] = {"conn_id": options.conn_id()}
         if spool_is_local() and not is_remote() and compat.only_this_process_has_connections():
-            orders["connection"] = connection.look_up(orders["conn_id"])
-        _start_courier(lock, orders, files.log)
+            config["connection"] = connection.look_up(config["conn_id"])
+        _start_courier(lock, config, files.log)
 
 
 def try_lock(lock: IO[bytes]) -> bool:
-    """The lock belongs to the open file, so a child inherits it, and a killed holder frees it."""
+    """Take the lock if it is free. A child inherits it, and a killed holder frees it."""
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -115,7 +116,7 @@ def try_lock(lock: IO[bytes]) -> bool:
 
 
 def _is_delayed() -> bool:
-    """A courier is at work and failing, so a task need not find out that the way is blocked."""
+    """Whether a courier is running and failing, so that a task need not try the network too."""
     files = CourierFiles()
     with suppress(OSError):
         if files.problem.exists():
@@ -124,13 +125,13 @@ def _is_delayed() -> bool:
     return False
 
 
-def _start_courier(lock: IO[bytes], orders: dict[str, Any], log_path: Path) -> None:
-    # The orders hold the token. A pipe keeps it off the disk, the command line and the environment.
+def _start_courier(lock: IO[bytes], config: dict[str, Any], log_path: Path) -> None:
+    # A pipe keeps the token off the disk, the command line and the environment.
     reading, writing = os.pipe()
     with open(reading, "rb") as inbox, log_path.open("ab") as output:  # noqa: PTH123
         with open(writing, "wb", buffering=0) as outbox:  # noqa: PTH123
             os.set_blocking(writing, False)
-            outbox.write(json.dumps(orders).encode())
+            outbox.write(json.dumps(config).encode())
         descriptors = (lock.fileno(), inbox.fileno())
         courier = [sys.executable, "-m", "lineferry_airflow.courier", *map(str, descriptors)]
         # The shell exits at once, so the courier is no child for Airflow to wait for or to kill.
@@ -147,6 +148,6 @@ def _start_courier(lock: IO[bytes], orders: dict[str, Any], log_path: Path) -> N
 
 
 def _machine_environment() -> dict[str, str]:
-    """The courier outlives the task, and must not take itself for one."""
+    """This process's variables without the task's, since the courier outlives the task."""
     about_the_task = ("AIRFLOW_CTX_", "_AIRFLOW_PARSING_CONTEXT_")
     return {k: v for k, v in os.environ.items() if not k.startswith(about_the_task)}

@@ -1,4 +1,4 @@
-"""Keeps lineferry's troubles out of the task or the scheduler that it rides along in."""
+"""Keeps lineferry's errors from failing the task or the scheduler that it runs in."""
 
 import logging
 from collections.abc import Iterator

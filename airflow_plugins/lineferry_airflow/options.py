@@ -15,7 +15,7 @@ def is_enabled() -> bool:
 
 
 def conn_id() -> str:
-    """DataHub's plugin takes a list here. lineferry delivers to one server, the first."""
+    """The id of DataHub's connection. Of a list, as DataHub's plugin takes, it is the first."""
     return (_option("conn_id") or "datahub_rest_default").split(",")[0].strip()
 
 

@@ -40,7 +40,7 @@ class SpoolTransport(Transport):
 
 
 def _is_misplaced_query(event: Json) -> bool:
-    """`dags test` runs all tasks in one process, where each is credited with the others' SQL."""
+    """Whether it is a query under `dags test`, where tasks are credited with each other's SQL."""
     kind = event.get("job", {}).get("facets", {}).get("jobType", {}).get("jobType")
     return kind == "QUERY" and sys.argv[1:3] == ["dags", "test"]
 

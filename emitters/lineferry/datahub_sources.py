@@ -75,7 +75,7 @@ class _Collector:
 
 
 def _takes_back(proposal: Proposal) -> bool:
-    """A status is that of a retirement or a return, and a retired check names no table."""
+    """Whether it removes something: a patch with removals, a status, or a retired check."""
     is_unlinked = proposal.aspect == "assertionInfo" and b'"customAssertion":' not in proposal.json
     return bool(proposal.removals) or proposal.aspect == "status" or is_unlinked
 

@@ -26,7 +26,7 @@ class Scene:
         self.while_asleep = self.while_looking = lambda: None
         self.waiting = False
 
-    def carry(self):
+    def deliver(self):
         self.attempts.append(self.now)
         self.waiting = False
         return self.answer()
@@ -67,7 +67,7 @@ def test_it_stays_for_later_events_and_keeps_others_out_until_it_leaves(scene):
     scene.while_asleep = write_once
     scene.run()
 
-    assert (scene.attempts, scene.now) == ([0, 30], 30 + courier.LINGER_SECONDS)
+    assert (scene.attempts, scene.now) == ([0, 30], 30 + courier.IDLE_SECONDS)
 
 
 def test_an_event_written_as_it_leaves_is_not_missed(scene):
@@ -92,7 +92,7 @@ def test_it_retries_with_growing_rests_and_tells_the_tasks_only_while_it_fails(s
 
 
 def test_it_gives_up_after_hours(scene, monkeypatch):
-    monkeypatch.setattr(courier, "LONGEST_REST_SECONDS", 3600)
+    monkeypatch.setattr(courier, "LONGEST_PAUSE_SECONDS", 3600)
     scene.answer = lambda: DOWN
     scene.run()
 
@@ -105,11 +105,11 @@ def test_after_failing_for_a_while_it_makes_way_for_one_with_a_mended_token(scen
         scene.while_asleep = lambda: try_lock(successor)
         scene.run()
 
-    assert courier.TERM_SECONDS < scene.now < 2 * courier.TERM_SECONDS
+    assert courier.STEP_ASIDE_SECONDS < scene.now < 2 * courier.STEP_ASIDE_SECONDS
 
 
 def test_a_throttling_server_gets_its_rest_and_no_other_courier_cuts_it_short(scene):
-    scene.answer = lambda: Attempt("Too many.", rest=100) if scene.now < 200 else Attempt()
+    scene.answer = lambda: Attempt("Too many.", pause=100) if scene.now < 200 else Attempt()
     free = []
     scene.while_asleep = lambda: free.append(scene.lock_is_free())
     scene.run()
@@ -118,7 +118,7 @@ def test_a_throttling_server_gets_its_rest_and_no_other_courier_cuts_it_short(sc
 
 
 def test_without_a_server_it_leaves_at_once_so_that_a_new_connection_is_seen(scene):
-    scene.answer = lambda: Attempt("No server.", retry=False, make_way=True)
+    scene.answer = lambda: Attempt("No server.", retry=False, needs_restart=True)
     scene.run()
 
     assert (scene.now, scene.files.problem.read_text()) == (0, "No server.")
@@ -144,7 +144,7 @@ def test_an_alert_that_waits_is_retried_without_counting_as_an_outage(scene, mon
 
     monkeypatch.setattr(flush, "flush_to", flush_to)
     route = courier.ToDataHub(scene.files, {"conn_id": "hub", "connection": None})
-    scene.carry, scene.has_work = route.carry, route.has_work
+    scene.deliver, scene.has_work = route.deliver, route.has_work
     scene.run()
 
     assert (scene.attempts, scene.files.problem.exists()) == ([0, 30, 60], False)

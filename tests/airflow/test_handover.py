@@ -30,7 +30,7 @@ def test_what_s3_refuses_waits_on_disk_and_one_courier_moves_it_there_later(
     (courier,) = couriers()
     assert courier not in psutil.Process().children(recursive=True)
     bucket.client.create_bucket(Bucket=f"{bucket.name}-late")
-    wait_until(lambda: not files.bound_for_s3.names())
+    wait_until(lambda: not files.s3_staging.names())
     spool = open_spool()
     assert [json.loads(spool.read(name))["n"] for name in spool.names()] == [0, 1, 2]
 
@@ -43,5 +43,5 @@ def test_an_s3_that_never_answers_loses_no_event_and_raises_nothing(couriers, mo
         handover.hand_over([{"n": 0}], may_wait=True)
 
         assert "Read timeout" in caplog.text
-        assert len(handover.CourierFiles().bound_for_s3.names()) == 1
+        assert len(handover.CourierFiles().s3_staging.names()) == 1
         wait_until(couriers)

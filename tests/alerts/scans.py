@@ -5,7 +5,7 @@ from contextlib import closing
 
 from lineferry.model import Outcome
 from tests.support.facts import NOON, ORDERS, check, result
-from tests.support.recipes import carry, write_settings
+from tests.support.recipes import submit_facts, write_settings
 
 HOUR = 3_600_000
 
@@ -21,7 +21,7 @@ def scan_facts(hour, on=ORDERS, start=NOON, **outcomes):
 
 
 def scan(hour, hub=None, **outcomes):
-    return carry(scan_facts(hour, **outcomes), hub)
+    return submit_facts(scan_facts(hour, **outcomes), hub)
 
 
 def webhook(hook, **options):

@@ -75,7 +75,7 @@ def test_a_short_load_and_then_a_typo(hub, hook, other_hook, cli, monkeypatch):
     (message,) = map(text_of, hook.posts)
     for part in (
         "shop.main.raw_orders: 1 check failed\n<@U0ANA>\n",
-        "row_count >= 900 failed: value 400",
+        "row_count >= 900 failed: 400 rows; fails when < 900",
         "Failing since: 20",
         "Owner: ana",
         "Tables at risk: shop.main.orders (bo), shop.main.revenue (cy)",

@@ -9,7 +9,7 @@ import lineferry
 from lineferry.model import Column, Labels, Owner, Statement, Table
 from tests.alerts.scans import HOUR, query, scan_facts, set_alerts, webhook
 from tests.support.facts import NOON, reads, table
-from tests.support.recipes import carry
+from tests.support.recipes import submit_facts
 
 LOG = {"type": "sql", "url": "sqlite:///log.db"}
 
@@ -25,8 +25,8 @@ def shop(hook, monkeypatch):
     monkeypatch.setattr("lineferry.alerts.channels.slack._SECONDS_BETWEEN_MESSAGES", 0)
     set_alerts(slack(hook))
     edges = [("orders", "raw"), ("users", "raw"), ("revenue", "orders")]
-    carry([reads(target, target, source) for target, source in edges])
-    carry([described("raw", "ana", "id", "amount"), described("orders", "Bo")])
+    submit_facts([reads(target, target, source) for target, source in edges])
+    submit_facts([described("raw", "ana", "id", "amount"), described("orders", "Bo")])
 
 
 def slack(hook, **options):
@@ -39,7 +39,7 @@ def facts(hour, **outcomes):
 
 
 def scan(hour, **outcomes):
-    return carry(facts(hour, **outcomes))
+    return submit_facts(facts(hour, **outcomes))
 
 
 def heard(receiver):
@@ -102,7 +102,7 @@ def test_one_run_lists_the_cause_first_and_later_says_what_it_did_not_explain(ho
 
 
 def test_of_several_runs_in_one_ingest_the_cause_is_told(hook):
-    carry(facts(0, revenue="fail") + facts(1, orders="fail") + facts(2, raw="fail"))
+    submit_facts(facts(0, revenue="fail") + facts(1, orders="fail") + facts(2, raw="fail"))
     assert heard(hook) == ["raw: failed"]
 
 
@@ -114,7 +114,7 @@ def test_a_retired_cause_releases_what_it_held(hook):
 
 
 def test_a_warning_a_sibling_and_a_circle_are_no_cause(hook):
-    carry([reads("back", "orders", "revenue")])
+    submit_facts([reads("back", "orders", "revenue")])
     scan(0, raw="warn")
     for hour, name in enumerate(["users", "orders", "revenue"], 1):
         scan(hour, **{name: "fail"})
@@ -141,7 +141,7 @@ def test_in_any_night_nothing_is_told_twice_and_nothing_stays_hidden(hook, seed)
         elif chance.random() < 0.3:
             lineferry.unmute(some[0])
         told = len(hook.posts)
-        carry([])
+        submit_facts([])
         assert len(hook.posts) == told
     for name in names:
         lineferry.unmute(name)
@@ -164,9 +164,11 @@ def test_the_grouping_can_be_turned_off(hook, mail):
 
 
 def test_an_alert_has_the_changes_since_the_last_good_result(hook):
-    carry([described("raw", "ana", "id", "amount", "old", hour=-1)])
+    submit_facts([described("raw", "ana", "id", "amount", "old", hour=-1)])
     scan(0, orders="pass")
-    carry([described("raw", "cy", "id", "old", hour=1), described("users", "cy", "id", hour=1)])
+    submit_facts(
+        [described("raw", "cy", "id", "old", hour=1), described("users", "cy", "id", hour=1)]
+    )
     scan(2, orders="fail")
     changed = (
         "Changed just before: column amount removed in shop.public.raw at 2026-01-15 13:00 UTC"

@@ -28,7 +28,7 @@ from lineferry.spool import open_spool
 from tests.alerts.scans import HOUR, scan, scan_facts, set_alerts, webhook
 from tests.support import soda
 from tests.support.facts import ORDERS, check, check_urn, reads, result, table
-from tests.support.recipes import carry, ingest, submission_of, write_settings
+from tests.support.recipes import ingest, submission_of, submit_facts, write_settings
 
 LABELS = Labels(tags=("urn:li:tag:gold",), owners=(Owner("urn:li:corpuser:ana"),))
 DESCRIBED = Statement("about orders", (Table(ORDERS, labels=LABELS),))
@@ -65,7 +65,7 @@ def test_a_message_has_all_that_lineage_knows(hook):
     board = Dashboard(urns.dashboard("looker", "7"), "Sales", inputs=(table("kpi"),), labels=LABELS)
     lineage = [reads("a", "daily", "orders"), reads("b", "kpi", "daily"), Statement("c", (board,))]
     failure = result("ids", Outcome.FAIL, value=12.5, message="too many")
-    carry([DESCRIBED, *lineage, check("ids"), failure])
+    submit_facts([DESCRIBED, *lineage, check("ids"), failure])
     ((news,),) = (post["tables"] for post in hook.posts)
     assert (news["urn"], news["owners"]) == (ORDERS, ["ana"])
     assert news["url"].startswith("https://hub.example.com/dataset/urn%3Ali%3Adataset%3A%28")
@@ -80,7 +80,7 @@ def test_a_message_has_all_that_lineage_knows(hook):
 def test_each_scan_is_one_message_grouped_by_table(hook):
     scan(0, mended="fail")
     first = scan_facts(1, a="fail", b="error", mended="pass", fine="pass")
-    carry(
+    submit_facts(
         [*first, *scan_facts(1, table("users"), c="fail"), *scan_facts(2, table("kpi"), d="fail")]
     )
     assert hook.titles[1:] == [
@@ -117,7 +117,9 @@ def test_a_spool_with_several_scans_gives_a_message_for_each(hook):
 
 def test_old_history_alerts_only_on_the_present(hook):
     past = ["fail", "pass", "fail", "pass"]
-    carry([f for n, old in enumerate(past) for f in scan_facts(n, well=old, ill=past[n - 1])])
+    submit_facts(
+        [f for n, old in enumerate(past) for f in scan_facts(n, well=old, ill=past[n - 1])]
+    )
     scan(-5, well="fail", ill="pass")
     assert [c["name"] for post in hook.posts for c in post["tables"][0]["checks"]] == ["ill"]
 
@@ -138,13 +140,13 @@ def test_a_result_that_is_corrected_is_a_change(hook):
 
 
 def test_a_warning_that_counts_as_a_failure_alerts(hook):
-    carry([check("ids"), result("ids", Outcome.WARN, warning_fails=True)])
+    submit_facts([check("ids"), result("ids", Outcome.WARN, warning_fails=True)])
     assert states(hook) == [["fail"]]
 
 
 def test_a_deleted_check_is_no_recovery(hook):
     scan(0, ids="fail")
-    carry([Retirement(check_urn("ids"))])
+    submit_facts([Retirement(check_urn("ids"))])
     assert states(hook) == [["fail"]]
 
 
@@ -163,13 +165,15 @@ def test_a_deleted_check_is_no_recovery(hook):
 )
 def test_routes(hook, route, hears):
     set_alerts(webhook(hook, **route))
-    carry([DESCRIBED, *scan_facts(0, ids="fail")])
+    submit_facts([DESCRIBED, *scan_facts(0, ids="fail")])
     assert len(hook.posts) == hears
 
 
 def test_readers_whom_two_routes_match_hear_once(hook):
     set_alerts(webhook(hook, tags="gold"), webhook(hook, tables="shop.*"))
-    carry([DESCRIBED, *scan_facts(0, ids="fail"), *scan_facts(0, table("users"), names="fail")])
+    submit_facts(
+        [DESCRIBED, *scan_facts(0, ids="fail"), *scan_facts(0, table("users"), names="fail")]
+    )
     assert states(hook) == [["fail", "fail"]]
 
 
@@ -183,7 +187,7 @@ def test_whoever_heard_the_failure_hears_the_recovery(hook):
 def test_silence_is_found_by_flush_and_only_for_those_who_ask(hook, other_hook, days_later):
     set_alerts(webhook(hook, outcomes=["fail", "silent"]), webhook(other_hook))
     start = clock.now() - 3 * HOUR
-    carry([fact for hour in range(4) for fact in scan_facts(hour, start=start, ids="pass")])
+    submit_facts([fact for hour in range(4) for fact in scan_facts(hour, start=start, ids="pass")])
     lineferry.flush()
     days_later(1)
     scan(0, other="pass")
@@ -193,7 +197,7 @@ def test_silence_is_found_by_flush_and_only_for_those_who_ask(hook, other_hook, 
     lineferry.flush()
     assert hook.titles == ["shop.public.orders: 1 check went silent"]
     assert hook.posts[0]["tables"][0]["checks"][0]["evidence"] == "no result for 24 h"
-    carry(scan_facts(0, start=clock.now(), ids="pass"))
+    submit_facts(scan_facts(0, start=clock.now(), ids="pass"))
     assert (states(hook), other_hook.posts) == ([["silent"], ["pass"]], [])
 
 
@@ -211,15 +215,15 @@ def task_run(started, ended=None):
 def test_the_results_of_a_task_wait_for_its_end_and_go_to_its_owner(hook):
     set_alerts(webhook(hook, owners="ana"))
     now = clock.now()
-    carry(task_run(now) + in_task("a", now + 1))
-    carry(in_task("b", now + 2))
+    submit_facts(task_run(now) + in_task("a", now + 1))
+    submit_facts(in_task("b", now + 2))
     assert hook.posts == []
-    carry(task_run(now, now + 3))
+    submit_facts(task_run(now, now + 3))
     assert hook.titles == ["shop.public.orders: 2 checks failed"]
 
 
 def test_a_task_that_never_ends_holds_its_alert_only_so_long(hook, days_later):
-    carry(task_run(clock.now()) + in_task("a", clock.now() + 1))
+    submit_facts(task_run(clock.now()) + in_task("a", clock.now() + 1))
     days_later(1)
     lineferry.flush()
     assert states(hook) == [["fail"]]

@@ -13,7 +13,7 @@ from lineferry.model import Labels, Outcome, Owner, Statement, Table
 from tests.alerts.receivers import MailServer
 from tests.alerts.scans import query, scan, scan_facts, set_alerts
 from tests.support.facts import check, result, table
-from tests.support.recipes import carry, write_settings
+from tests.support.recipes import submit_facts, write_settings
 from tests.support.tools import tool
 
 ODD = "<!channel> <b>*주문*</b> & '); DROP TABLE x;--\r\nBcc: a@example.com =?utf-8?q?=0AX:_y?= \0"
@@ -49,7 +49,7 @@ def slack(hook):
 
 
 def test_slack_finds_no_markup_in_users_text(slack):
-    carry(odd_failure())
+    submit_facts(odd_failure())
     (post,) = slack.posts
     (link,) = (each["text"] for each in texts_in(post) if each["type"] == "mrkdwn")
     assert re.fullmatch(r"<https://hub\.example\.com/[\w/%.-]+\|Open in DataHub>", link)
@@ -65,7 +65,7 @@ def test_slack_finds_no_markup_in_users_text(slack):
     ids=["tables", "checks", "long text"],
 )
 def test_slack_gets_no_more_than_it_takes(slack, tables, checks, text):
-    carry(many_failures(tables, checks, text))
+    submit_facts(many_failures(tables, checks, text))
     (post,) = slack.posts
     assert len(post["blocks"]) <= 50
     assert len(json.dumps(post["blocks"], ensure_ascii=False)) < 12_000
@@ -82,7 +82,7 @@ def test_a_long_reason_keeps_its_lines_and_comes_with_the_description(slack, mai
     (plain,) = check("ids").facts
     described = replace(plain, properties={"description": "Billing joins on it."})
     message = f"{'long ' * 300}\n  <second> line"
-    carry([Statement(plain.urn, (described,)), result("ids", Outcome.FAIL, message=message)])
+    submit_facts([Statement(plain.urn, (described,)), result("ids", Outcome.FAIL, message=message)])
     texts = "".join(each["text"] for each in texts_in(slack.posts[0]))
     assert "long\n  &lt;second&gt; line\nBilling joins on it." in texts
     text, html = (mail.mails[0].get_body([kind]).get_content() for kind in ("plain", "html"))
@@ -95,7 +95,7 @@ def test_slack_gets_one_message_a_second(slack, monkeypatch):
     monkeypatch.setattr(
         "lineferry.alerts.channels.slack.time", type("T", (), {"sleep": slept.append})
     )
-    carry([fact for hour in range(3) for fact in scan_facts(hour, **{f"c{hour}": "fail"})])
+    submit_facts([fact for hour in range(3) for fact in scan_facts(hour, **{f"c{hour}": "fail"})])
     assert (len(slack.posts), slept) == (3, [1, 1])
 
 
@@ -108,7 +108,7 @@ def test_a_login_page_is_not_slack(slack):
 def test_mail_has_both_bodies_and_users_text_stays_text(tmp_path, security):
     with MailServer(tmp_path, security) as server:
         set_alerts(server.settings(to="a@example.com, Bo <b@example.com>"))
-        carry(odd_failure())
+        submit_facts(odd_failure())
     (mail,) = server.mails
     assert not {"Bcc", "X"} & set(mail.keys())
     assert mail["Subject"].endswith("&주문: 1 check failed")
@@ -120,7 +120,7 @@ def test_mail_has_both_bodies_and_users_text_stays_text(tmp_path, security):
 
 
 def test_a_long_mail_says_what_it_leaves_out(mail):
-    carry(many_failures(30, 5, "x" * 600))
+    submit_facts(many_failures(30, 5, "x" * 600))
     html = mail.mails[0].get_body(["html"]).get_content()
     assert "and 10 more tables" in html
     assert len(html) < 150_000
@@ -176,8 +176,8 @@ def test_the_log_gets_every_failure_once():
     set_alerts(LOG)
     outcomes = ["fail", "fail", "pass", "error", "warn", "skipped"]
     history = [fact for n, each in enumerate(outcomes) for fact in scan_facts(n, ids=each)]
-    carry(history)
-    carry(history)
+    submit_facts(history)
+    submit_facts(history)
     scan(-1, ids="fail")
     expected = [("scan--1", "fail"), ("scan-0", "fail"), ("scan-1", "fail"), ("scan-3", "error")]
     assert logged() == expected
@@ -194,7 +194,7 @@ def test_a_new_log_starts_with_the_present():
 def test_a_resend_to_the_log_adds_no_row(tmp_path):
     set_alerts(LOG)
     for home in "ab":
-        summary = carry(scan_facts(0, ids="fail"), home=tmp_path / home)
+        summary = submit_facts(scan_facts(0, ids="fail"), home=tmp_path / home)
         assert summary.alerts[0].sent == 1
     assert logged() == [("scan-0", "fail")]
 
@@ -210,7 +210,7 @@ def test_the_log_says_what_to_install(monkeypatch):
 def test_the_log_in_postgres_with_each_sqlalchemy(postgres, environment):
     database = postgres.create_database()
     set_alerts({"type": "sql", "url": postgres.url(database), "table": "audit.failures"})
-    (report,) = carry([*odd_failure(), *many_failures(2, 300, "x")]).alerts
+    (report,) = submit_facts([*odd_failure(), *many_failures(2, 300, "x")]).alerts
     assert report.problem == (
         'schema "audit" does not exist; check `table` and the user\'s privileges'
     )

@@ -5,7 +5,7 @@ from lineferry.model import Retirement
 from tests.alerts.scans import scan, scan_facts
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import ORDERS, check_urn
-from tests.support.recipes import carry, write_settings
+from tests.support.recipes import submit_facts, write_settings
 from tests.support.stores import in_the_store
 
 BY_ANA = {"time": 5, "actor": "urn:li:corpuser:ana"}
@@ -29,7 +29,7 @@ def edit(hub, state, **fields):
 
 
 def resend_in_every_way(hub, days_later, facts):
-    carry(facts, hub, full=True)
+    submit_facts(facts, hub, full=True)
     assert lineferry.verify().missing == []
     days_later(8)
     assert lineferry.flush().delivery.sent
@@ -57,8 +57,8 @@ def test_they_are_off_unless_asked_for_and_then_start_with_the_present(hub):
 
 def test_older_history_and_a_second_store_double_nothing(hub, tmp_path):
     scan(1, hub, ids="fail")
-    carry(scan_facts(1, ids="fail"), hub, home=tmp_path / "second")
-    carry(scan_facts(0, ids="fail") + scan_facts(-1, ids="pass"), hub)
+    submit_facts(scan_facts(1, ids="fail"), hub, home=tmp_path / "second")
+    submit_facts(scan_facts(0, ids="fail") + scan_facts(-1, ids="pass"), hub)
     assert states(hub) == ["ACTIVE"]
 
 
@@ -68,7 +68,7 @@ def test_what_a_person_resolved_stays_so_while_the_failure_lasts(hub, days_later
     scan(1, hub, ids="error")
     resend_in_every_way(hub, days_later, scan_facts(2, ids="fail"))
     assert hub.incidents(ORDERS) == theirs
-    carry(scan_facts(3, ids="pass") + scan_facts(4, ids="fail"), hub)
+    submit_facts(scan_facts(3, ids="pass") + scan_facts(4, ids="fail"), hub)
     assert states(hub) == ["RESOLVED", "ACTIVE"]
     assert theirs.items() <= hub.incidents(ORDERS).items()
 
@@ -96,7 +96,7 @@ def test_a_failure_that_came_and_went_while_datahub_was_down_ends_resolved(hub):
 
 def test_a_datahub_that_lost_an_open_incident_gets_it_back(hub):
     scan(0, hub, ids="fail")
-    for mend in (lineferry.verify, lambda: carry([], hub, full=True)):
+    for mend in (lineferry.verify, lambda: submit_facts([], hub, full=True)):
         hub.wipe()
         mend()
         assert states(hub) == ["ACTIVE"]
@@ -104,7 +104,7 @@ def test_a_datahub_that_lost_an_open_incident_gets_it_back(hub):
 
 def test_a_deleted_check_leaves_no_open_incident(hub):
     scan(0, hub, ids="fail")
-    carry([Retirement(check_urn("ids"))], hub)
+    submit_facts([Retirement(check_urn("ids"))], hub)
     (info,) = hub.incidents(ORDERS).values()
     assert info["status"]["message"] == "The check no longer exists."
 

@@ -9,7 +9,7 @@ import lineferry
 from tests.alerts.scans import query, scan, scan_facts, set_alerts, webhook
 from tests.support.events import checked, ingest_events, mysql, task_event
 from tests.support.facts import ORDERS, check_urn, reads, table
-from tests.support.recipes import carry, gate, status
+from tests.support.recipes import gate, status, submit_facts
 
 
 def mute(name, **options):
@@ -85,10 +85,10 @@ def test_a_task_is_muted_with_its_checks(hook, name):
 
 def test_a_muted_cause_hides_no_other_table(hook):
     set_alerts({"type": "slack", "webhook_url": hook.url})
-    carry([reads("edge", "revenue", "orders")])
+    submit_facts([reads("edge", "revenue", "orders")])
     mute("orders")
     scan(0, ids="fail")
-    carry(scan_facts(1, table("revenue"), total="fail"))
+    submit_facts(scan_facts(1, table("revenue"), total="fail"))
     assert told(hook) == ["revenue: 1 check failed"]
     assert "Likely cause: shop.public.orders" in str(hook.posts[0])
 

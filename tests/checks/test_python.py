@@ -135,4 +135,5 @@ def test_with_datahub_down_the_result_waits_for_flush(hub, caplog):
 def test_importing_it_loads_no_library():
     script = "import sys, lineferry.checks; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "lineferry.checks" in loaded
     assert not {"msgspec", "sqlite3", "yaml", "sqlglot", "datahub", "airflow"} & set(loaded)

@@ -58,4 +58,4 @@ def without_airflow(monkeypatch):
     """The callback writes to the real spool, which the tests flush in the courier's place."""
     monkeypatch.setattr(options, "is_enabled", lambda: True)
     monkeypatch.setattr(options, "reports_dag", lambda dag_id: dag_id != "hidden")
-    monkeypatch.setattr(handover, "_wake_courier", lambda: None)
+    monkeypatch.setattr(handover, "_ensure_courier", lambda: None)

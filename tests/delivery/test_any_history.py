@@ -11,7 +11,7 @@ from lineferry.model import Labels, Outcome, Owner, Retirement, Statement, Table
 from lineferry.pipeline import backlog
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import NOON, check, check_urn, reads, result, table
-from tests.support.recipes import carry
+from tests.support.recipes import submit_facts
 
 names = st.sampled_from("abc")
 some_names = st.lists(names, unique=True)
@@ -86,7 +86,7 @@ class Outages(RuleBasedStateMachine):
     @rule(groups=st.lists(facts, max_size=3), full=st.booleans(), size=st.sampled_from([2, 200]))
     def ingest(self, groups, full, size):
         for hub, home in self.homes.items():
-            carry(
+            submit_facts(
                 [fact for group in groups for fact in group],
                 hub,
                 home=home,
@@ -104,7 +104,7 @@ class Outages(RuleBasedStateMachine):
 
     @rule()
     def flush(self):
-        self.exit_code = carry([], self.troubled, home=self.homes[self.troubled]).exit_code
+        self.exit_code = submit_facts([], self.troubled, home=self.homes[self.troubled]).exit_code
 
     def teardown(self):
         self.heal()

@@ -13,7 +13,7 @@ from tests.support import soda
 from tests.support.datahub import VERSIONS, FakeDataHub
 from tests.support.dbt import DbtProject, on_dbt, warehouse
 from tests.support.facts import NOON, ORDERS, check, check_urn, result
-from tests.support.recipes import carry, field, write_settings
+from tests.support.recipes import field, submit_facts, write_settings
 from tests.support.tools import DATA
 
 every_version = pytest.mark.parametrize("version", VERSIONS)
@@ -29,15 +29,15 @@ def page(hub, table):
 @every_version
 def test_a_retired_failure_leaves_the_health_mark_and_no_pass_is_invented(version, days_later):
     with FakeDataHub(version) as hub:
-        carry([check("a"), result("a"), check("b"), result("b", Outcome.FAIL)], hub)
+        submit_facts([check("a"), result("a"), check("b"), result("b", Outcome.FAIL)], hub)
         assert hub.health(ORDERS) == "FAIL"
-        assert carry([Retirement(check_urn("b"))], hub).exit_code == 0
+        assert submit_facts([Retirement(check_urn("b"))], hub).exit_code == 0
         assert hub.health(ORDERS) == "PASS"
         assert [each["result"]["type"] for each in hub.events(check_urn("b"))] == ["FAILURE"]
         days_later(8)
-        assert carry([], hub).delivery.sent > 0
+        assert submit_facts([], hub).delivery.sent > 0
         assert hub.health(ORDERS) == "PASS"
-        carry([check("b")], hub)
+        submit_facts([check("b")], hub)
         assert (hub.health(ORDERS), len(hub.assertions(ORDERS))) == ("FAIL", 2)
 
 
@@ -175,12 +175,12 @@ def test_a_result_shows_its_column_threshold_and_value(hub):
     [(66_600_000, "milliseconds", "18.5 hours"), (60, "seconds", "1 minute"), (2.5, "%", "2.5 %")],
 )
 def test_a_value_is_shown_in_a_fitting_unit(hub, value, unit, observed):
-    carry([check("a"), result("a", value=value, unit=unit)], hub)
+    submit_facts([check("a"), result("a", value=value, unit=unit)], hub)
     assert hub.events(check_urn("a"))[0]["result"]["nativeResults"]["observed"] == observed
 
 
 def test_an_error_is_told_where_the_ui_shows_it(hub):
-    carry([check("a"), result("a", Outcome.ERROR)], hub)
+    submit_facts([check("a"), result("a", Outcome.ERROR)], hub)
     shown = hub.events(check_urn("a"))[0]["result"]["nativeResults"]
     assert shown["message"] == "The check was not evaluated."
 
@@ -202,13 +202,13 @@ def test_each_server_gets_the_fields_that_it_knows(
     on_id = Statement(urn, (Check(urn, ORDERS, "soda", "Soda", "a", column="id"),))
     with FakeDataHub(version) as hub:
         monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
-        assert carry([on_id, result("a", Outcome.FAIL)], hub).exit_code == 0
+        assert submit_facts([on_id, result("a", Outcome.FAIL)], hub).exit_code == 0
         custom = hub.aspect(urn, "assertionInfo")["customAssertion"]
         assert custom.get("fields") == ([field(ORDERS, "id")] if has_fields else None)
         assert hub.events(urn)[0]["result"].get("severity") == severity
         (incident,) = hub.incidents(ORDERS).values()
         assert (incident["priority"], incident["status"].get("stage")) == (1, stage)
         assert lineferry.verify().missing == []
-        assert carry([result("a", at=NOON + 1)], hub).exit_code == 0
+        assert submit_facts([result("a", at=NOON + 1)], hub).exit_code == 0
         (incident,) = hub.incidents(ORDERS).values()
         assert incident["status"].get("stage") == (stage and "FIXED")

@@ -25,7 +25,7 @@ from tests.support.facts import (
     result,
     table,
 )
-from tests.support.recipes import carry, submission_of
+from tests.support.recipes import submission_of, submit_facts
 
 pytestmark = pytest.mark.usefixtures("pauses")
 
@@ -67,10 +67,10 @@ def test_a_request_equals_the_one_that_emit_mcps_makes(hub):
 
 def test_an_outage_queues_only_the_latest_value_and_keeps_the_order(hub):
     hub.stop()
-    carry([check("a", logic="old"), result("a")], hub)
-    assert carry([check("a", logic="new")], hub).delivery.waiting == 4
+    submit_facts([check("a", logic="old"), result("a")], hub)
+    assert submit_facts([check("a", logic="new")], hub).delivery.waiting == 4
     hub.start()
-    carry([], hub)
+    submit_facts([], hub)
     sent = [aspect for urn, aspect, _ in hub.proposals if urn == check_urn("a")]
     assert sent == ["assertionInfo", "dataPlatformInstance", "assertionRunEvent"]
     assert logic(hub, "a") == "new"
@@ -86,35 +86,35 @@ def test_a_value_that_changes_in_flight_is_sent_again(hub, monkeypatch):
         send(client, changes)
 
     monkeypatch.setattr(Client, "send", send_while_another_process_records)
-    carry([check("a", logic="old")], hub)
+    submit_facts([check("a", logic="old")], hub)
     assert logic(hub, "a") == "new"
 
 
 def test_an_older_statement_changes_nothing(hub):
-    carry([check("a", at=NOON, logic="new")], hub)
-    carry([check("a", at=NOON - 1, logic="old")], hub, full=True)
+    submit_facts([check("a", at=NOON, logic="new")], hub)
+    submit_facts([check("a", at=NOON - 1, logic="old")], hub, full=True)
     assert logic(hub, "a") == "new"
 
 
 def test_results_of_one_millisecond_stay_apart_and_a_resend_adds_none(hub):
     facts = [check("a"), result("a", run="1"), result("a", Outcome.FAIL, run="2")]
-    carry(facts, hub)
-    assert carry(facts, hub).delivery.sent == 0
-    assert carry(facts, hub, full=True).delivery.sent == 5
+    submit_facts(facts, hub)
+    assert submit_facts(facts, hub).delivery.sent == 0
+    assert submit_facts(facts, hub, full=True).delivery.sent == 5
     assert len(hub.events(check_urn("a"))) == 2
 
 
 def test_an_edge_stays_while_any_statement_or_other_writer_has_it(hub):
     theirs = {"dataset": table("theirs"), "type": "VIEW"}
     hub.put(table("mart"), "upstreamLineage", {"upstreams": [theirs]})
-    carry([reads("one", "mart", "a", "b"), reads("two", "mart", "b")], hub)
+    submit_facts([reads("one", "mart", "a", "b"), reads("two", "mart", "b")], hub)
 
     def upstreams():
         return {up for up, _ in hub.edges(hidden=True)}
 
-    carry([reads("one", "mart")], hub)
+    submit_facts([reads("one", "mart")], hub)
     assert upstreams() == {table("b"), table("theirs")}
-    carry([Statement("two", ())], hub)
+    submit_facts([Statement("two", ())], hub)
     assert upstreams() == {table("theirs")}
     assert hub.column_edges() == set()
 
@@ -126,7 +126,8 @@ def test_a_schema_is_written_only_where_no_connector_has_one(version):
 
     def describe(name, column):
         assert (
-            carry([Statement(name, (Table(table(name), (Column(column),)),))], hub).exit_code == 0
+            submit_facts([Statement(name, (Table(table(name), (Column(column),)),))], hub).exit_code
+            == 0
         )
 
     with FakeDataHub(version=version) as hub:
@@ -143,37 +144,39 @@ def test_a_schema_is_written_only_where_no_connector_has_one(version):
 
 def test_a_table_that_a_person_deleted_is_not_revived(hub):
     hub.put(ORDERS, "status", {"removed": True})
-    carry([check("a")], hub, full=True)
+    submit_facts([check("a")], hub, full=True)
     assert hub.aspect(ORDERS, "status") == {"removed": True}
 
 
 def test_full_heals_a_restored_datahub_even_of_files_that_are_gone(hub):
-    carry(checks_with_results(3), hub)
+    submit_facts(checks_with_results(3), hub)
     whole = hub.snapshot()
     hub.wipe()
-    carry([], hub, full=True)
+    submit_facts([], hub, full=True)
     assert hub.snapshot() == whole
 
 
 def test_a_periodic_refresh_heals_the_present_state(hub, days_later):
-    carry(
+    submit_facts(
         [check("a"), result("a", at=NOON + 1), result("a", Outcome.FAIL), reads("s", "b", "a")], hub
     )
     hub.wipe()
     days_later(6)
-    assert carry([], hub).delivery.sent == 0
+    assert submit_facts([], hub).delivery.sent == 0
     days_later(8)
-    carry([], hub)
+    submit_facts([], hub)
     assert (hub.health(ORDERS), len(hub.events(check_urn("a")))) == ("PASS", 1)
     assert hub.edges() == {(table("a"), table("b"))}
-    assert carry([], hub).delivery.sent == 0
+    assert submit_facts([], hub).delivery.sent == 0
 
 
 def test_verify_finds_and_resends_what_is_missing_or_different(hub, monkeypatch):
     monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
     labels = Labels(tags=("urn:li:tag:a",), terms=("urn:li:glossaryTerm:b",))
     tagged = Statement("t", (Table(ORDERS, labels=labels),))
-    carry([*checks_with_results(2), result("c0", at=NOON - 5), reads("s", "b", "a"), tagged], hub)
+    submit_facts(
+        [*checks_with_results(2), result("c0", at=NOON - 5), reads("s", "b", "a"), tagged], hub
+    )
     whole, clean = hub.snapshot(), lineferry.verify()
     assert (clean.exit_code, clean.missing) == (0, [])
 

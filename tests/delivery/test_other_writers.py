@@ -17,7 +17,7 @@ from lineferry.store.outbox import Proposal
 from tests.support.datahub import VERSIONS, FakeDataHub
 from tests.support.dbt import DbtProject, on_dbt, warehouse
 from tests.support.facts import NOON, ORDERS, check
-from tests.support.recipes import carry, dataset, field
+from tests.support.recipes import dataset, field, submit_facts
 
 ANN = "urn:li:corpuser:ann"
 STEWARD, ON_CALL, AUDITOR = (f"urn:li:ownershipType:{n}" for n in ("steward", "oncall", "auditor"))
@@ -37,7 +37,7 @@ def custom(role):
 
 def own(hub, *roles):
     labels = Labels(owners=tuple(Owner(ANN, role) for role in roles))
-    assert carry([Statement("owners", (Table(ORDERS, labels=labels),))], hub).exit_code == 0
+    assert submit_facts([Statement("owners", (Table(ORDERS, labels=labels),))], hub).exit_code == 0
     assert lineferry.verify().missing == []
     return hub.aspect(ORDERS, "ownership")["owners"]
 
@@ -93,11 +93,11 @@ def test_a_sink_that_cannot_be_read_gets_owner_patches_that_take_no_custom_role(
 
 
 def test_a_row_count_never_hides_a_connectors_column_statistics(hub):
-    carry([Profile(ORDERS, NOON, rows=1)], hub)
-    carry([Profile(ORDERS, NOON + 1, rows=2)], hub)
+    submit_facts([Profile(ORDERS, NOON, rows=1)], hub)
+    submit_facts([Profile(ORDERS, NOON + 1, rows=2)], hub)
     theirs = {"timestampMillis": NOON + 2, "rowCount": 3, "fieldProfiles": [{"fieldPath": "id"}]}
     hub.put(ORDERS, "datasetProfile", theirs)
-    assert carry([Profile(ORDERS, NOON + 3, rows=4)], hub).exit_code == 0
+    assert submit_facts([Profile(ORDERS, NOON + 3, rows=4)], hub).exit_code == 0
     assert [each["rowCount"] for each in hub.events(ORDERS, "datasetProfile")] == [3, 2, 1]
     assert lineferry.verify().missing == []
 
@@ -166,12 +166,12 @@ def test_a_platform_is_named_before_its_first_table_and_never_renamed(hub):
     theirs["datasetNameDelimiter"] = "."
     hub.put("urn:li:dataPlatform:soda", "dataPlatformInfo", theirs)
     files = dataset("abs", "lake/orders.v1/day")
-    carry([check("a", on=files)], hub)
+    submit_facts([check("a", on=files)], hub)
     assert hub.aspect(files, "browsePathsV2")["path"] == [{"id": "lake"}, {"id": "orders.v1"}]
     assert hub.aspect("urn:li:dataPlatform:soda", "dataPlatformInfo") == theirs
 
 
 def test_a_token_that_may_not_name_platforms_is_no_fault(hub):
     hub.may_edit = lambda urn: not urn.startswith("urn:li:dataPlatform:")
-    assert carry([check("a")], hub).exit_code == 0
+    assert submit_facts([check("a")], hub).exit_code == 0
     assert hub.urns("dataPlatform") == set()

@@ -4,16 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 from lineferry.model import Outcome
 from tests.support.facts import NOON, ORDERS, check_urn, checks_with_results, result
-from tests.support.recipes import carry
+from tests.support.recipes import submit_facts
 from tests.support.tools import wait_until
 
 
 def test_a_result_passes_a_backlog_and_takes_its_definition_along(hub):
     hub.latency = 0.05
     with ThreadPoolExecutor() as pool:
-        backlog = pool.submit(carry, checks_with_results(1000), hub, max_per_batch=10)
+        backlog = pool.submit(submit_facts, checks_with_results(1000), hub, max_per_batch=10)
         wait_until(lambda: hub.urns("assertion"))
-        delivery = carry([result("c999", Outcome.FAIL, at=NOON + 1)], hub).delivery
+        delivery = submit_facts([result("c999", Outcome.FAIL, at=NOON + 1)], hub).delivery
         assert hub.health(ORDERS) == "FAIL"
         hub.latency = 0
     assert (delivery.exit_code, backlog.result().exit_code) == (0, 0)

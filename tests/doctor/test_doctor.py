@@ -12,7 +12,7 @@ from lineferry.naming import Namer
 from lineferry.queries import open_catalog
 from tests.queries import shop
 from tests.support import soda
-from tests.support.recipes import carry, dataset, ingest, recipe, write_settings, write_yaml
+from tests.support.recipes import dataset, ingest, recipe, submit_facts, write_settings, write_yaml
 from tests.support.tools import DATA, shared
 
 
@@ -22,7 +22,7 @@ def urn(text):
 
 
 def mention(*tables, hub=None):
-    carry([Statement(each, (Table(each),)) for each in tables], hub)
+    submit_facts([Statement(each, (Table(each),)) for each in tables], hub)
 
 
 def joins(**options):
@@ -86,12 +86,14 @@ def test_a_split_is_found_and_its_lines_join_it(cli, stray, target, difference):
 )
 def test_different_tables_are_left_apart(tables):
     mention(*map(urn, tables))
+    with lineferry.open_catalog() as catalog:
+        assert len(catalog.statuses()) == len(tables)
     assert joins() == set()
 
 
 def test_a_table_that_is_built_in_two_envs_is_two_tables(cli):
     outputs = [dataset("mysql", "shop.orders", env) for env in ("PROD", "DEV")]
-    carry([shop.job(f"load{n}", outputs=[each]) for n, each in enumerate(outputs)])
+    submit_facts([shop.job(f"load{n}", outputs=[each]) for n, each in enumerate(outputs)])
     printed = cli("doctor")
     assert (printed.exit_code, "1 alike but taken for two tables" in printed.stdout) == (0, True)
 
@@ -176,8 +178,8 @@ def test_only_what_others_wrote_and_kept_counts_as_known_to_datahub(hub):
     described_by_a_connector(hub, real)
     described_by_a_connector(hub, urn("mysql shop.real DEV"))
     hub.put(urn("mysql shop.deleted DEV"), "status", {"removed": True})
-    carry([Statement("renamed", (Table(urn("mysql shop.former DEV"), title="ours"),))], hub)
-    carry([Statement("renamed", (Table(former),))], hub)
+    submit_facts([Statement("renamed", (Table(urn("mysql shop.former DEV"), title="ours"),))], hub)
+    submit_facts([Statement("renamed", (Table(former),))], hub)
     mention(real, deleted, hub=hub)
     assert joins() == set()
 

@@ -6,7 +6,7 @@ from lineferry._util.summary_log import summary_lines
 from lineferry.doctor import diagnose
 from tests.support.datahub import FakeDataHub, admin, editor
 from tests.support.facts import check
-from tests.support.recipes import carry, write_settings
+from tests.support.recipes import submit_facts, write_settings
 
 
 def findings(hub, topic):
@@ -41,7 +41,7 @@ def test_a_server_that_cannot_tell_is_no_fault(hub):
 def test_an_old_server_is_named(version, warns):
     with FakeDataHub(version) as hub:
         assert ("fault" in dict(findings(hub, "Server"))) is warns
-        summary = carry([check("a")], hub)
+        summary = submit_facts([check("a")], hub)
         assert summary.exit_code == 0
         assert any("upgrade it to 0.15" in line for _, line in summary_lines(summary)) is warns
 
@@ -49,7 +49,7 @@ def test_an_old_server_is_named(version, warns):
 def test_each_later_summary_reminds_of_rejected_proposals(hub, cli, monkeypatch):
     monkeypatch.setenv("DATAHUB_GMS_URL", hub.url)
     hub.reject(lambda _, aspect: aspect == "assertionInfo")
-    carry([check("a")], hub)
-    lines = [line for _, line in summary_lines(carry([check("a")], hub))]
+    submit_facts([check("a")], hub)
+    lines = [line for _, line in summary_lines(submit_facts([check("a")], hub))]
     assert any(line.startswith("1 proposal rejected in earlier runs") for line in lines)
     assert "1 in earlier runs" in cli("flush").stdout

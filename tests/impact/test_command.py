@@ -12,7 +12,7 @@ from lineferry.config.home import find_home
 from lineferry.model import Check, Dashboard, Job, Labels, Owner, Statement
 from lineferry.server.mcp_tools import build_server
 from tests.support.dbt import DbtProject, assertion, on_dbt, warehouse
-from tests.support.recipes import carry, dataset
+from tests.support.recipes import dataset, submit_facts
 
 
 def drop_status(shop):
@@ -149,7 +149,7 @@ def test_it_goes_on_beyond_dbt(shop):
         Dashboard("urn:li:dashboard:(looker,1)", "Sales", inputs=(export,)),
         *(check("valid_status", "status"), check("valid_id", "id")),
     ]
-    carry([Statement(fact.urn, (fact,)) for fact in facts])
+    submit_facts([Statement(fact.urn, (fact,)) for fact in facts])
     drop_status(shop)
     impact = shop.impact()
     assert [each.because for each in impact.checks] == [

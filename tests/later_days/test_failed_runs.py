@@ -133,7 +133,7 @@ def test_a_retry_that_never_came_is_a_failure_once_the_dag_run_has_ended(written
 def test_an_error_that_airflow_never_retries_is_a_failure_at_once(written):
     final = {"errorMessage": {"message": "no", "stackTrace": "AirflowFailException: no"}}
     ingest_events(with_retries(run_of_task(1, "FAIL", facets=final), 3))
-    assert not gate("out").passed
+    assert [each.run.error for each in gate("out").blockers] == ["no"]
 
 
 def test_one_failed_instance_fails_a_mapped_task(written):

@@ -135,6 +135,8 @@ def test_reformatting_is_no_change():
     shop(0).ingest()
     shop(5, "-- All orders.\nSELECT id\n  FROM shop.public.a\n").ingest()
     assert changes() == []
+    shop(6, "select id + 1 as id from shop.public.a").ingest()
+    assert len(changes()) == 1
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def test_a_copy_that_is_then_edited_parts_from_its_original():
         scan(None, second, check("row_count > 1", file="b.yml"))
         scan(None, second + 1, check("row_count > 9", "fail", file="a.yml"))
     scan(None, 6, check("row_count > 1", file="b.yml"))
-    assert not gate("orders").passed
+    assert [each.check.name for each in gate("orders").blockers] == ["[daily] row_count > 9"]
 
 
 def test_an_identity_joins_checks_on_purpose():

@@ -19,7 +19,15 @@ from tests.support.events import (
     task_urn,
     write_events,
 )
-from tests.support.recipes import carry, dataset, field, recipe, status, write_settings, write_yaml
+from tests.support.recipes import (
+    dataset,
+    field,
+    recipe,
+    status,
+    submit_facts,
+    write_settings,
+    write_yaml,
+)
 
 TMP = dataset("s3", "lake/tmp/orders")
 RAW, MART = dataset("mysql", "shop.raw"), dataset("mysql", "shop.mart")
@@ -128,11 +136,11 @@ def test_what_was_never_sent_comes_once_its_pattern_is_removed(hub, ignore):
 
 
 def test_what_a_person_retired_stays_retired(ignore):
-    carry([facts.check("rows", at=1), facts.check("ids", at=1)])
+    submit_facts([facts.check("rows", at=1), facts.check("ids", at=1)])
     lineferry.retire("orders", check="rows", yes=True)
     for patterns in (["orders"], []):
         ignore(*patterns)
-        carry([facts.check("rows", at=1)])
+        submit_facts([facts.check("rows", at=1)])
     assert [check.name for check in status("orders").checks] == ["ids"]
 
 
@@ -141,9 +149,9 @@ def test_a_chain_and_a_cycle_of_ignored_tables_are_passed_through(hub, ignore, o
     ignore("tmp?")
     steps = [("a", "tmp1", "raw", "tmp2"), ("b", "tmp2", "tmp1"), ("c", "orders", "tmp2")]
     for number in order:
-        carry([facts.reads(*steps[number])], hub)
+        submit_facts([facts.reads(*steps[number])], hub)
     assert hub.edges() == {(facts.table("raw"), facts.ORDERS)}
-    carry([facts.reads("a", "tmp1", "other")], hub)
+    submit_facts([facts.reads("a", "tmp1", "other")], hub)
     assert hub.column_edges() == {(field(facts.table("other"), "id"), field(facts.ORDERS, "id"))}
 
 
@@ -157,7 +165,7 @@ def test_the_summary_counts_them(ignore, cli):
 def test_patterns_are_those_of_alert_routes(hub, ignore, pattern):
     ignore(pattern)
     other = dataset("gcs", "sea/orders/x", "DEV")
-    carry([Statement(urn, (Table(urn),)) for urn in (TMP, other)], hub)
+    submit_facts([Statement(urn, (Table(urn),)) for urn in (TMP, other)], hub)
     assert hub.urns("dataset") == {other}
 
 

@@ -9,7 +9,7 @@ import lineferry
 from lineferry import checks
 from lineferry.config.recipe import load_recipe
 from lineferry.spool import open_spool
-from lineferry.spool.packing import can_travel, pack
+from lineferry.spool.packing import can_be_packed, pack
 from lineferry.store import Store
 from lineferry.store.copying import table_columns
 from lineferry.store.packing import unpack
@@ -104,7 +104,7 @@ def test_no_planted_secret_is_found_anywhere(source, way, hub, cli, caplog):
         if way == "spool":
             loaded, spool = load_recipe(given, Notices()), open_spool()
             places["spool"] = spool.read(
-                spool.write([pack(loaded) if can_travel(loaded) else event()])
+                spool.write([pack(loaded) if can_be_packed(loaded) else event()])
             )
             answer = cli("flush", "--json")
         else:

@@ -11,7 +11,7 @@ from tests.alerts.scans import HOUR, scan_facts
 from tests.support.dbt import DbtProject, millis, warehouse
 from tests.support.events import ingest_events, listener_event, mysql, task_event
 from tests.support.facts import NOON, ORDERS, check, reads, result, table
-from tests.support.recipes import carry, status, write_settings
+from tests.support.recipes import status, submit_facts, write_settings
 
 DAY = 24 * 60
 SQL = "select id, amount\nfrom shop.public.raw_orders\nwhere amount > 0"
@@ -35,8 +35,12 @@ def shop(monkeypatch):
     for day in (6, 7):
         build(day, SQL, "success")
     counts = enumerate([980, 1010, 640, 610, 1030, 1060, 1100, 1085])
-    carry([Profile(warehouse("orders"), millis(day * DAY + 2), rows) for day, rows in counts])
-    carry([check("Has ids"), result("Has ids", at=millis(7 * DAY + 5), value=0)], origin="soda")
+    submit_facts(
+        [Profile(warehouse("orders"), millis(day * DAY + 2), rows) for day, rows in counts]
+    )
+    submit_facts(
+        [check("Has ids"), result("Has ids", at=millis(7 * DAY + 5), value=0)], origin="soda"
+    )
     build(8, SQL.replace("amount >", "amout >"), "error", message='column "amout" does not exist')
 
 
@@ -75,7 +79,7 @@ def test_history_looks_back_thirty_days(shop, cli, monkeypatch):
 
 def test_a_sparkline_of_many_values_keeps_the_odd_one(shop, cli):
     rows = [5 if n == 301 else 1000 for n in range(600)]
-    carry([Profile(warehouse("revenue"), millis(n), each) for n, each in enumerate(rows)])
+    submit_facts([Profile(warehouse("revenue"), millis(n), each) for n, each in enumerate(rows)])
     assert f"row_count   {'█' * 30}▁{'█' * 29}  1,000" in cli("history", "revenue").stdout
 
 
@@ -83,12 +87,12 @@ def test_an_unusual_value_shows_in_history_and_why(shop, cli):
     write_settings(monitors=True)
     for days in (range(-30, 7), [7]):
         rows = {day: 4000 if day == 7 else 10_000 + day % 3 for day in days}
-        carry([Profile(warehouse("revenue"), millis(d * DAY), n) for d, n in rows.items()])
+        submit_facts([Profile(warehouse("revenue"), millis(d * DAY), n) for d, n in rows.items()])
     entries = json.loads(cli("history", "revenue", "--json").stdout)
     (odd,) = (each for each in entries if each.get("unusual"))
     assert odd["value"] < odd["expected"][0] < 10_000 < odd["expected"][1]
     assert "change" not in {each["kind"] for each in entries}
-    carry([Profile(warehouse("raw_orders"), millis(7 * DAY), 50)])
+    submit_facts([Profile(warehouse("raw_orders"), millis(7 * DAY), 50)])
     assert "50, still learning" in cli("history", "raw_orders").stdout
     assert "▁  4,000, usually " in cli("history", "revenue").stdout
     for command in ("history", "why"):
@@ -107,19 +111,19 @@ def test_why_names_the_failed_build_and_the_edit_before_it(shop, cli):
 
 
 def test_an_old_failure_of_the_table_does_not_hide_the_edit_before_a_new_one(shop):
-    carry([check("Old"), result("Old", Outcome.FAIL, at=millis(0))], origin="soda")
+    submit_facts([check("Old"), result("Old", Outcome.FAIL, at=millis(0))], origin="soda")
     (cause,) = why("revenue").causes
     assert (cause.since, [each.change for each in cause.changes]) == (millis(0), ["sql_changed"])
 
 
 def test_failing_since_is_the_start_of_the_unbroken_spell(cli):
     for hour, outcome in enumerate(["fail", "pass", "error", "skipped", "fail"]):
-        carry(scan_facts(hour, ids=outcome, rows="fail" if hour == 4 else "pass"))
+        submit_facts(scan_facts(hour, ids=outcome, rows="fail" if hour == 4 else "pass"))
     found = status("orders")
     assert found.failing_since == NOON + 2 * HOUR
     assert [each.failing_since for each in found.checks] == [NOON + 2 * HOUR, NOON + 4 * HOUR]
     assert "failing since 2026-01-15 14:00 UTC" in cli("status").stdout
-    carry(scan_facts(5, ids="warn", rows="pass"))
+    submit_facts(scan_facts(5, ids="warn", rows="pass"))
     assert status("orders").failing_since is None
 
 
@@ -144,7 +148,7 @@ def test_why_names_each_first_failure(edges, failing, first):
     facts = [reads(edge, edge[1], edge[0]) for edge in edges.split()]
     for name in failing:
         facts += [check(name, table(name)), result(name, Outcome.FAIL, on=table(name))]
-    carry(facts)
+    submit_facts(facts)
     assert [each.urn for each in why("public.c").causes] == list(map(table, first))
 
 
@@ -157,7 +161,7 @@ def test_why_shows_values_and_the_try_that_failed_just_before(cli):
     urn = status("out").urn
     for hour, (outcome, value) in enumerate([(Outcome.PASS, 900), (Outcome.FAIL, 360)]):
         at = NOON + (hour - 12) * HOUR
-        carry([check("rows", urn), result("rows", outcome, on=urn, at=at, value=value)])
+        submit_facts([check("rows", urn), result("rows", outcome, on=urn, at=at, value=value)])
     shown = cli("why", "out").stdout
     for part in ("rows: value 360", "values before: 900", "etl.load failed, to be retried"):
         assert part in shown
@@ -165,7 +169,7 @@ def test_why_shows_values_and_the_try_that_failed_just_before(cli):
 
 
 def test_users_text_cannot_steer_the_terminal(cli):
-    carry([check("a\x1b[2J"), result("a\x1b[2J", Outcome.FAIL, message="b\x1b[2J")])
+    submit_facts([check("a\x1b[2J"), result("a\x1b[2J", Outcome.FAIL, message="b\x1b[2J")])
     for arguments in (["why"], ["history", "--since", "5000w"]):
         shown = cli(*arguments, ORDERS).stdout
         assert "a [2J: b [2J" in shown

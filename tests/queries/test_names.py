@@ -6,7 +6,7 @@ import pytest
 from lineferry.model import Column, Statement, Table
 from lineferry.queries import UnknownNameError, open_catalog
 from tests.queries import shop
-from tests.support.recipes import carry, dataset
+from tests.support.recipes import dataset, submit_facts
 
 LAKE = dataset("s3", "lake/in/clicks")
 OTHERS = [
@@ -26,7 +26,7 @@ OTHERS = [
 def catalog():
     amount = Table(shop.REVENUE, (Column("TOTAL", "decimal"), Column("note", "text")))
     others = [Statement(urn, (Table(urn),)) for urn in OTHERS]
-    carry([*shop.shop(), *others, Statement("soda", (amount,))])
+    submit_facts([*shop.shop(), *others, Statement("soda", (amount,))])
     with open_catalog() as opened:
         yield opened
 

@@ -12,7 +12,7 @@ from lineferry.queries import open_catalog
 from tests.queries import shop
 from tests.queries.shop import HOUR, checked
 from tests.support.facts import ORDERS, reads, table
-from tests.support.recipes import carry
+from tests.support.recipes import submit_facts
 
 
 def status(name="orders", **options):
@@ -39,7 +39,7 @@ def gate(name="orders", **options):
     ],
 )
 def test_no_false_green(outcomes, health, by_default, allowing_unrun, failing_on_warn):
-    carry(checked(ORDERS, "rows", *outcomes.split()))
+    submit_facts(checked(ORDERS, "rows", *outcomes.split()))
     assert status().health == health
     assert gate().passed is by_default
     assert gate(allow_unrun=True).passed is allowing_unrun
@@ -47,12 +47,12 @@ def test_no_false_green(outcomes, health, by_default, allowing_unrun, failing_on
 
 
 def test_a_warning_that_the_recipe_made_an_error_fails():
-    carry(checked(ORDERS, "rows", "warn", warning_fails=True))
+    submit_facts(checked(ORDERS, "rows", "warn", warning_fails=True))
     assert (status().health, gate().passed) == ("fail", False)
 
 
 def test_one_pass_does_not_vouch_for_a_check_that_never_ran():
-    carry([*checked(ORDERS, "rows", "pass"), *checked(ORDERS, "new")])
+    submit_facts([*checked(ORDERS, "rows", "pass"), *checked(ORDERS, "new")])
     assert list(map(str, gate().blockers)) == ["shop.public.orders: new: has never run"]
     lenient = gate(allow_unrun=True)
     assert (lenient.passed, lenient.remarks[0].check.name) == (True, "new")
@@ -61,22 +61,22 @@ def test_one_pass_does_not_vouch_for_a_check_that_never_ran():
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_latest_result_counts_and_a_tie_goes_to_the_worse(order):
     check, old, new = checked(ORDERS, "rows", "error", "pass")
-    carry([check, *[old, new][::order]])
+    submit_facts([check, *[old, new][::order]])
     assert status().health == "pass"
     ties = [replace(new, run=each.value, outcome=each) for each in (Outcome.FAIL, Outcome.WARN)]
-    carry(ties[::order])
+    submit_facts(ties[::order])
     assert (status().health, status().checks[0].history[0].outcome) == ("fail", "fail")
 
 
 def test_a_retired_check_no_longer_counts():
     failing = checked(ORDERS, "old", "fail")
-    carry([*failing, *checked(ORDERS, "rows", "pass")])
-    carry([Retirement(failing[0].subject)])
+    submit_facts([*failing, *checked(ORDERS, "rows", "pass")])
+    submit_facts([Retirement(failing[0].subject)])
     assert gate().passed
 
 
 def test_a_skip_is_shown_and_does_not_make_an_old_pass_young(cli):
-    carry(checked(ORDERS, "rows", "pass", "skipped", every=3 * DAY))
+    submit_facts(checked(ORDERS, "rows", "pass", "skipped", every=3 * DAY))
     assert "» skipped  ✓»  60 min ago" in cli("status", "orders").stdout
     printed = cli("gate", "orders", "--allow-unrun", "--max-age", "2d")
     assert printed.exit_code == 1
@@ -86,7 +86,7 @@ def test_a_skip_is_shown_and_does_not_make_an_old_pass_young(cli):
 
 
 def test_max_age(cli):
-    carry(checked(ORDERS, "rows", "pass", age=5 * HOUR))
+    submit_facts(checked(ORDERS, "rows", "pass", age=5 * HOUR))
     ages = {"6h": 0, "4h30m": 1, "0.5d": 0, "90m": 1, "0s": 1, "5": 2, "-1h": 2, "9" * 30 + "d": 2}
     assert {age: cli("gate", "orders", f"--max-age={age}").exit_code for age in ages} == ages
     assert not gate(max_age=timedelta(hours=4)).passed
@@ -105,19 +105,19 @@ def test_max_age(cli):
 )
 def test_a_check_is_silent_when_it_breaks_its_own_rhythm(hours_ago, silent):
     check, now = checked(ORDERS, "rows", "pass", age=0)
-    carry([check, *(replace(now, at=now.at - int(hours * HOUR)) for hours in hours_ago)])
+    submit_facts([check, *(replace(now, at=now.at - int(hours * HOUR)) for hours in hours_ago)])
     assert (status().health, status().checks[0].silent) == ("silent" if silent else "pass", silent)
 
 
 def test_silence_is_told_but_only_max_age_blocks_on_it(cli):
-    carry(checked(ORDERS, "rows", "pass", "pass", "pass", age=5 * DAY))
+    submit_facts(checked(ORDERS, "rows", "pass", "pass", "pass", age=5 * DAY))
     assert "5 d ago  soda  rows\n             used to report every 24 h" in cli("status").stdout
     printed = cli("gate", "orders")
     assert (printed.exit_code, "used to report every 24 h" in printed.stdout) == (0, True)
 
 
 def test_status_joins_the_tools_and_names_the_first_failure_upstream(cli):
-    carry(shop.failing_shop())
+    submit_facts(shop.failing_shop())
     revenue = status("revenue", history=2)
     assert [(each.tool, len(each.history)) for each in revenue.checks] == [("dbt", 2), ("soda", 2)]
     assert (revenue.health, revenue.failing_upstream.urn) == ("pass", shop.RAW)
@@ -133,7 +133,7 @@ def test_status_joins_the_tools_and_names_the_first_failure_upstream(cli):
 
 def test_a_large_status_puts_trouble_first_and_can_list_everything(cli):
     passing = [fact for n in range(60) for fact in checked(table(f"t{n}"), "rows", "pass")]
-    carry([*passing, *checked(table("z"), "nulls", "warn", failing_rows=1200)])
+    submit_facts([*passing, *checked(table("z"), "nulls", "warn", failing_rows=1200)])
     brief = cli("status").stdout
     assert brief.startswith("shop.public.z")
     assert "1,200 failing rows" in brief
@@ -142,7 +142,7 @@ def test_a_large_status_puts_trouble_first_and_can_list_everything(cli):
 
 
 def test_upstream_widens_the_gate(cli):
-    carry(shop.failing_shop())
+    submit_facts(shop.failing_shop())
     assert cli("gate", "revenue").exit_code == 0
     printed = cli("gate", "revenue", "--upstream", "--json")
     verdict = json.loads(printed.stdout)
@@ -153,7 +153,7 @@ def test_upstream_widens_the_gate(cli):
 
 
 def test_a_table_without_checks_never_passes_but_blocks_nothing_below():
-    carry([reads("1", "b", "a"), reads("2", "c", "b"), *checked(table("b"), "rows", "pass")])
+    submit_facts([reads("1", "b", "a"), reads("2", "c", "b"), *checked(table("b"), "rows", "pass")])
     assert gate("b", upstream=True).passed
     assert [str(each) for each in gate("c", upstream=True).blockers] == [
         "shop.public.c: has no check result to go on"
@@ -162,7 +162,7 @@ def test_a_table_without_checks_never_passes_but_blocks_nothing_below():
 
 def test_a_failed_build_blocks_although_the_checks_still_pass():
     build = Run("urn:li:dataProcessInstance:1", shop.DBT_REVENUE, "1", 1, 2, RunOutcome.FAILURE)
-    carry([*shop.failing_shop(), build])
+    submit_facts([*shop.failing_shop(), build])
     (blocker,) = gate("revenue").blockers
     assert str(blocker).startswith("dw.marts.revenue: its dbt build failed")
     assert blocker in gate("Weekly", upstream=True).blockers
@@ -178,6 +178,6 @@ def test_an_empty_store_says_so_and_opens_no_gate(cli):
 
 
 def test_a_terminal_without_unicode_gets_plain_signs():
-    carry(checked(table("주문"), "rows", "pass", "fail"))
+    submit_facts(checked(table("주문"), "rows", "pass", "fail"))
     printed = CliRunner(charset="latin-1").invoke(main, ["status"], catch_exceptions=False)
     assert "x fail     +x  60 min ago  soda  rows" in printed.stdout

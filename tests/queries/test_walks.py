@@ -11,7 +11,7 @@ from lineferry.store import Store
 from tests.queries import shop
 from tests.queries.shop import BOARD, LOAD, MYSQL, PAID, RAW, REVENUE, STAGED, job, made_from, model
 from tests.support.facts import reads, table
-from tests.support.recipes import carry, dataset
+from tests.support.recipes import dataset, submit_facts
 
 
 def walk(direction, start, **options):
@@ -24,13 +24,13 @@ def depths(answer):
 
 
 def test_upstream_crosses_dbt_and_airflow_with_each_model_folded_into_its_table():
-    carry(shop.shop())
+    submit_facts(shop.shop())
     assert depths(walk("upstream", "revenue")) == {PAID: 1, STAGED: 2, RAW: 3, LOAD: 4, MYSQL: 5}
     assert depths(walk("upstream", shop.DBT_REVENUE, depth=2)) == {PAID: 1, STAGED: 2}
 
 
 def test_downstream_carries_health_owners_and_tags():
-    carry(shop.failing_shop())
+    submit_facts(shop.failing_shop())
     steps = {step.urn: step for step in walk("downstream", MYSQL).steps}
     assert [steps[urn].health for urn in (LOAD, RAW, PAID, REVENUE)] == [
         *(None, "fail", "unchecked", "pass")
@@ -42,21 +42,21 @@ def test_downstream_carries_health_owners_and_tags():
 
 def test_a_seed_that_is_also_a_source_is_one_node():
     seed = dataset("dbt", "dw.raw.seeded")
-    carry([*shop.shop(), model(seed, RAW, made_from(RAW, seed, copy=True))])
+    submit_facts([*shop.shop(), model(seed, RAW, made_from(RAW, seed, copy=True))])
     assert depths(walk("upstream", "stg_orders")) == {RAW: 1, LOAD: 2, MYSQL: 3}
 
 
 def test_an_edge_stays_until_its_last_subject_takes_it_back():
-    carry([reads("one", "b", "a"), reads("two", "b", "a"), reads("keeps b", "c", "b")])
+    submit_facts([reads("one", "b", "a"), reads("two", "b", "a"), reads("keeps b", "c", "b")])
     assert len(walk("upstream", "b").steps[0].reached_from) == 1
-    carry([Retirement("one")])
+    submit_facts([Retirement("one")])
     assert depths(walk("upstream", "b")) == {table("a"): 1}
-    carry([Retirement("two")])
+    submit_facts([Retirement("two")])
     assert depths(walk("upstream", "b")) == {}
 
 
 def test_task_order_is_followed_only_where_data_must_have_passed_by_hand():
-    carry(
+    submit_facts(
         [
             job("start"),
             job("extract", inputs=[table("a")], after=["start"]),
@@ -74,14 +74,16 @@ def test_task_order_is_followed_only_where_data_must_have_passed_by_hand():
 
 def test_a_failed_run_shows_until_another_ends(cli):
     failed = Run("urn:li:dataProcessInstance:1", LOAD, "1", 1, 2, RunOutcome.FAILURE)
-    carry([*shop.shop(), failed, Run("urn:li:dataProcessInstance:2", LOAD, "2", started_at=3)])
+    submit_facts(
+        [*shop.shop(), failed, Run("urn:li:dataProcessInstance:2", LOAD, "2", started_at=3)]
+    )
     assert "airflow task  last run failed" in cli("upstream", "revenue").stdout
-    carry([Run("urn:li:dataProcessInstance:2", LOAD, "2", 3, 4, RunOutcome.SUCCESS)])
+    submit_facts([Run("urn:li:dataProcessInstance:2", LOAD, "2", 3, 4, RunOutcome.SUCCESS)])
     assert "failed" not in cli("upstream", "revenue").stdout
 
 
 def test_a_column_is_followed_through_renames_letter_case_and_tasks():
-    carry(shop.shop())
+    submit_facts(shop.shop())
     up = walk("upstream", "revenue", column="TOTAL")
     assert [(step.urn, step.column, step.task) for step in up.steps] == [
         (PAID, "amount", None),
@@ -95,7 +97,7 @@ def test_a_column_is_followed_through_renames_letter_case_and_tasks():
 
 
 def test_a_column_walk_owns_up_to_what_it_cannot_see_through(cli):
-    carry([*shop.shop(), job("export", [STAGED], [table("copy")])])
+    submit_facts([*shop.shop(), job("export", [STAGED], [table("copy")])])
     answer = walk("downstream", "stg_orders", column="day")
     assert {node.name for node in answer.untraced} == {"Weekly", "nightly.export"}
     printed = cli("downstream", "stg_orders", "--column", "day", "--json")
@@ -104,20 +106,20 @@ def test_a_column_walk_owns_up_to_what_it_cannot_see_through(cli):
 
 
 def test_an_unknown_column_lists_the_known_ones():
-    carry(shop.shop())
+    submit_facts(shop.shop())
     with pytest.raises(UnknownNameError) as raised:
         walk("upstream", "revenue", column="totl")
     assert raised.value.candidates == ("total", "day")
 
 
 def test_json_is_a_list_with_urn_and_depth(cli):
-    carry(shop.shop())
+    submit_facts(shop.shop())
     listed = json.loads(cli("downstream", "revenue", "--json").stdout)
     assert [(each["urn"], each["depth"]) for each in listed] == [(BOARD, 1)]
 
 
 def test_the_tree_shows_a_diamond_and_a_cycle_once(cli):
-    carry(
+    submit_facts(
         [
             reads("1", "b", "a"),
             reads("2", "c", "a"),
@@ -144,7 +146,7 @@ def test_a_deep_ladder_gives_a_short_tree_that_still_names_a_far_failure(cli):
         for n in range(1, 1100)
         for side in "lr"
     ]
-    carry([*rungs, *shop.checked(table("l0"), "rows", "fail")])
+    submit_facts([*rungs, *shop.checked(table("l0"), "rows", "fail")])
     lines = cli("upstream", "l1099").stdout.splitlines()
     assert len(lines) < 100
     assert lines[-2:] == ["Upstream: 2,198 tables", "Failing: shop.public.l0"]
@@ -152,13 +154,13 @@ def test_a_deep_ladder_gives_a_short_tree_that_still_names_a_far_failure(cli):
 
 
 def test_downstream_of_a_failure_says_what_is_at_risk_and_whose_it_is(cli):
-    carry(shop.failing_shop())
+    submit_facts(shop.failing_shop())
     printed = cli("downstream", "orders_v2").stdout
     assert "At risk: 3 tables, 1 dashboard\nTheir owners: joon, mina" in printed
 
 
 def test_mermaid_points_downstream_whichever_way_the_walk_went(cli):
-    carry([reads("1", "b", "a")])
+    submit_facts([reads("1", "b", "a")])
     assert cli("upstream", "b", "--mermaid").stdout.splitlines() == [
         "flowchart LR",
         '  n0["shop.public.b<br>postgres, unchecked"]',
@@ -169,9 +171,11 @@ def test_mermaid_points_downstream_whichever_way_the_walk_went(cli):
 
 
 def test_a_hostile_name_stays_text_in_the_terminal_and_in_mermaid(cli):
-    carry([reads("1", "b", 'x"]\x1b]0;hi\x07\nclick n0 <img> `%%{init}')])
+    submit_facts([reads("1", "b", 'x"]\x1b]0;hi\x07\nclick n0 <img> `%%{init}')])
     for command in (["upstream", "b"], ["status"], ["gate", "b", "--upstream"], ["status", "init"]):
-        assert not {"\x1b", "\x07"} & set(cli(*command).output)
+        output = cli(*command).output
+        assert "click n0" in output
+        assert not {"\x1b", "\x07"} & set(output)
     label = cli("upstream", "b", "--mermaid").stdout.splitlines()[2]
     assert not set('"<>`%{]') & set(label[len('  n1["') : label.index("<br>")])
 
@@ -180,7 +184,7 @@ def test_reading_neither_creates_a_store_nor_waits_for_a_writer(cli, workspace):
     empty = cli("upstream", "a")
     assert (empty.exit_code, "is empty" in empty.stderr) == (2, True)
     assert not (workspace / "home").exists()
-    carry(shop.shop())
+    submit_facts(shop.shop())
     with Store.open(workspace / "home") as store, store.transaction(keep=False):
         store.db.execute("DELETE FROM edges")
         assert len(walk("upstream", "revenue").steps) == 5
@@ -188,10 +192,10 @@ def test_reading_neither_creates_a_store_nor_waits_for_a_writer(cli, workspace):
 
 
 def test_an_open_catalog_keeps_its_moment_and_holds_no_writer_up():
-    carry(shop.shop())
+    submit_facts(shop.shop())
     with open_catalog() as catalog:
         assert not catalog.is_empty
-        carry([Statement(BOARD, ())])
+        submit_facts([Statement(BOARD, ())])
         assert depths(catalog.downstream("revenue")) == {BOARD: 1}
     assert walk("downstream", "revenue").steps == ()
 

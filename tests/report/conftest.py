@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from lineferry.report import write_report
 from tests.report import morning
 from tests.report.browser import running_chromium
-from tests.support.recipes import carry
+from tests.support.recipes import submit_facts
 from tests.support.serving import READ_TOKEN, team_server
 
 
@@ -72,7 +72,7 @@ class Site:
 
     def open(self, facts=(), page=None, **address):
         if facts:
-            carry(facts)
+            submit_facts(facts)
         self.publish()
         page = page or self.new_page()
         page.goto(f"{self.url}#{urlencode(address)}")

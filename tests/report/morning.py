@@ -23,7 +23,7 @@ from lineferry.model import (
 )
 from lineferry.naming import urns
 from tests.queries.shop import HOUR, checked, job, model, owned_by
-from tests.support.recipes import carry, dataset, write_settings
+from tests.support.recipes import dataset, submit_facts, write_settings
 
 DAYS = 45
 LONG_MESSAGE = (
@@ -192,6 +192,8 @@ def record():
     """The SQL of stg_orders changed just before its test began to fail."""
     write_settings(monitors=True, datahub_ui="datahub.example")
     select = "select id, amount, status\nfrom {{ source('raw', 'orders') }}"
-    carry([staged_orders(f"{select}\nwhere is_latest", clock.now() - 9 * clock.DAY)])
-    carry([staged_orders(select, clock.now() - 27 * HOUR), *pipelines(), *models(), *checks()])
+    submit_facts([staged_orders(f"{select}\nwhere is_latest", clock.now() - 9 * clock.DAY)])
+    submit_facts(
+        [staged_orders(select, clock.now() - 27 * HOUR), *pipelines(), *models(), *checks()]
+    )
     lineferry.mute(LEDGER, duration=timedelta(days=2), reason="moving to the new ERP")

@@ -12,7 +12,7 @@ from lineferry.naming import urns
 from tests.queries import shop
 from tests.report import morning
 from tests.report.looking import card, go, open_tab
-from tests.support.recipes import carry, dataset
+from tests.support.recipes import dataset, submit_facts
 
 pytestmark = pytest.mark.tools
 
@@ -144,8 +144,8 @@ def test_a_file_with_too_many_results_says_what_it_leaves_out(offline, monkeypat
 def test_the_timeline_has_results_runs_and_changes_and_those_of_a_removed_check(site):
     gone = shop.checked(morning.STG_ORDERS, "old rule", "warn", "pass", age=3 * clock.DAY, value=7)
     morning.record()
-    carry(gone, origin="soda")
-    carry([Inventory(clock.now() + 1, [])], origin="soda")
+    submit_facts(gone, origin="soda")
+    submit_facts([Inventory(clock.now() + 1, [])], origin="soda")
     page = site.open(urn=morning.STG_ORDERS, tab="timeline")
     events = page.locator("#timeline .event")
     expect(page.locator("#timeline")).to_contain_text("2 checks passed")

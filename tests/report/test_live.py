@@ -7,7 +7,7 @@ from tests.queries import shop
 from tests.report import morning
 from tests.report.conftest import Site
 from tests.report.looking import card
-from tests.support.recipes import carry
+from tests.support.recipes import submit_facts
 from tests.support.serving import READ_TOKEN, team_server
 
 pytestmark = pytest.mark.tools
@@ -68,12 +68,12 @@ def test_it_keeps_itself_current_and_says_when_it_cannot(live):
     page.clock.install()
     live.open(page=page)
     expect(page.locator("h1")).to_have_text("Nothing is recorded yet")
-    carry(shop.shop())
+    submit_facts(shop.shop())
     page.get_by_label("Refresh").click()
     page.locator("#results a", has_text="revenue").click()
     expect(card(page, "orders_v2")).to_contain_text("unchecked")
 
-    carry(shop.checked(shop.RAW, "rows", "fail"))
+    submit_facts(shop.checked(shop.RAW, "rows", "fail"))
     live.publish()
     page.clock.fast_forward(70_000)
     expect(page.locator("#warning")).to_contain_text("begins at orders_v2")
@@ -87,7 +87,7 @@ def test_it_keeps_itself_current_and_says_when_it_cannot(live):
 
 
 def test_an_overview_that_the_server_had_kept_is_marked_and_then_replaced(live):
-    carry(shop.shop())
+    submit_facts(shop.shop())
     page, waiting = live.new_page(), []
 
     def answer(route):
@@ -101,7 +101,7 @@ def test_an_overview_that_the_server_had_kept_is_marked_and_then_replaced(live):
     page.goto(live.url)
     expect(page.locator("h1")).to_have_text("Nothing is failing")
     expect(page.locator("#as-of")).to_contain_text("updating")
-    carry(shop.checked(shop.RAW, "rows", "fail"))
+    submit_facts(shop.checked(shop.RAW, "rows", "fail"))
     live.publish()
     waiting[0].continue_()
     expect(page.locator("h1")).to_have_text("1 table is failing")
@@ -109,7 +109,7 @@ def test_an_overview_that_the_server_had_kept_is_marked_and_then_replaced(live):
 
 
 def test_on_loopback_without_a_token_it_opens_at_once(browser, workspace):
-    carry(shop.failing_shop(), home="open/home")
+    submit_facts(shop.failing_shop(), home="open/home")
     tokens = dict.fromkeys(["LINEFERRY_SERVE_TOKEN", "LINEFERRY_SERVE_READ_TOKEN"], "")
     with team_server("open", "--no-flush", **tokens) as server:
         site = Site(browser, workspace, server)

@@ -14,7 +14,7 @@ from tests.report import morning
 from tests.report.looking import address_of, card, covered_cards, go, open_tab
 from tests.support.dbt import DbtProject
 from tests.support.facts import table
-from tests.support.recipes import carry, write_settings
+from tests.support.recipes import submit_facts, write_settings
 
 pytestmark = pytest.mark.tools
 
@@ -191,7 +191,9 @@ def test_impact_draws_a_change_on_the_graph(offline, cli):
         project.model("apart")
         project.write() if folder == "head" else project.ingest()
     board = Dashboard(shop.BOARD, "Weekly", inputs=(table("export"),))
-    carry([shop.job("export", [table("total")], [table("export")]), Statement("board", (board,))])
+    submit_facts(
+        [shop.job("export", [table("total")], [table("export")]), Statement("board", (board,))]
+    )
 
     printed = cli("impact", "--head", "head", "--html", "report.html", "--fail-on", "breaks")
     assert (printed.exit_code, printed.stdout.startswith("Affected: 3 models")) == (1, True)

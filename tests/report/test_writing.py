@@ -8,7 +8,7 @@ import pytest
 from lineferry.report.links import web_link
 from tests.queries import shop
 from tests.support.pages import unpacked_page
-from tests.support.recipes import carry, write_settings
+from tests.support.recipes import submit_facts, write_settings
 
 
 def test_the_command_writes_one_file_with_no_secret_and_needs_no_extra(cli, monkeypatch):
@@ -18,7 +18,7 @@ def test_the_command_writes_one_file_with_no_secret_and_needs_no_extra(cli, monk
         datahub={"server": "http://127.0.0.1:1", "token": "token-value"},
         datahub_ui="https://me:password-value@datahub.example/",
     )
-    carry(shop.failing_shop())
+    submit_facts(shop.failing_shop())
     written = json.loads(cli("report", "-o", "out/page.html", "--json").stdout)
     page = unpacked_page("out/page.html")
     assert (written["tables"], written["checks"]) == (5, 4)
@@ -42,14 +42,14 @@ def test_each_mistake_is_told_with_its_remedy(cli):
         return printed.stderr
 
     assert "is empty" in complaint()
-    carry(shop.shop())
+    submit_facts(shop.shop())
     Path("file").touch()
     assert "Choose another file" in complaint("-o", "file/page.html")
     assert not Path("lineferry-report.html").exists()
 
 
 def test_a_report_that_cannot_be_written_whole_leaves_the_earlier_one(cli):
-    carry(shop.failing_shop())
+    submit_facts(shop.failing_shop())
     Path("out").mkdir()
     Path("out/page.html").write_text("yesterday")
     Path("out/page.html").chmod(0o640)

@@ -219,7 +219,7 @@ def test_a_gate_sees_a_failure_that_still_lies_in_the_servers_spool(team, shop, 
     table = {"namespace": "postgres://db:5432", "name": "shop.public.orders"}
     team.post("/lineage", json=event("FAIL", at=10**7, outputs=[table])).raise_for_status()
     team.use(monkeypatch, READ_TOKEN)
-    assert not gate("orders").passed
+    assert [each.run.kind for each in gate("orders").blockers] == ["task"]
 
 
 def test_a_worker_that_is_killed_is_replaced(team, shop):

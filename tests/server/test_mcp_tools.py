@@ -9,7 +9,7 @@ from mcp.client.stdio import stdio_client
 from lineferry.server.mcp_tools import build_server
 from tests.queries import shop
 from tests.support.dbt import DbtProject, warehouse
-from tests.support.recipes import carry
+from tests.support.recipes import submit_facts
 
 
 def call(tool, **arguments):
@@ -39,7 +39,7 @@ def test_the_official_client_calls_every_tool_over_stdio():
         async with Client(stdio_client(server, errlog=sys.__stderr__)) as client:
             tools = (await client.list_tools()).tools
             before = await client.call_tool("health", {})
-            carry(shop.failing_shop())
+            submit_facts(shop.failing_shop())
             return (
                 tools,
                 before,
@@ -65,7 +65,7 @@ def test_the_official_client_calls_every_tool_over_stdio():
 
 
 def test_a_clipped_answer_says_how_much_there_is():
-    carry(shop.failing_shop())
+    submit_facts(shop.failing_shop())
     lineage = call("lineage", table=shop.MYSQL, direction="downstream", limit=2).structured_content
     assert (lineage["total"], len(lineage["steps"])) == (6, 2)
     assert call("search", text="orders", limit=1).structured_content["more"]
@@ -77,7 +77,7 @@ def test_a_clipped_answer_says_how_much_there_is():
 
 
 def test_a_wrong_name_is_an_error_that_offers_the_right_one():
-    carry(shop.shop())
+    submit_facts(shop.shop())
     result = call("schema", table="revnue")
     assert result.is_error
     assert shop.REVENUE in result.content[0].text

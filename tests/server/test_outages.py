@@ -52,7 +52,7 @@ def outage(request, closed_port, monkeypatch):
 @pytest.fixture
 def woken(monkeypatch):
     calls = []
-    monkeypatch.setattr(handover, "_wake_courier", lambda: calls.append(True))
+    monkeypatch.setattr(handover, "_ensure_courier", lambda: calls.append(True))
     return calls
 
 

@@ -1,7 +1,7 @@
 import json
 
 from lineferry.config.recipe import Block, Recipe
-from lineferry.spool.packing import can_travel, pack
+from lineferry.spool.packing import can_be_packed, pack
 
 
 def recipe(kind, **config):
@@ -45,6 +45,6 @@ def test_a_soda_file_travels_without_its_failed_rows(workspace):
 
 
 def test_events_and_several_dbt_projects_do_not_travel():
-    assert can_travel(recipe("dbt", manifest_path="s3://artifacts/manifest.json"))
-    assert not can_travel(recipe("dbt", manifest_path="*/manifest.json"))
-    assert not can_travel(recipe("openlineage", events_path="events.jsonl"))
+    assert can_be_packed(recipe("dbt", manifest_path="s3://artifacts/manifest.json"))
+    assert not can_be_packed(recipe("dbt", manifest_path="*/manifest.json"))
+    assert not can_be_packed(recipe("openlineage", events_path="events.jsonl"))

@@ -18,7 +18,7 @@ from lineferry.spool import open_spool
 from tests.support import soda
 from tests.support.events import event
 from tests.support.facts import NOON, check, result
-from tests.support.recipes import carry, write_settings
+from tests.support.recipes import submit_facts, write_settings
 from tests.support.tools import DATA
 
 STORE = Path("home/store.sqlite")
@@ -159,7 +159,7 @@ def test_low_memory_is_one_message(cli, monkeypatch, error):
 @pytest.mark.sqlite
 def test_lowering_the_retention_shrinks_the_file_at_once(days_later):
     old = [result("ids", Outcome.PASS, at=NOON + n, run=f"run-{n}") for n in range(3000)]
-    carry([check("ids"), *old])
+    submit_facts([check("ids"), *old])
     days_later(10)
     lineferry.flush()
     before = STORE.stat().st_size

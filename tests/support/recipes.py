@@ -46,7 +46,7 @@ def submission_of(facts, origin="test"):
     return Submission(lambda _: Reading(origin, within(origin, facts)))
 
 
-def carry(facts, hub=None, *, origin="test", home=None, full=False, **server):
+def submit_facts(facts, hub=None, *, origin="test", home=None, full=False, **server):
     """Record and deliver facts that no source made."""
     sink = Server(server=hub.url, **server) if hub else None
     with Pipeline.open(home, load_settings(), sink) as pipeline:

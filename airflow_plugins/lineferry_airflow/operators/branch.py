@@ -56,7 +56,7 @@ class CheckBranchOperator(BaseBranchOperator):
         return self.on_pass or None
 
     def _check_wiring(self) -> None:
-        """A slip in the fail path must show on a good day too."""
+        """Raise if a named task is not where it must be, even on the path that is not taken."""
         for named, known, place in (
             (self.on_pass + self.on_fail, self.downstream_task_ids, "directly after"),
             (self.check_tasks, self.get_flat_relative_ids(upstream=True), "before"),
@@ -68,6 +68,7 @@ class CheckBranchOperator(BaseBranchOperator):
                 )
 
     def _objections(self, context: Any) -> Iterator[str]:
+        """Each reason for taking the fail path."""
         tasks = self.check_tasks or self._tasks_since_the_last_branch()
         if tasks:
             failed = compat.unsuccessful_tasks(context, tasks)
@@ -83,7 +84,7 @@ class CheckBranchOperator(BaseBranchOperator):
             yield from (f"{task} has no result" for task in self.check_tasks if task not in judged)
 
     def _tasks_since_the_last_branch(self) -> list[str]:
-        """What an earlier branch has judged, its fail path may have mended since."""
+        """The tasks upstream as far as an earlier branch, which has dealt with those before it."""
         found: set[str] = set()
         waiting = list(self.upstream_list)
         while waiting:
@@ -95,7 +96,7 @@ class CheckBranchOperator(BaseBranchOperator):
 
 
 def _outcomes_of(task_id: str, task_instance: Any) -> Counter[str]:
-    """A mapped task has one value for each of its instances."""
+    """A task's count of each outcome, summed over its mapped instances."""
     pulled = task_instance.xcom_pull(task_ids=task_id, key=tries.OUTCOMES)
     is_several = isinstance(pulled, Sequence) and not isinstance(pulled, str)
     counts: Counter[str] = Counter()

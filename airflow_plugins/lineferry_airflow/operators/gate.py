@@ -63,7 +63,7 @@ class GateOperator(Operator):
 
 
 def _catch_up(log: logging.Logger) -> None:
-    """A failure that still lies in the spool must not be missed."""
+    """Record what lies in the spool, so that the gate misses no failure."""
     from lineferry._util.summary_log import log_summary
     from lineferry.config.remote import find_remote
     from lineferry.pipeline.flush import flush_to

@@ -83,7 +83,7 @@ class SodaScanOperator(Operator):
 
 
 def _as_templates(paths: Any) -> Any:
-    """Airflow renders text but not paths. Anything else may be another task's output."""
+    """Paths as text, which Airflow renders. Anything else may be another task's output."""
     if isinstance(paths, list | tuple):
         return [_as_templates(path) for path in paths]
     return os.fspath(paths) if isinstance(paths, os.PathLike) else paths

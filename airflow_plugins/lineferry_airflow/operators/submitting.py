@@ -20,10 +20,10 @@ from lineferry.errors import LineferryError
 from lineferry.pipeline.handing_over import hand_over_recipe
 from lineferry.pipeline.ingest import record_recipe, refuse_bad_files
 from lineferry.pipeline.live import spool_after, submit_live
-from lineferry.pipeline.spooling import rehearse, spool_new_files
+from lineferry.pipeline.spooling import count_input, spool_new_files
 from lineferry.pipeline.submission import Submission
 from lineferry.spool import open_spool, spool_is_local
-from lineferry.spool.packing import can_travel, pack
+from lineferry.spool.packing import can_be_packed, pack
 from lineferry.summary import Notices, Spooled, Summary
 from lineferry_airflow import connection, handover, options, tries
 from lineferry_airflow.operators.errors import TaskFailedError
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 def usual_server(settings: Settings | None = None) -> Server | None:
-    """None with LINEFERRY_URL, as that server knows where DataHub is."""
+    """The DataHub of the connection or the settings. None with LINEFERRY_URL."""
     if is_remote():
         return None
     conn_id = options.conn_id()
@@ -40,12 +40,12 @@ def usual_server(settings: Settings | None = None) -> Server | None:
 
 
 def recipe_for(source: str, config: dict[str, Any], task_id: str) -> Recipe:
-    """Unlike a recipe that a person wrote, it leaves `${...}` in its values as text."""
+    """A recipe for an operator's own files. Unlike a written one, it leaves `${...}` as text."""
     return Recipe(Block(source, config, f"The task {task_id}", "source"), None, None, None)
 
 
 def submit_recipe(recipe: Recipe, *, task_instance: Any = None) -> Summary:
-    """For a task whose files vanish with it. Whatever goes wrong, they wait in a spool.
+    """Record files that vanish with the task. Whatever goes wrong, they wait in a spool.
 
     The count of each outcome goes to the XCom `outcomes` of `task_instance`, whatever follows.
     """
@@ -57,7 +57,7 @@ def submit_recipe(recipe: Recipe, *, task_instance: Any = None) -> Summary:
         summary = submit_live(Submission.of(recipe), as_lines, server_of=usual_server)
         return _concluded(summary, task_instance)
     try:
-        summary = rehearse(Submission.of(recipe))
+        summary = count_input(Submission.of(recipe))
     except LineferryError as error:
         raise spool_after(error, as_lines) from None
     handover.hand_over(as_lines(), may_wait=True)
@@ -66,7 +66,7 @@ def submit_recipe(recipe: Recipe, *, task_instance: Any = None) -> Summary:
 
 
 def run_written_recipe(written: RecipeSource, task_instance: Any) -> Summary:
-    """For a task that may run again. It fails if the settings are bad or no spool takes it."""
+    """Run a user's recipe. It raises if the settings are bad or no spool takes the input."""
     if is_remote():
         return _concluded(hand_over_recipe(written), task_instance)
     notices = Notices()
@@ -79,7 +79,7 @@ def run_written_recipe(written: RecipeSource, task_instance: Any) -> Summary:
 
 
 def _goes_to_s3(recipe: Recipe) -> bool:
-    return not (is_remote() or _has_store() or recipe.sink) and can_travel(recipe)
+    return not (is_remote() or _has_store() or recipe.sink) and can_be_packed(recipe)
 
 
 def _has_store() -> bool:
@@ -87,21 +87,21 @@ def _has_store() -> bool:
 
 
 def _concluded(summary: Summary, task_instance: Any) -> Summary:
-    """Raises unless the source is delivered or something will go on trying to deliver it."""
+    """Log the summary, and raise unless the source is delivered or will be retried."""
     log_summary(log, summary)
     if task_instance is not None:
         task_instance.xcom_push(key=tries.OUTCOMES, value=summary.results)
     if summary.spooled:
         if spool_is_local():
-            handover.nudge_courier()
+            handover.request_delivery()
         else:
             log.info("Whatever drains %s will deliver this.", summary.spooled.location)
     elif is_remote():
         log.info("The server has recorded this, and delivers whatever still waits.")
     elif summary.delivery.waiting:
-        _see_to_the_rest(summary)
+        _deliver_later(summary)
     elif summary.alerts_waiting:
-        handover.nudge_courier()
+        handover.request_delivery()
     refuse_bad_files(summary)
     return summary
 
@@ -113,9 +113,10 @@ def refuse_rejections(summary: Summary) -> None:
         )
 
 
-def _see_to_the_rest(summary: Summary) -> None:
+def _deliver_later(summary: Summary) -> None:
+    """Leave the waiting proposals to the courier, or raise if it would not send them."""
     server = usual_server(load_settings(with_alerts=False)) if _has_store() else None
     if server is None or server.address != summary.delivery.destination:
         raise TaskFailedError(f"{waiting_message(summary.delivery)} Or run the task again.")
     log.info("They are safe on disk, and delivery goes on without a flush.")
-    handover.nudge_courier()
+    handover.request_delivery()

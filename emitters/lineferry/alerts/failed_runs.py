@@ -44,7 +44,7 @@ def _parts(key: str) -> tuple[str, str]:
 
 
 class RunChecks:
-    """A key stands where a check has its URN."""
+    """The runs of models and tasks as checks, each under a key in place of a check's URN."""
 
     def __init__(self, store: Store, nodes: Nodes) -> None:
         self._store = store
@@ -65,7 +65,7 @@ class RunChecks:
         }
 
     def states(self) -> Iterator[CheckState]:
-        """Of those that fail, and of those that a channel was told of and that still exist."""
+        """The state of each that fails, or that a channel was told of and that still exists."""
         self._runs |= self.standing
         for key in sorted(self._store.reminders.told_with_prefix(_PREFIX) - self.standing.keys()):
             if run := self._last_ended(*_parts(key)):
@@ -75,7 +75,10 @@ class RunChecks:
             yield CheckState(key, table_in(key), health, health, run.at)
 
     def _last_ended(self, of: str, table: str) -> Run | None:
-        """None if the model or task is gone, or has failed but no longer writes the table."""
+        """The last run that ended.
+
+        None if the model or task is gone, or has failed but no longer writes the table.
+        """
         runs = self._store.runs.recent(of, _RECENT_RUNS) if self._store.entities.has(of) else []
         ended = (run for run in runs if run.outcome in _ENDINGS and concerns(run, table, runs))
         last = next(ended, None)
@@ -99,7 +102,7 @@ class RunChecks:
         return Check(key, table, "dbt", "model", f"dbt {kind} {own or name}", pipeline=project)
 
     def latest(self, key: str) -> StoredResult:
-        """A failure that turned out to be a try before a retry is neither news nor mended."""
+        """The deciding run as a result. A failed try that was retried is marked quiet."""
         run = self._runs[key]
         is_settled = key in self.standing or run.outcome is RunOutcome.SUCCESS
         return StoredResult(0, not is_settled or self.is_quiet(run), _result(key, run))

@@ -16,24 +16,25 @@ _RECONNECT_SECONDS = 15
 _POLL_SECONDS = 0.2
 
 
-def await_last_sender(store: Store, box: ChannelQueue, timeout: float) -> None:
-    """`timeout` is how long a message can be under way."""
+def wait_for_last_sender(store: Store, queue: ChannelQueue, timeout: float) -> None:
+    """Wait, for up to `timeout`, until no other process has a message under way."""
     deadline = time.monotonic() + timeout + 1
-    while store.is_remote and box.is_in_flight() and time.monotonic() < deadline:
+    while store.is_remote and queue.is_in_flight() and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
 
 
 @contextmanager
-def in_flight(store: Store, box: ChannelQueue, message: int) -> Iterator[None]:
+def in_flight(store: Store, queue: ChannelQueue, message: int) -> Iterator[None]:
+    """Note in the store that a message is being sent."""
     if not store.is_remote:
         yield
         return
-    box.note_in_flight(message)
+    queue.note_in_flight(message)
     try:
         yield
     except BaseException:
         with suppress(StoreUnavailableError):
-            box.note_in_flight(None)
+            queue.note_in_flight(None)
         raise
 
 
@@ -43,7 +44,7 @@ def delete_after_reconnecting(lost: Store, key: str, message: int) -> None:
     while time.monotonic() < deadline:
         with suppress(StoreUnavailableError), Store.at(lost.location) as store:
             # Without a transaction, which would wait behind all who write after the restart.
-            if box := store.channels.find(key):
-                box.delete(message)
+            if queue := store.channels.find(key):
+                queue.delete(message)
             return
         time.sleep(_POLL_SECONDS)

@@ -15,10 +15,10 @@ _ASPECT = "incidentInfo"
 
 
 class IncidentWriter:
-    """An incident is known by the `key` of what fails, and the start of its spell.
+    """Proposes incidents, each known by the `key` of what fails and the start of its streak.
 
-    So whatever a person does to an incident stands for as long as the spell lasts, and the next
-    spell has an incident of its own.
+    So whatever a person does to an incident stands for as long as the streak lasts, and the next
+    streak has an incident of its own.
     """
 
     def __init__(self, store: Store, server: str, now: int) -> None:
@@ -27,12 +27,12 @@ class IncidentWriter:
         self._feed = store.feed(store.destinations.add(server), "incidents")
 
     def has(self, urn: str, aspect: str) -> bool:
-        """Several servers may share the store's facts, and each has only its own part of them."""
+        """Whether this server was given the aspect. Servers that share a store may differ."""
         return self._proposed(urn, aspect) is not None
 
     def open(self, key: str, since: int, latest: int, description: str, fields: Json) -> int:
-        """Return the start that it was given. `latest` is the time of the latest failure."""
-        # What was retired while it failed, and is back, starts a spell of its own.
+        """Raise an incident and return its start. `latest` is the time of the latest failure."""
+        # What was retired while it failed, and is back, starts a streak of its own.
         while self._is_resolved(_incident_urn(key, since)):
             since = max(since + 1, latest)
         stamp = {"time": since, "actor": ACTOR}

@@ -1,4 +1,4 @@
-"""One DataHub incident for each unbroken spell in which a check fails."""
+"""One DataHub incident for each unbroken streak in which a check fails."""
 
 from collections.abc import Sequence
 
@@ -19,15 +19,15 @@ class Incidents:
     ) -> None:
         self._situation = situation
         self._writer = writer
-        self._box = store.channels.open(f"incidents {server}", "incidents", 0)
+        self._queue = store.channels.open(f"incidents {server}", "incidents", 0)
 
     def follow(self, check_states: Sequence[CheckState]) -> None:
         fails = {each.check: each.evaluated.failing for each in check_states}
-        for check, (_, since) in self._box.told().items():
+        for check, (_, since) in self._queue.told().items():
             if ending := self._ending(check, since, fails.get(check)):
                 self._writer.resolve(check, since, *ending)
-                self._box.forget(check)
-        for urn in sorted({check for check in fails if fails[check]} - self._box.told().keys()):
+                self._queue.forget(check)
+        for urn in sorted({check for check in fails if fails[check]} - self._queue.told().keys()):
             if self._situation.latest(urn).quiet:
                 continue
             if self._writer.has(urn, "assertionInfo") and (
@@ -36,7 +36,7 @@ class Incidents:
                 self._raise(definition)
 
     def _ending(self, check: str, since: int, fails: bool | None) -> tuple[int, str] | None:
-        """When and why the spell ended, if it has. The check may be failing anew by now."""
+        """When and why the streak ended, if it has. The check may be failing anew by now."""
         if fails is None:
             return self._situation.now, "The check no longer exists."
         if not fails:
@@ -59,4 +59,4 @@ class Incidents:
         said = f"{table.name}: {wording.check_line(change)}"
         since = situation.failing_streak(check.urn).since
         since = self._writer.open(check.urn, since, result.at, said, fields)
-        self._box.tell(check.urn, change.state, since)
+        self._queue.tell(check.urn, change.state, since)

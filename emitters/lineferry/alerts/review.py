@@ -13,13 +13,13 @@ import msgspec
 from lineferry import clock
 from lineferry.alerts import wording
 from lineferry.alerts.failed_runs import is_run_key
-from lineferry.alerts.holding import Holding
 from lineferry.alerts.incident_writer import IncidentWriter
 from lineferry.alerts.incidents import Incidents
 from lineferry.alerts.message import STATES, CheckChange, Message, State
 from lineferry.alerts.routing import Channel, channels_in
 from lineferry.alerts.run_incidents import RunIncidents
 from lineferry.alerts.situation import Situation, state_of, transient_checks
+from lineferry.alerts.suppression import Suppression
 from lineferry.config.settings import Settings
 from lineferry.model import Check, Outcome, Result
 from lineferry.queries import Health
@@ -28,15 +28,15 @@ from lineferry.store import Store
 from lineferry.store.channels import ChannelQueue
 from lineferry.summary import Notice
 
-PATIENCE_WITH_A_TASK = 5 * 60_000
+WAIT_FOR_A_TASK = 5 * 60_000
 """How long a result waits for the other results of its task, so that they make one message."""
 
 _ROWS_IN_A_MESSAGE = 500
-_MENDED = "mended"
+_RECOVERED = "mended"
 
 
 class Review:
-    """Make it before the results are recorded, and `conclude` it within their transaction."""
+    """One look at what has changed. Make it before results are recorded, and then `conclude`."""
 
     def __init__(self, store: Store, settings: Settings, server: str | None) -> None:
         self._store = store
@@ -47,7 +47,10 @@ class Review:
         self._transient = transient_checks(store)
 
     def conclude(self, *, silence: bool = False, full: bool = False) -> list[Notice]:
-        """Look for `silence` only once all that has been reported is recorded."""
+        """Queue the messages and incidents that are due, in the transaction of the results.
+
+        Look for `silence` only once all that has been reported is recorded.
+        """
         situation = Situation(self._store, self._settings.datahub_ui, self._transient)
         channels = channels_in(self._settings.alerts)
         silence = silence and any("silent" in each.all_outcomes for each in channels)
@@ -57,16 +60,20 @@ class Review:
         by_key = {each.check: each for each in check_states}
         for channel in channels:
             is_new = self._store.channels.find(channel.key) is None
-            box = self._store.channels.open(channel.key, channel.name, self._last_known_result)
+            queue = self._store.channels.open(channel.key, channel.name, self._last_known_result)
             if channel.is_log:
-                again = _failed_again(by_key, box)
-                changes = list(_changes(situation, check_states, channel, box, silence, again))
-                self._log(situation, channel, box, changes)
+                again = _failed_again(by_key, queue)
+                changes = list(_changes(situation, check_states, channel, queue, silence, again))
+                self._log(situation, channel, queue, changes)
                 continue
-            holding = Holding(self._store, situation, by_key, box, by_cause=channel.groups_by_cause)
-            found = _changes(situation, check_states, channel, box, silence, holding.due)
-            self._announce(situation, box, holding, list(filter(holding.admits, found)), is_new)
-            holding.save()
+            suppression = Suppression(
+                self._store, situation, by_key, queue, by_cause=channel.groups_by_cause
+            )
+            found = _changes(situation, check_states, channel, queue, silence, suppression.due)
+            self._announce(
+                situation, queue, suppression, list(filter(suppression.admits, found)), is_new
+            )
+            suppression.save()
         if channels:
             self._store.mutes.expire(situation.now)
         if self._server:
@@ -83,18 +90,21 @@ class Review:
     def _announce(
         self,
         situation: Situation,
-        box: ChannelQueue,
-        holding: Holding,
+        queue: ChannelQueue,
+        suppression: Suppression,
         changes: list[CheckChange],
         is_new: bool,
     ) -> None:
-        groups = self._by_run(situation, changes, is_new, holding.after_a_mute)
-        for run, group in sorted(groups.items(), key=lambda e: (holding.depth(e[1]), e[1][0].at)):
-            is_recent = situation.now - group[0].at < PATIENCE_WITH_A_TASK
+        """Queue a message for each run, except for a task that may still report more."""
+        groups = self._by_run(situation, changes, is_new, suppression.after_a_mute)
+        for run, group in sorted(
+            groups.items(), key=lambda e: (suppression.depth(e[1]), e[1][0].at)
+        ):
+            is_recent = situation.now - group[0].at < WAIT_FOR_A_TASK
             is_early = run and is_recent and situation.is_running(group[0])
-            if not is_early and (news := holding.sift(group)):
-                _note(box, news)
-                _queue(box, situation, news, in_full=True)
+            if not is_early and (news := suppression.unsuppressed(group)):
+                _note(queue, news)
+                _enqueue(queue, situation, news, in_full=True)
 
     def _by_run(
         self,
@@ -117,7 +127,7 @@ class Review:
                 is_overdue |= situation.latest(change.urn).id <= self._last_known_result
             elif is_new:  # Runs have no ids, so one is new only beside its new results.
                 is_overdue |= run not in groups
-            if is_overdue or change.run == _MENDED:
+            if is_overdue or change.run == _RECOVERED:
                 run = None
             elif change.kind == "check":
                 of_pipeline[change.pipeline] = run
@@ -125,14 +135,18 @@ class Review:
         return groups
 
     def _log(
-        self, situation: Situation, channel: Channel, box: ChannelQueue, changes: list[CheckChange]
+        self,
+        situation: Situation,
+        channel: Channel,
+        queue: ChannelQueue,
+        changes: list[CheckChange],
     ) -> None:
-        """Every failure that is new to the store, and the standing ones that the log lacks."""
-        _note(box, changes)
+        """Queue each failure that is new to the store, and the standing ones that the log lacks."""
+        _note(queue, changes)
         wanted = channel.all_outcomes
         found = [each for each in changes if each.state in wanted]
         results = self._store.results
-        troubles = results.troubles_after(box.advance(results.last_id()))
+        troubles = results.troubles_after(queue.advance(results.last_id()))
         for check, result in (
             *((situation.check(each.check), each) for each in troubles),
             *situation.run_checks.recorded_since(self._began_at),
@@ -142,12 +156,12 @@ class Review:
                 found.append(situation.change(check, result, state, None))
         rows = list({(each.urn, each.at, each.run, each.state): each for each in found}.values())
         for start in range(0, len(rows), _ROWS_IN_A_MESSAGE):
-            _queue(box, situation, rows[start : start + _ROWS_IN_A_MESSAGE], in_full=False)
+            _enqueue(queue, situation, rows[start : start + _ROWS_IN_A_MESSAGE], in_full=False)
 
 
-def _failed_again(states: Mapping[str, CheckState], box: ChannelQueue) -> set[str]:
+def _failed_again(states: Mapping[str, CheckState], queue: ChannelQueue) -> set[str]:
     """The models and tasks with a later run than the one that a log has."""
-    told = ((key, at) for key, (_, at) in box.told().items() if is_run_key(key) and key in states)
+    told = ((key, at) for key, (_, at) in queue.told().items() if is_run_key(key) and key in states)
     return {key for key, at in told if states[key].evaluated_at != at}
 
 
@@ -155,19 +169,19 @@ def _changes(
     situation: Situation,
     check_states: Sequence[CheckState],
     channel: Channel,
-    box: ChannelQueue,
+    queue: ChannelQueue,
     silence: bool,
     again: Collection[str],
 ) -> Iterator[CheckChange]:
     """What differs from what the channel was told, and what it is to hear `again`."""
-    told = {urn: _as_state(state) for urn, (state, _) in box.told().items()}
+    told = {urn: _as_state(state) for urn, (state, _) in queue.told().items()}
     # A check that was deleted has not recovered, so there is nothing to say of it.
     for gone in sorted(told.keys() - {each.check for each in check_states}):
-        box.forget(gone)
+        queue.forget(gone)
         ended = situation.transient.get(gone)
         if ended and not any(_takes_over(ended, each) for each in check_states):
-            mended = Result(gone, ended.table, situation.now, _MENDED, Outcome.PASS)
-            yield situation.change(ended, mended, "pass", told[gone])
+            recovered = Result(gone, ended.table, situation.now, _RECOVERED, Outcome.PASS)
+            yield situation.change(ended, recovered, "pass", told[gone])
     for judged in check_states:
         previous = told.get(judged.check)
         found = _as_state(judged.evaluated.value)
@@ -175,7 +189,7 @@ def _changes(
         if (previous or is_silent or found != "pass") and (check := situation.check(judged.check)):
             wanted = channel.outcomes_for(situation.subject(check))
             if previous == "warn" and previous not in wanted:
-                box.forget(check.urn)  # It was told as a recovery.
+                queue.forget(check.urn)  # It was told as a recovery.
                 previous = None
             state = _as_heard(found, is_silent, previous, wanted)
             if state == previous == "warn" and check.urn in again:
@@ -191,7 +205,7 @@ def _as_state(word: str) -> State:
 
 
 def _takes_over(ended: Check, judged: CheckState) -> bool:
-    """Then the error, or a dbt task's failure, has only moved to the table's own checks."""
+    """Whether the error that ended lives on as a failure of one of the table's own checks."""
     troubles = (Health.ERROR, Health.FAIL) if ended.tool == "dbt" else (Health.ERROR,)
     return judged.table == ended.table and judged.evaluated in troubles
 
@@ -209,17 +223,17 @@ def _as_heard(
     return found if found in ("pass", "warn") or previous == "silent" else None
 
 
-def _note(box: ChannelQueue, changes: Sequence[CheckChange]) -> None:
+def _note(queue: ChannelQueue, changes: Sequence[CheckChange]) -> None:
     for change in changes:
         if change.state == "pass":
-            box.forget(change.urn)
+            queue.forget(change.urn)
         else:
-            box.tell(change.urn, change.state, change.at)
+            queue.tell(change.urn, change.state, change.at)
 
 
-def _queue(
-    box: ChannelQueue, situation: Situation, changes: Sequence[CheckChange], *, in_full: bool
+def _enqueue(
+    queue: ChannelQueue, situation: Situation, changes: Sequence[CheckChange], *, in_full: bool
 ) -> None:
     tables, now = tuple(situation.news(changes, in_full=in_full)), situation.now
     message = Message(id=uuid.uuid4().hex, title=wording.title(tables), at=now, tables=tables)
-    box.add(now, msgspec.json.encode(message))
+    queue.add(now, msgspec.json.encode(message))

@@ -64,7 +64,7 @@ class Channel:
 
 
 def channels_in(entries: Iterable[AnyRoute]) -> list[Channel]:
-    """A channel is known by its name or else its readers, and never by its place in the list."""
+    """Group the entries into channels, by name or else by readers, and never by position."""
     grouped = defaultdict(list)
     for entry in entries:
         identity = (entry.type, entry.name, None if entry.name else entry.destination)

@@ -1,4 +1,4 @@
-"""One DataHub incident for each unbroken spell in which a model or task fails.
+"""One DataHub incident for each unbroken streak in which a model or task fails.
 
 It is on all the tables of one env that the task writes.
 """
@@ -26,30 +26,30 @@ class RunIncidents:
         self._situation = situation
         self._runs = situation.run_checks
         self._writer = writer
-        self._box = store.channels.open(f"incidents of runs {server}", "incidents of runs", 0)
+        self._queue = store.channels.open(f"incidents of runs {server}", "incidents of runs", 0)
 
     def follow(self) -> None:
-        spells = defaultdict(list)
+        streaks = defaultdict(list)
         for key in sorted(self._runs.standing):
-            spells[f"{env_of(table_in(key))} {urn_in(key)}"].append(key)
-        for spell, (_, since) in self._box.told().items():
-            if ending := self._ending(spell, since, spells.get(spell, [])):
-                self._writer.resolve(spell, since, *ending)
-                self._box.forget(spell)
-        for spell in sorted(spells.keys() - self._box.told().keys()):
-            self._open(spell, spells[spell])
+            streaks[f"{env_of(table_in(key))} {urn_in(key)}"].append(key)
+        for streak, (_, since) in self._queue.told().items():
+            if ending := self._ending(streak, since, streaks.get(streak, [])):
+                self._writer.resolve(streak, since, *ending)
+                self._queue.forget(streak)
+        for streak in sorted(streaks.keys() - self._queue.told().keys()):
+            self._open(streak, streaks[streak])
 
-    def _ending(self, spell: str, since: int, keys: list[str]) -> tuple[int, str] | None:
-        """When and why the spell ended, if it has. It may be failing anew by now."""
+    def _ending(self, streak: str, since: int, keys: list[str]) -> tuple[int, str] | None:
+        """When and why the streak ended, if it has. It may be failing anew by now."""
         if keys:
             well_at = self._situation.failing_streak(keys[0]).well_at
             return (well_at, _RECOVERED) if well_at and well_at > since else None
-        for run in self._store.runs.recent(spell.partition(" ")[2], _RECENT_RUNS):
+        for run in self._store.runs.recent(streak.partition(" ")[2], _RECENT_RUNS):
             if run.outcome is RunOutcome.SUCCESS and run.at >= since:
                 return run.at, _RECOVERED
         return self._situation.now, "The failed run no longer counts for these tables."
 
-    def _open(self, spell: str, keys: list[str]) -> None:
+    def _open(self, streak: str, keys: list[str]) -> None:
         key = max(keys, key=lambda each: self._runs.standing[each].at)
         run = self._runs.standing[key]
         described_by = "datasetProperties" if is_table(run.of) else "dataJobInfo"
@@ -64,4 +64,4 @@ class RunIncidents:
         }
         said = " ".join(filter(None, [f"{title}.", one_line(run.error or "", 600), run.url]))
         since = self._situation.failing_streak(key).since
-        self._box.tell(spell, "error", self._writer.open(spell, since, run.at, said, fields))
+        self._queue.tell(streak, "error", self._writer.open(streak, since, run.at, said, fields))

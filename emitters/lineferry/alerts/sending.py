@@ -17,7 +17,7 @@ from lineferry._util.masking import without_secrets
 from lineferry._util.text import counted, one_line
 from lineferry.alerts import wording
 from lineferry.alerts.channels import ChannelClient, open_client
-from lineferry.alerts.in_flight import await_last_sender, delete_after_reconnecting, in_flight
+from lineferry.alerts.in_flight import delete_after_reconnecting, in_flight, wait_for_last_sender
 from lineferry.alerts.message import CheckChange, Message, TableNews
 from lineferry.alerts.routing import Channel, channels_in
 from lineferry.config.settings import Settings
@@ -45,19 +45,19 @@ class _ChannelTask:
     ) -> None:
         self.channel = channel
         self.report = ChannelReport(name=channel.name)
-        self._patience = 2 * channel.options.timeout_sec + extra + _GRACE_SECONDS
-        self.moved()
+        self._timeout = 2 * channel.options.timeout_sec + extra + _GRACE_SECONDS
+        self.extend_deadline()
         self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
         self._thread.start()
 
-    def moved(self) -> None:
-        self._deadline = time.monotonic() + self._patience
+    def extend_deadline(self) -> None:
+        self._deadline = time.monotonic() + self._timeout
 
     def finish(self) -> ChannelReport:
         while self._thread.is_alive() and (left := self._deadline - time.monotonic()) > 0:
             self._thread.join(left)
         if self._thread.is_alive():
-            self.report.problem = f"no answer within {self._patience:g} s"
+            self.report.problem = f"no answer within {self._timeout:g} s"
         return self.report
 
     def explain(self, error: Exception) -> str:
@@ -73,7 +73,7 @@ class _ChannelTask:
 
 
 class Dispatch:
-    """Starts when it is made, so that the caller can deliver to DataHub meanwhile."""
+    """Sends the waiting alerts in the background, from when it is made until `finish`."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
@@ -81,20 +81,20 @@ class Dispatch:
         self._tasks: list[tuple[ChannelQueue, _ChannelTask]] = []
         self._known: set[int] = set()
         for channel in channels_in(settings.alerts):
-            if box := store.channels.find(channel.key):
-                self._known.add(box.channel)
-                if box.count_waiting():
+            if queue := store.channels.find(channel.key):
+                self._known.add(queue.channel)
+                if queue.count_waiting():
                     self._tasks.append(
-                        (box, _ChannelTask(channel, self._send, self._retry_seconds))
+                        (queue, _ChannelTask(channel, self._send, self._retry_seconds))
                     )
 
     def finish(self) -> tuple[list[ChannelReport], list[Notice]]:
         reports = [task.finish() for _, task in self._tasks]
-        for (box, _), report in zip(self._tasks, reports, strict=True):
+        for (queue, _), report in zip(self._tasks, reports, strict=True):
             if report.problem:
-                report.waiting = box.count_waiting()
+                report.waiting = queue.count_waiting()
                 with self._store.transaction(durable=False):
-                    box.note_problem(report.problem)
+                    queue.note_problem(report.problem)
         notices = [
             Notice("warning", f"{each.name} (channel {each.id})", _LEFT_BEHIND)
             for each in self._store.channels.backlogs()
@@ -111,38 +111,38 @@ class Dispatch:
         ):
             if not is_ours:
                 raise failures.UnavailableError("another process is still sending to it")
-            task.moved()
-            if box := store.channels.find(channel.key):
-                await_last_sender(store, box, seconds)
-            task.moved()
+            task.extend_deadline()
+            if queue := store.channels.find(channel.key):
+                wait_for_last_sender(store, queue, seconds)
+            task.extend_deadline()
             with closing(open_client(channel.options)) as client:
-                while box and (oldest := box.oldest()):
-                    self._settle(task, client, store, box, oldest[0], _decode(oldest[1]))
-                    task.moved()
+                while queue and (oldest := queue.oldest()):
+                    self._send_one(task, client, store, queue, oldest[0], _decode(oldest[1]))
+                    task.extend_deadline()
 
-    def _settle(
+    def _send_one(
         self,
         task: _ChannelTask,
         client: ChannelClient,
         store: Store,
-        box: ChannelQueue,
+        queue: ChannelQueue,
         number: int,
         message: Message,
     ) -> None:
         try:
-            with in_flight(store, box, number):
+            with in_flight(store, queue, number):
                 remark = self._send_with_retries(client, message, task.channel.options.timeout_sec)
         except failures.RejectedError as rejection:
             task.report.rejected.append(task.explain(rejection))
             with store.transaction():
-                box.reject(number, task.report.rejected[-1])
+                queue.reject(number, task.report.rejected[-1])
             return
-        task.moved()
+        task.extend_deadline()
         try:
             with store.transaction():
-                box.delete(number)
-                box.note_problem(None)
-                cut = 0 if task.channel.is_log else _cut_overtaken(box, message, number)
+                queue.delete(number)
+                queue.note_problem(None)
+                cut = 0 if task.channel.is_log else _remove_superseded(queue, message, number)
         except StoreUnavailableError:
             delete_after_reconnecting(store, task.channel.key, number)
             raise
@@ -162,27 +162,27 @@ class Dispatch:
                 backoff.wait(failure)
 
 
-def _cut_overtaken(box: ChannelQueue, by: Message, its_number: int) -> int:
+def _remove_superseded(queue: ChannelQueue, by: Message, its_number: int) -> int:
     """Take a message's checks out of earlier rejected ones, which a retry would send after it."""
     newer, cut = {_identity(table, each) for table in by.tables for each in table.checks}, 0
 
     def standing(table: TableNews) -> tuple[CheckChange, ...]:
         return tuple(each for each in table.checks if _identity(table, each) not in newer)
 
-    for number, json in box.rejected_before(its_number):
+    for number, json in queue.rejected_before(its_number):
         message = _decode(json)
         kept = [replace(e, checks=standing(e)) for e in message.tables]
         cut += sum(len(e.checks) for e in message.tables) - sum(len(e.checks) for e in kept)
         if tables := tuple(each for each in kept if each.checks):
             rest = replace(message, title=wording.title(tables), tables=tables)
-            box.rewrite(number, msgspec.json.encode(rest))
+            queue.rewrite(number, msgspec.json.encode(rest))
         else:
-            box.delete(number)
+            queue.delete(number)
     return cut
 
 
 def _identity(table: TableNews, change: CheckChange) -> tuple[str, str | None]:
-    """A task is told of for each table that it writes."""
+    """What a change is about. A task has one for each table that it writes."""
     return change.urn, table.urn if change.kind == "task" else None
 
 
@@ -191,14 +191,14 @@ def try_channels(channels: Sequence[Channel]) -> list[ChannelReport]:
 
     def attempt(task: _ChannelTask) -> None:
         with closing(open_client(task.channel.options)) as client:
-            task.report.remark = client.send(_trial())
+            task.report.remark = client.send(_test_message())
         task.report.sent = 1
 
     tasks = [_ChannelTask(channel, attempt, 0) for channel in channels]
     return [task.finish() for task in tasks]
 
 
-def _trial() -> Message:
+def _test_message() -> Message:
     now, name = clock.now(), uuid.uuid4().hex
     change = CheckChange(
         urn="urn:li:assertion:lineferry_test",

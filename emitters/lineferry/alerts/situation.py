@@ -33,7 +33,7 @@ def state_of(result: Result) -> State:
 
 
 def transient_checks(store: Store) -> dict[str, Check]:
-    """Those that a channel was told of."""
+    """The checks that exist only while an error lasts, and that a channel was told of."""
     return {check.urn: check for check in store.results.alerted_checks() if check.transient}
 
 
@@ -56,11 +56,11 @@ class Situation:
         self.run_checks = RunChecks(store, self._nodes)
         self.causes = Causes(store, self._nodes)
         self.cause_of = cache(self._find_cause)
-        self.mending = cache(self.causes.mending)
+        self.recovery = cache(self.causes.recovery)
         self._mutes = store.mutes.all()
 
     def check_states(self, *, of_all: bool) -> list[CheckState]:
-        """Unless `of_all`, only near the checks that do not pass or that a channel was told of."""
+        """The states of all checks, or only on tables with trouble or an earlier alert."""
         results = self._store.results
         found = results.checked_tables() if of_all else results.tables_to_review()
         tables = set(map(self._graph.node, found))
@@ -229,7 +229,7 @@ class Situation:
 
     @cached_property
     def _pipelines(self) -> dict[str, list[str]]:
-        """A check's pipeline is only a name, which is often that of a task or a DAG."""
+        """The tasks and DAGs by name, which is all that a check has of its pipeline."""
         found: dict[str, list[str]] = {}
         entities = self._store.entities
         for urn, name in (*entities.of_type("dataFlow"), *entities.of_type("dataJob")):

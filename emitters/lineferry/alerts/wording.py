@@ -43,7 +43,7 @@ def title(tables: Sequence[TableNews]) -> str:
 
 
 def check_name(change: CheckChange) -> str:
-    """Without the pipeline that tells checks apart in DataHub, as the message names it once."""
+    """The check's name without its pipeline, which the message names once."""
     return one_line(change.name.removeprefix(f"[{change.pipeline}] "), 200)
 
 
@@ -90,7 +90,7 @@ def background_in_lines(table: TableNews, message: Message) -> list[str]:
 
 
 def links(table: TableNews) -> dict[str, str]:
-    """The title of each address. dbt has no page for a run, so a model's leads to its source."""
+    """The title of each address to link to. A model's leads to its source."""
     titles = {"check": "Open the result", "model": "Open the model", "task": "Open the run"}
     found = {each.url: titles[each.kind] for each in table.checks if each.url}
     nearest = dict(list(found.items())[:_MOST_LINKS])
@@ -117,7 +117,7 @@ def about_in_lines(table: TableNews) -> list[str]:
 
 
 def when(message: Message) -> str:
-    """A message that waited for its channel must not read as if it were fresh."""
+    """The time of the last result, so that a message that waited does not read as fresh."""
     latest = max(each.at for table in message.tables for each in table.checks)
     return f"Last result: {clock.to_text(latest)}"
 

@@ -40,7 +40,7 @@ def collecting(into: Collected, pipeline: str | None) -> Iterator[None]:
 
 
 def collect(report: CheckReport, pipeline: str | None) -> bool:
-    """False if no run is open. A pool's threads have no run of their own, and join the latest."""
+    """Add the report to the open run, if there is one. A pool's threads join the latest."""
     # A forked child never reaches the end of its parent's block, and may have its lock held.
     if not any(run.process == os.getpid() for run in tuple(_open)):
         return False

@@ -17,7 +17,7 @@ log = logging.getLogger("lineferry")
 
 
 def submit_reports(reports: Sequence[tuple[CheckReport, str | None]]) -> None:
-    """As one run. Each report comes with its pipeline."""
+    """Record and deliver the reports as one run. Each comes with its pipeline."""
     run = str(uuid.uuid4())
     lines = [_line(report, pipeline, run) for report, pipeline in reports]
 

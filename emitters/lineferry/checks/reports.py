@@ -141,7 +141,7 @@ def _text(value: object) -> str | None:
 
 
 def _time() -> str:
-    """Never the same millisecond twice, in which one result of a check would replace another."""
+    """The time now, never the same millisecond twice: one result would replace the other."""
     global _last_time
     with _time_lock:
         _last_time = max(clock.now(), _last_time + 1)

@@ -84,7 +84,7 @@ def not_our_server(remote: Remote, cause: str) -> ServerRefusedError:
 
 
 def _exchange(remote: Remote, request: urllib.request.Request, seconds: float) -> tuple[int, bytes]:
-    """It follows no redirect: the token is for one address, and a login page is no answer."""
+    """Send the request. It follows no redirect, since the token is for one address."""
     opener = urllib.request.OpenerDirector()
     opener.add_handler(urllib.request.ProxyHandler())
     opener.add_handler(urllib.request.UnknownHandler())
@@ -105,7 +105,7 @@ def _exchange(remote: Remote, request: urllib.request.Request, seconds: float) -
 
 @functools.cache
 def _tls() -> ssl.SSLContext:
-    """Loading the certificates takes longer than a query."""
+    """The TLS context, made once: loading the certificates takes longer than a query."""
     return ssl.create_default_context()
 
 

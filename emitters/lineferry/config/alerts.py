@@ -197,7 +197,7 @@ AnyRoute = Slack | Email | SqlLog | Webhook
 
 
 def check_types(document: Mapping[str, Any], file: str) -> None:
-    """The decoder would refuse an unknown type too, but without naming the known ones."""
+    """Refuse an entry of an unknown type. The decoder would too, without naming the known ones."""
     entries, types = document.get("alerts"), ["slack", "email", "sql", "webhook"]
     for number, entry in enumerate(entries if isinstance(entries, list) else ()):
         if isinstance(entry, dict) and entry.get("type") not in types:

@@ -98,7 +98,7 @@ def resolve(document: Mapping[str, Any], file: str) -> dict[str, Any]:
 
 
 def _expand(text: str, place: str) -> str:
-    """As in DataHub, a bare `$NAME` is a variable only at the start, and only if it is set."""
+    """Fill in the variables. As in DataHub, a bare `$NAME` counts only at the start, if set."""
     braced = "${" in text
     if not braced and not text.startswith("$"):
         return text

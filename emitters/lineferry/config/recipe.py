@@ -83,7 +83,7 @@ class Recipe:
 
 
 def load_recipe(recipe: RecipeSource, notices: Notices, *, with_sink: bool = True) -> Recipe:
-    """Without its sink, a recipe needs none of the sink's variables."""
+    """Read and check a recipe. Without its sink, it needs none of the sink's variables."""
     file, raw = _read(recipe)
     if not with_sink:
         raw = {**raw, **dict.fromkeys(_Destination.__struct_fields__)}

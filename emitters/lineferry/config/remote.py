@@ -24,7 +24,7 @@ def is_remote() -> bool:
 
 
 def find_remote() -> Remote | None:
-    """No message repeats the URL or the token, as either may hold a secret."""
+    """The server in LINEFERRY_URL, or None. No message repeats the URL or the token."""
     if not is_remote():
         return None
     # `serve` announces the address for OpenLineage producers, which people then paste here.

@@ -21,7 +21,7 @@ class DataHubTables:
         self._progress = progress
 
     def known(self, tables: Sequence[str]) -> set[str]:
-        """Our own writes make a table exist too, so only an aspect that we never sent counts."""
+        """The tables that have an aspect which we never sent. Our own writes do not count."""
         return {
             urn
             for urn, aspects in self._read(tables, {"datasetKey", *_DESCRIPTIONS})

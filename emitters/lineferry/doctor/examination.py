@@ -148,8 +148,8 @@ def _splits_by_datahub(
     known = in_datahub.known(finder.tables)
     local = list(finder.in_store(known))
     settled = known | {split.urn for split in local}
-    strangers = [urn for urn in finder.tables if urn not in settled]
-    splits = list(finder.in_datahub(strangers, in_datahub, instances))
+    not_in_datahub = [urn for urn in finder.tables if urn not in settled]
+    splits = list(finder.in_datahub(not_in_datahub, in_datahub, instances))
     onward = {split.urn: split.target for split in splits}
     for split in local:
         if target := onward.get(split.target):
@@ -166,9 +166,10 @@ def _names(finder: SplitFinder, splits: list[Split], *, asked: bool) -> Iterator
         first = urns.readable_name(finder.unmoved[0])
         text = f"{len(finder.unmoved):,} will move to an alias at the next ingest, such as {first}"
         yield Observation("Names", "note", text)
-    if finder.twins:
-        one, other = finder.twins[0]
-        text = f"{len(finder.twins):,} alike but taken for two tables, such as {one} and {other}"
+    if finder.distinct_pairs:
+        one, other = finder.distinct_pairs[0]
+        count = len(finder.distinct_pairs)
+        text = f"{count:,} alike but taken for two tables, such as {one} and {other}"
         yield Observation("Names", "note", text)
     for advice in remedies.wider_settings(splits, finder.tables):
         yield Observation("Names", "note", advice)

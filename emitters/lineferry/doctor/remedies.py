@@ -15,7 +15,7 @@ _SPLITS_THAT_SUGGEST_A_RULE = 3
 
 
 def alias_lines(splits: Sequence[Split], tables: Sequence[str], *, with_heading: bool) -> str:
-    """An alias holds for every tool and moves nothing else, which no wider setting can promise."""
+    """YAML for the aliases that join the splits. Unlike a wider setting, they move no other."""
     if not splits:
         return ""
     envs = defaultdict(set)

@@ -29,7 +29,7 @@ def lookalikes(tables: Iterable[str]) -> list[list[str]]:
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for urn in tables:
         platform, name, _ = urns.dataset_parts(urn)
-        groups[_kin(platform)[0], core(platform, name).lower()].append(urn)
+        groups[_related_platforms(platform)[0], core(platform, name).lower()].append(urn)
     longer = defaultdict(list)
     for platform, name in groups:
         if (rest := _without_first_part(name)) and (platform, rest) in groups:
@@ -44,9 +44,9 @@ def lookalikes(tables: Iterable[str]) -> list[list[str]]:
 def differences(one: str, other: str) -> tuple[str, ...]:
     a, b = urns.dataset_parts(one), urns.dataset_parts(other)
     pairs = list(zip(reversed(a.name.split(".")), reversed(b.name.split(".")), strict=False))
-    fronts = {prefix(one).lower(), prefix(other).lower()}
+    prefixes = {prefix(one).lower(), prefix(other).lower()}
     in_front = a.name.lower() != b.name.lower()
-    is_catalog = fronts == {""} or not fronts.isdisjoint(_USUAL_CATALOGS.values())
+    is_catalog = prefixes == {""} or not prefixes.isdisjoint(_USUAL_CATALOGS.values())
     found = {
         "case": any(x != y and x.lower() == y.lower() for x, y in pairs),
         "catalog": in_front and is_catalog,
@@ -64,15 +64,17 @@ def near_names(urn: str, envs: Collection[str], instances: Collection[str]) -> l
     bare = core(platform, name)
     folder, dot, table = bare.rpartition(".")
     cases = (bare, bare.lower(), bare.upper(), folder + dot + table.capitalize())
-    fronts = (urns.unescape(prefix(urn)), "", *instances, _USUAL_CATALOGS.get(platform, ""))
-    names = [f"{front}.{case}" if front else case for front in fronts for case in cases]
+    prefixes = (urns.unescape(prefix(urn)), "", *instances, _USUAL_CATALOGS.get(platform, ""))
+    names = [f"{front}.{case}" if front else case for front in prefixes for case in cases]
     # A connector's `convert_urns_to_lowercase` lowers the instance too.
     names += [each.lower() for each in names]
     if not rule_of(platform).levels and (rest := _without_first_part(name)):
         names.append(rest)
     candidates = {
         urns.dataset(each_platform, each_name, each_env): None
-        for each_platform, each_name, each_env in product(_kin(platform), names, (env, *envs))
+        for each_platform, each_name, each_env in product(
+            _related_platforms(platform), names, (env, *envs)
+        )
     }
     distances = {each: len(differences(urn, each)) for each in candidates if not urns.fault(each)}
     return sorted(
@@ -80,7 +82,7 @@ def near_names(urn: str, envs: Collection[str], instances: Collection[str]) -> l
     )
 
 
-def _kin(platform: str) -> tuple[str, ...]:
+def _related_platforms(platform: str) -> tuple[str, ...]:
     return _SHARING_A_CATALOG if platform in _SHARING_A_CATALOG else (platform,)
 
 

@@ -29,31 +29,31 @@ class SplitFinder:
         self.tables = sorted(urn for urn in self._mentions if namer.aliased(urn) == urn)
         self.unmoved = sorted(self._mentions.keys() - self.tables)
         """Tables that an alias has renamed since they were last ingested."""
-        self.twins: list[tuple[str, str]] = []
+        self.distinct_pairs: list[tuple[str, str]] = []
         """Near names that look like two real tables."""
 
     def in_store(self, known: Collection[str]) -> Iterator[Split]:
-        """`known` holds those of our tables that DataHub has from another writer."""
+        """The splits among our tables. `known` are those that DataHub has from another writer."""
         for group in lookalikes(self.tables):
             kept: list[str] = []
             for urn in sorted(group, key=lambda each: self._preference(each, known)):
-                same = [each for each in kept if not self._are_twins(urn, each, known)]
+                same = [each for each in kept if not self._are_distinct(urn, each, known)]
                 if same:
                     target = min(same, key=lambda each: len(differences(urn, each)))
                     yield Split(urn, target, differences(urn, target), "store")
                 else:
-                    self.twins += [(kept[0], urn)] if kept else []
+                    self.distinct_pairs += [(kept[0], urn)] if kept else []
                     kept.append(urn)
 
     def in_datahub(
-        self, strangers: Sequence[str], in_datahub: DataHubTables, instances: Collection[str]
+        self, not_in_datahub: Sequence[str], in_datahub: DataHubTables, instances: Collection[str]
     ) -> Iterator[Split]:
-        """`strangers` are those of our tables that DataHub has from nobody else."""
+        """The splits between our tables that DataHub has from nobody else, and its own."""
         envs = dict.fromkeys([self._settings.env, *_USUAL_ENVS, *self._envs_in_use()])
-        fronts = self._instances_in_use()
+        prefixes = self._instances_in_use()
         candidates = {}
-        for urn in strangers:
-            near = near_names(urn, envs, [*instances, *fronts[urns.dataset_parts(urn).platform]])
+        for urn in not_in_datahub:
+            near = near_names(urn, envs, [*instances, *prefixes[urns.dataset_parts(urn).platform]])
             candidates[urn] = [
                 each
                 for each in near
@@ -94,15 +94,15 @@ class SplitFinder:
             -len(name),
         )
 
-    def _are_twins(self, one: str, other: str, known: Collection[str]) -> bool:
-        """A copy in another env or instance is a table of its own, and must not be joined."""
+    def _are_distinct(self, one: str, other: str, known: Collection[str]) -> bool:
+        """Whether two near names are two tables, as a copy in another env or instance is."""
         if one in known and other in known:
             return True
         if not {"env", "instance"}.intersection(differences(one, other)):
             return False
-        fronts = {prefix(one).lower(), prefix(other).lower()}
+        prefixes = {prefix(one).lower(), prefix(other).lower()}
         apart = {i.lower() for p in self._settings.platforms.values() for i in p.catalogs.values()}
-        if len(fronts) == 2 and ("" not in fronts or fronts & apart):
+        if len(prefixes) == 2 and ("" not in prefixes or prefixes & apart):
             return True
         same_model = self._model_ids.get(one, set()) & self._model_ids.get(other, set())
         return bool(same_model) or self._built.issuperset((one, other))

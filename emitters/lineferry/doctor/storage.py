@@ -11,7 +11,7 @@ from lineferry.store import Store
 
 
 def store_fault(home: Home) -> Observation | None:
-    """A store with a fault cannot be trusted to answer anything else."""
+    """What is wrong with the store, if anything. With a fault, it is asked nothing else."""
     try:
         with Store.snapshot(home) as store:
             store.check()

@@ -54,7 +54,7 @@ class ChangeAnalysis:
         return {each.id: each for each in found if each and each.matters}
 
     def _exchanged_parents(self, edited: list[str]) -> Iterator[str]:
-        """Those that a node starts or stops reading. Their SQL may show that little changes."""
+        """The parents that an edited node starts or stops reading."""
         for node in edited:
             if node in self._edits:
                 exchanged = set(self._base[node].parents) ^ set(self._head[node].parents)
@@ -63,7 +63,7 @@ class ChangeAnalysis:
                 )
 
     def _find_columns_of_parents(self, node: str) -> None:
-        """Without a catalog, they follow from the SQL of each parent and of its own parents."""
+        """Work out the parents' columns from their SQL, where no catalog lists them."""
         parents = [
             *self.reach.parents.get(node, ()),
             *(self._base[node].parents if node in self._base else ()),
@@ -220,7 +220,7 @@ class ChangeAnalysis:
     def _retyped(
         self, old: NodeDefinition, new: NodeDefinition, head: SymbolicTable
     ) -> SymbolicTable:
-        """A contract's type is the table's, so another precision gives other values."""
+        """The table with other values in each column whose contract has another precision."""
         before, after = (
             {name.lower(): "".join((kind or "").lower().split()) for name, kind in each.contract}
             for each in (old, new)
@@ -279,7 +279,7 @@ class ChangeAnalysis:
         return parent.effect is Effect.BREAKS and not self._head[parent.id].relation
 
     def _stale_parent(self, node: NodeDefinition, parents: Parents) -> str | None:
-        """A macro such as `dbt_utils.star` saw the parent as it is now, and not as it will be."""
+        """A changed parent that a macro such as `dbt_utils.star` asked about while compiling."""
         for each in parents.values():
             difference = each.difference
             is_reshaped = difference.lost or difference.added or difference.order

@@ -37,7 +37,7 @@ def contract_flaws(
 
 
 def under_contract(node: NodeDefinition, table: SymbolicTable) -> SymbolicTable:
-    """dbt gives a table the order of its contract's columns."""
+    """The table with its columns in the order of its contract, as dbt builds it."""
     if not node.contract or node.materialized == "view":
         return table
     places = {name.lower(): place for place, (name, _) in enumerate(node.contract)}
@@ -58,7 +58,7 @@ def key_flaws(node: NodeDefinition, config: Config, table: SymbolicTable) -> Ite
 def with_history(
     node: NodeDefinition, config: Config, table: SymbolicTable, terms: TermPool
 ) -> SymbolicTable:
-    """A table that outlasts a run: its keys decide which earlier rows stay."""
+    """The table of an incremental model or a snapshot, whose keys decide which rows stay."""
     if node.materialized not in ("incremental", "snapshot"):
         return table
     deciding = _named_in(" ".join(text for _, text in _keys(node, config)), table)
@@ -86,7 +86,7 @@ def with_history(
 def after_hooks(
     hooks: str, table: SymbolicTable, read: Sequence[Value], terms: TermPool
 ) -> SymbolicTable:
-    """A hook that writes to the table may do anything with the columns that it names."""
+    """The table after hooks that write to it. Its rows then depend on the columns they name."""
     named = terms.unordered("named", [*_named_in(hooks, table), *read])
     return table.with_rows(terms.derived("hooks", table.rows, [named]))
 

@@ -87,7 +87,7 @@ def _compare_seeds(old: NodeDefinition, new: NodeDefinition, edit: Edit) -> None
 
 
 def _compare_templates(old: NodeDefinition, new: NodeDefinition, edit: Edit) -> None:
-    """An unedited template without variables compiles as it did, so either SQL stands for both."""
+    """Judge a model that lacks compiled SQL on one side. Unedited, either stands for both."""
     is_same = (old.code, old.macros, old.parents) == (new.code, new.macros, new.parents)
     if is_same and "variables" not in new.traits:
         edit.base_sql = edit.head_sql = old.sql or new.sql
@@ -126,7 +126,7 @@ def _compare_sql(old: NodeDefinition, new: NodeDefinition, pairing: Pairing, edi
 
 
 def _compare_later_runs(old: NodeDefinition, new: NodeDefinition, edit: Edit) -> None:
-    """The compiled SQL may not show an edit to the `is_incremental()` branch."""
+    """Note an edit to the `is_incremental()` branch, which the compiled SQL may not show."""
     if old.code == new.code or new.materialized != "incremental":
         return
     both_show_it = incremental.first_run_sql(old) and incremental.first_run_sql(new)

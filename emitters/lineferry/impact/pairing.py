@@ -111,7 +111,7 @@ def _words(text: str) -> list[bytes]:
 
 
 def _stands_as_table(word: str, sql: str) -> bool:
-    """False where the word only ever qualifies a column or names a CTE."""
+    """Whether the word may name a table in the SQL, and not only a CTE."""
     lower = sql.lower()
     is_cte = re.search(
         rf"(with|,)\s*{re.escape(word)}\s+as\s*\(\s*(?!select\s+\*\s+from\s+{re.escape(word)}\b)",

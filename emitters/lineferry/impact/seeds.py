@@ -16,7 +16,7 @@ from lineferry.sql.symbolic.terms import NamedValue, RowSet, SymbolicTable, Term
 def seed_table(
     seed: NodeDefinition, version: ProjectVersion, terms: TermPool
 ) -> SymbolicTable | None:
-    """None unless the very file that the manifest was made from is found."""
+    """The seed's columns, or None unless the very file behind the manifest is found."""
     node = version.manifest.nodes[seed.id] if version.manifest else None
     text = next(_texts(node, seed, version.folder), None) if node else None
     if node is None or text is None:

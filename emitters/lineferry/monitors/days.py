@@ -39,7 +39,7 @@ def comparable(times: list[int], at: int) -> tuple[list[int], list[int]]:
 
 
 def oldest_needed(times: list[int]) -> int:
-    """No point before this time has a say in the verdict on a later point."""
+    """The time of the oldest point that bears on the verdict on a later point."""
     if len(times) < DAYS_KEPT + 9:
         return times[0]  # A few more points cost less to read than to sort out every day.
     starts = []

@@ -37,7 +37,10 @@ class Forecast(NamedTuple):
 
 
 def forecast(ages: Sequence[int], values: Sequence[float], *, skip_zeros: bool) -> Forecast:
-    """`ages` are in days and ascend. With `skip_zeros`, an empty day says nothing of the level."""
+    """Forecast today's value.
+
+    `ages` are in days and ascend. With `skip_zeros`, an empty day says nothing of the level.
+    """
     weeks: dict[int, list[float]] = {}
     for age, value in zip(ages, values, strict=True):
         weeks.setdefault((age + 6) // 7, []).append(value)

@@ -47,13 +47,16 @@ def expect_gap(past: Past, *, tolerance: float = 1) -> UsualRange:
 
 
 def oldest_update_needed(times: list[int]) -> int:
-    """No update before this time has a say in the range of a later gap."""
+    """The time of the oldest update that bears on the range of a later gap."""
     weeks_ago = bisect_right(times, times[-1] - _WEEKS * 7 * DAY)
     return times[max(0, min(weeks_ago - 1, len(times) - _GAPS_KEPT))]
 
 
 def _waits_in_earlier_weeks(times: list[int], leeway: int) -> list[float]:
-    """The shortest first. An update within `leeway` of the moment is that week's last one again."""
+    """How long the next update took from this moment of earlier weeks, the shortest first.
+
+    An update within `leeway` of the moment counts as that week's last one.
+    """
     waits = []
     for weeks in range(1, _WEEKS + 1):
         moment = times[-1] - weeks * 7 * DAY

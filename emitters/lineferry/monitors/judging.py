@@ -9,14 +9,14 @@ from lineferry.monitors.days import oldest_needed
 from lineferry.monitors.gaps import expect_gap, oldest_update_needed
 from lineferry.monitors.series import Past, UsualRange
 from lineferry.monitors.values import expect_value
-from lineferry.monitors.wording import Phrasing
+from lineferry.monitors.wording import MonitorResults
 from lineferry.queries.metrics import Quantity, Sample
 from lineferry.store.monitors import JudgedPoint, MonitorRow
 
 _SECONDS_OF_NO_CONCERN = 30
 
 
-class Judging:
+class SeriesJudge:
     """Brings `monitor` up to date, and gathers the `points` and `results` that are to be saved."""
 
     def __init__(self, monitor: MonitorRow, options: MonitorOptions) -> None:
@@ -25,7 +25,7 @@ class Judging:
         self.results: list[Result] = []
         self.is_learning = True
         self._tolerance = options.tolerance
-        self._phrasing = Phrasing(monitor, fail=options.fail)
+        self._results_of = MonitorResults(monitor, fail=options.fail)
         self._is_gap = monitor.quantity == Quantity.GAP
         self._deadlines_told: set[int] = set()
 
@@ -70,7 +70,7 @@ class Judging:
             expected = _with_slack(expected, _SECONDS_OF_NO_CONCERN)
         point = JudgedPoint(sample.at, sample.value, *expected[:3], sample.run)
         if point.high is not None:
-            self.results.append(self._phrasing.verdict(point, expected))
+            self.results.append(self._results_of.verdict(point, expected))
         return point
 
     def _judge_gap(self, past: Past, sample: Sample) -> JudgedPoint:
@@ -78,9 +78,9 @@ class Judging:
         gap = (sample.at - past.times[-1]) / 1000 if past.times else 0
         point = JudgedPoint(sample.at, gap, *expected[:3], sample.run)
         if deadline := _missed_deadline(point):
-            self.results.append(self._phrasing.overdue(past.times[-1], deadline))
+            self.results.append(self._results_of.overdue(past.times[-1], deadline))
         if point.high is not None:
-            self.results.append(self._phrasing.updated(point))
+            self.results.append(self._results_of.updated(point))
         return point
 
     def _set_deadline(self, past: Past) -> None:
@@ -90,7 +90,7 @@ class Judging:
         if monitor.is_overdue and monitor.due_at and not stays_overdue:
             self._deadlines_told.add(monitor.due_at)
         met = sorted(self._deadlines_told.difference(map(_missed_deadline, self.points)))
-        self.results += map(self._phrasing.not_overdue, met)
+        self.results += map(self._results_of.not_overdue, met)
         if not stays_overdue:
             limit = expect_gap(past, tolerance=self._tolerance).high
             # It must come after the result that takes an earlier one back, or that would hide it.

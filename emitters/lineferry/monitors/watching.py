@@ -21,9 +21,9 @@ from lineferry.model import (
     Statement,
     Update,
 )
-from lineferry.monitors.judging import Judging
+from lineferry.monitors.judging import SeriesJudge
 from lineferry.monitors.series import LARGEST_VALUE, Past
-from lineferry.monitors.wording import Phrasing, check_of
+from lineferry.monitors.wording import MonitorResults, check_of
 from lineferry.naming.patterns import fits_any
 from lineferry.queries.graph import Graph, is_table
 from lineferry.queries.metrics import Metric, Quantity, Sample, samples_in, stored_samples
@@ -43,7 +43,7 @@ class MonitorUpkeep(MemoryRecord):
 
 
 class Monitors:
-    """Serves one transaction. With `monitors` off, it only retires those that there were."""
+    """Runs the monitors in one transaction. With `monitors` off, it only retires them."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
@@ -106,14 +106,14 @@ class Monitors:
         late, facts = self._store.monitors.newly_overdue(clock.now()), list[ScopedFact]()
         for monitor in late:
             assert monitor.due_at is not None
-            phrasing = Phrasing(monitor, fail=self._options.fail)
-            facts.append((monitor.scope, phrasing.overdue(monitor.last_at, monitor.due_at)))
+            results_of = MonitorResults(monitor, fail=self._options.fail)
+            facts.append((monitor.scope, results_of.overdue(monitor.last_at, monitor.due_at)))
             monitor.is_overdue = 1
         self._store.monitors.save(late)
         return facts
 
     def retirements(self) -> list[ScopedFact]:
-        """Of the monitors that the settings no longer ask for, or that nothing reports to."""
+        """Retire the monitors that the settings no longer ask for, or that nothing reports to."""
         saved, memory, now = self._store.monitors, self._store.memory(), clock.now()
         gone = saved.unreported()
         options = msgspec.json.encode(self._options).decode()
@@ -176,12 +176,12 @@ class Monitors:
         options: MonitorOptions,
         *,
         repeat: bool,
-    ) -> Iterator[Judging]:
+    ) -> Iterator[SeriesJudge]:
         in_order = {urn for urn, each in monitors.items() if min(samples[urn]) > each.last_at}
         needed = self._store.monitors.needed_points(in_order)
         whole = self._store.monitors.points(monitors.keys() - in_order)
         for urn, monitor in monitors.items():
-            judging = Judging(monitor, options)
+            judging = SeriesJudge(monitor, options)
             if urn in whole:
                 judging.merge(whole[urn], samples[urn], repeat=repeat)
             else:

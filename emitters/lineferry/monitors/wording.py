@@ -27,7 +27,7 @@ _DEADLINE = "deadline"
 
 
 def check_of(monitor: MonitorRow, metric: Metric, *, is_learning: bool) -> Check:
-    """While it is learning, DataHub lists it but it has no say in the table's health."""
+    """A monitor's check. While it learns, it is listed but has no say in the table's health."""
     is_other = metric.quantity is Quantity.OTHER
     name = f"{metric.name} is as usual" if is_other else _PROMISES[metric.name]
     name += f" ({metric.source})" if metric.source else ""
@@ -44,7 +44,7 @@ def check_of(monitor: MonitorRow, metric: Metric, *, is_learning: bool) -> Check
     )
 
 
-class Phrasing:
+class MonitorResults:
     """Makes the results of one monitor."""
 
     def __init__(self, monitor: MonitorRow, *, fail: bool) -> None:
@@ -89,7 +89,7 @@ class Phrasing:
         return self._result(due_at, _DEADLINE, message, True, threshold=f"within {limit}")
 
     def not_overdue(self, due_at: int) -> Result:
-        """Takes the place of what `overdue` said for that time."""
+        """A pass that replaces what `overdue` said for that time."""
         message = "an update that was reported later shows that none was overdue at this time"
         return self._result(due_at, _DEADLINE, message, False)
 

@@ -41,7 +41,7 @@ class ChangeLog:
     def note_replaced(
         self, row: SubjectRow, facts: Sequence[Description], before: SubjectRow
     ) -> None:
-        """Call it while the store still has the statement of `before`."""
+        """Note what `row` changes. Call it while the store has the statement of `before`."""
         self.note_restated(row, before)
         if before.retired_at is None and row.retired_at is not None:
             at = clock.now() if row.by_person else row.retired_at
@@ -56,7 +56,7 @@ class ChangeLog:
             self._compare(Version(self._store.statements.body(before).facts, before.at), row, facts)
 
     def save(self) -> None:
-        """Call it once the reading's runs and results are recorded."""
+        """Store the changes. Call it once the reading's runs and results are recorded."""
         kept = self._store.changes
         for scope, added in self._new_checks.items():
             if added and (scope in self._moved_on or kept.has_reported_twice(scope, added[0].at)):
@@ -91,7 +91,7 @@ class ChangeLog:
     def _since_first_run(
         self, job: str, changes: list[KeptChange], successes: set[str]
     ) -> list[_Noticed]:
-        """A job's edges come to light while it runs, and two producers may each know some."""
+        """A job's changes, unless this is its first run, during which its edges come to light."""
         if not (successes and (runs := self._store.runs.recent(job, _RECENT_RUNS))):
             return []
         current = _round(runs[0])
@@ -109,7 +109,7 @@ def _opposite(kind: str) -> str:
 
 
 def _of_checks(facts: Sequence[Description], kind: ChangeKind, at: int) -> Iterator[KeptChange]:
-    """Only those that people write: a scan's own error and a monitor come and go by themselves."""
+    """A change for each check that a person wrote. Scan errors and monitors have none."""
     for fact in (each for each in facts if isinstance(each, Check)):
         # Here, so that an ingest in which no check comes or goes need not load the queries.
         from lineferry.queries.metrics import MONITOR_TOOL

@@ -125,7 +125,10 @@ def _is_retyped(was: Column, now: Column, table: str) -> bool:
 
 
 def _edges(old: Version, new: Version, own: str, node: str) -> Iterator[KeptChange]:
-    """An edge belongs to its downstream end. `own` is the URN that the facts have for `node`."""
+    """The edges that came or went, each as a change of its downstream end.
+
+    `own` is the URN that the facts have for `node`.
+    """
     before, after = (_data_edges(each.facts, own, node) for each in (old, new))
     for upstream, downstream in sorted(before ^ after):
         yield KeptChange(

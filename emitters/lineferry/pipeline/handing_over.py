@@ -63,7 +63,7 @@ def _upload(
 
 
 def _sink_of(recipe: RecipeSource) -> Server | FileSink | None:
-    """A machine that sends nothing to DataHub may well lack the sink's variables."""
+    """The recipe's sink, or None if it cannot be read: this machine may lack its variables."""
     try:
         return load_sink(recipe)
     except InputError:

@@ -81,7 +81,7 @@ def _may_be_the_lines_fault(error: Exception) -> bool:
 
 @contextmanager
 def _blaming(line: SpoolLine) -> Iterator[None]:
-    """Even a line that meets a bug of ours must not hold up those behind it."""
+    """Note an error as the line's fault, even a bug of ours, so that later lines go on."""
     try:
         yield
     except InputError as error:

@@ -11,7 +11,7 @@ from lineferry.config.remote import find_remote
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings, load_settings
 from lineferry.errors import InputError, LineferryError, StoreUnavailableError
-from lineferry.pipeline.spooling import counted_apart, spool_lines, undrained_spool
+from lineferry.pipeline.spooling import count_or_warn, spool_lines, undrained_spool
 from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
 from lineferry.spool import Document, open_spool
@@ -33,7 +33,7 @@ def submit_live(
 ) -> Summary:
     """Submit and deliver. An error that this raises says where the results are."""
     if to_spool:
-        return spool_lines(as_lines(), counted_apart(submission), home)
+        return spool_lines(as_lines(), count_or_warn(submission), home)
     try:
         if remote := find_remote():
             from lineferry.pipeline.uploading import upload
@@ -41,7 +41,7 @@ def submit_live(
             return upload(remote, as_lines())
         return _submit_here(submission, home, server_of)
     except StoreUnavailableError as error:
-        return spool_lines(as_lines(), counted_apart(submission), home, error)
+        return spool_lines(as_lines(), count_or_warn(submission), home, error)
     except Exception as error:
         raise spool_after(error, as_lines, home) from None
 
@@ -49,10 +49,10 @@ def submit_live(
 def _submit_here(
     submission: Submission, home: Home, server_of: Callable[[Settings], Server | None]
 ) -> Summary:
-    """Raises only if nothing was recorded."""
+    """Record and deliver on this machine. It raises only if nothing was recorded."""
     summary = None
     try:
-        settings = _usable_settings(submission.notices)
+        settings = usable_settings(submission.notices)
         with Pipeline.open(home, settings, server_of(settings)) as pipeline:
             summary = pipeline.submit(submission)
             if pipeline.sink is None and pipeline.store.destinations.has_had_a_server():
@@ -85,8 +85,8 @@ def problem_in(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _usable_settings(notices: Notices) -> Settings:
-    """Without the alerts if they are at fault, as when one machine lacks a channel's variable."""
+def usable_settings(notices: Notices) -> Settings:
+    """The settings, without the alerts if those are at fault, as when a variable is missing."""
     try:
         return load_settings()
     except InputError as error:

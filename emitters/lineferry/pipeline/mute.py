@@ -9,9 +9,9 @@ from lineferry._util.masking import masked
 from lineferry._util.text import one_line
 from lineferry.client.operations import served
 from lineferry.config.home import Home
-from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
 from lineferry.naming import urns
+from lineferry.pipeline.live import usable_settings
 from lineferry.pipeline.submit import Pipeline
 from lineferry.queries.catalog import checked_env_option
 from lineferry.queries.graph import Graph
@@ -19,7 +19,7 @@ from lineferry.queries.lookup import UnknownNameError, empty_store
 from lineferry.queries.retirable import Retirable
 from lineferry.store import Store
 from lineferry.store.mutes import Mute, MuteKind
-from lineferry.summary import ChannelReport, Notice, Summary
+from lineferry.summary import ChannelReport, Notice, Notices, Summary
 
 _LONGEST = timedelta(days=3650)
 _KINDS: dict[str, MuteKind] = {"dataset": "table", "dataJob": "task", "dataFlow": "dag"}
@@ -81,13 +81,9 @@ def unmute(
     """End a mute now, and tell the channels what still fails. A table's checks end with it."""
     with Store.snapshot(home) as store:
         urn = _resolve(store, name, check, env)
-    summary = Summary()
-    try:
-        settings = load_settings()
-    except InputError as error:
-        settings = load_settings(with_alerts=False)
-        reason = f"none is sent before a run that can read them. {error}"
-        summary.notices.append(Notice("warning", "alerts", reason))
+    notices = Notices()
+    settings = usable_settings(notices)
+    summary = Summary(notices=notices.all())
     with Pipeline.open(home, settings, None) as pipeline:
         with (store := pipeline.store).transaction():
             now = clock.now()

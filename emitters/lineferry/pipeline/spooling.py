@@ -47,7 +47,7 @@ def undrained_spool(store: Store) -> list[Notice]:
     return []
 
 
-def rehearse(submission: Submission) -> Summary:
+def count_input(submission: Submission) -> Summary:
     """Read the input into an empty store in memory, to count it and to find its faults here."""
     # Only the machine that records it sends alerts, and needs their secrets.
     settings = load_settings(with_alerts=False)
@@ -58,10 +58,10 @@ def rehearse(submission: Submission) -> Summary:
     return summary
 
 
-def counted_apart(submission: Submission) -> Summary:
-    """As `rehearse`, for input that is kept whatever this machine's settings make of it."""
+def count_or_warn(submission: Submission) -> Summary:
+    """As `count_input`, but a fault is only a warning, for input that is kept anyway."""
     try:
-        return rehearse(submission)
+        return count_input(submission)
     except InputError as error:
         return Summary(notices=[Notice("warning", "not readable on this machine", str(error))])
 
@@ -84,18 +84,18 @@ def spool_lines(
 def spool_during(
     outage: StoreUnavailableError, recipe: Recipe, notices: Notices, home: Home
 ) -> Summary:
-    """A file that is missing or unreadable is an error now, and not when the spool is drained."""
+    """Leave the source in the spool during an outage. A bad file is an error now, not later."""
     from lineferry.spool.packing import packed
 
     if source_of(recipe.source).download:
         raise outage  # Nothing needs keeping, as the service still has it for the next run.
     line, is_whole = packed(recipe)
-    summary = (counted_apart if is_whole else rehearse)(Submission.of(recipe, notices))
+    summary = (count_or_warn if is_whole else count_input)(Submission.of(recipe, notices))
     return spool_lines([line], summary, home, outage)
 
 
 def spool_new_files(recipe: Recipe, notices: Notices, home: Home) -> Summary:
-    """Of a glob, only the files travel that no earlier entry has carried."""
+    """Write the source to the spool, without the files of a glob that it was sent before."""
     from lineferry.pipeline.downloading import with_files
 
     send = partial(_spool_new_files, notices=notices, home=home)
@@ -107,7 +107,7 @@ def _spool_new_files(recipe: Recipe, notices: Notices, home: Home) -> Summary:
     from lineferry.spool.packing import pack
 
     files = NewFiles(recipe, open_spool(home=home), load_settings(with_alerts=False))
-    summary = rehearse(Submission.of(files.recipe(), notices))
+    summary = count_input(Submission.of(files.recipe(), notices))
     spool_lines([pack(files.recipe(without=summary.bad_files))], summary, home)
     files.note_sent(without=summary.bad_files)
     return summary

@@ -26,7 +26,7 @@ def upload(
 def send_spool(
     remote: Remote, spool: Spool, progress: Progress = no_progress, *, deliver: bool = True
 ) -> Summary:
-    """An entry leaves the spool once the server has recorded it, or it has been set aside."""
+    """Upload the spool. An entry leaves it once it is recorded or has been set aside."""
     summary, notices, names, done = Summary(), Notices(), spool.names(), 0
     for batch in batches_of(spool, names, notices):
         entries = {name: lines_in(data, name) for name, data in batch.items()}

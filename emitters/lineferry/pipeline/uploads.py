@@ -22,7 +22,7 @@ _BUILT_IN = re.compile(
 
 
 def record_upload(pipeline: Pipeline, body: bytes, *, full: bool) -> UploadReply:
-    """Raises `InputError` if there are lines and none can be used."""
+    """Record an upload's lines. It raises `InputError` if there are some and none is usable."""
 
     def take_source(recipe: Recipe) -> None:
         _refuse_all_but_data(recipe)

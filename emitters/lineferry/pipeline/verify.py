@@ -75,7 +75,7 @@ def _compare(pipeline: Pipeline, outbox: Outbox, server: Server, report: Verific
     with closing(Client(server)) as client:
         for page in outbox.delivered(page_size=_PAGE_SIZE):
             backoff = Backoff(pipeline.settings.retry_seconds, server.timeout_sec)
-            missing = _missing_patiently(client, page, backoff)
+            missing = _missing_with_retries(client, page, backoff)
             with pipeline.store.transaction():
                 outbox.requeue(proposal.id for proposal in missing)
             report.missing += [Missing(proposal.urn, proposal.aspect) for proposal in missing]
@@ -83,7 +83,7 @@ def _compare(pipeline: Pipeline, outbox: Outbox, server: Server, report: Verific
             pipeline.progress("Reading back", min(report.checked, total), total)
 
 
-def _missing_patiently(client: Client, page: list[Proposal], backoff: Backoff) -> list[Proposal]:
+def _missing_with_retries(client: Client, page: list[Proposal], backoff: Backoff) -> list[Proposal]:
     while True:
         try:
             return list(missing_from(client, page))

@@ -47,13 +47,13 @@ class Explanation(Answer, frozen=True, kw_only=True):
     """The earliest first. The table itself is one if it fails and nothing upstream does."""
 
 
-class Mending(NamedTuple):
+class Recovery(NamedTuple):
     at: int = 0
     run: str | None = None
 
 
 class Causes:
-    """It remembers what it has read."""
+    """Finds the causes of failures in one snapshot, and remembers what it has read."""
 
     def __init__(self, store: Store, nodes: Nodes) -> None:
         self._store = store
@@ -82,35 +82,35 @@ class Causes:
         return sorted(found, key=lambda table: (self.streak(table).since, table))
 
     def streak(self, table: str) -> Streak:
-        """That of the failing table's check or run that has failed for longest."""
+        """The streak of the table's check or run that has failed for longest."""
         return self._streaks(table)[0]
 
-    def mending(self, table: str, since: int) -> Mending:
+    def recovery(self, table: str, since: int) -> Recovery:
         """When and in which run the last of the table's failures from `since` on was mended."""
         timeline = self._store.timeline
         checks = [each.check for each in self._nodes.checks.states([table])[table]]
         bad = (Outcome.FAIL, Outcome.ERROR)
-        verdicts: list[tuple[str, bool, Mending]] = [
-            (result.check, result.verdict in bad, Mending(result.at, result.run))
+        verdicts: list[tuple[str, bool, Recovery]] = [
+            (result.check, result.verdict in bad, Recovery(result.at, result.run))
             for result in timeline.results(checks, env_of(table), since)
             if result.outcome is not Outcome.SKIPPED
         ]
         verdicts += [
-            (run.of, run.outcome is RunOutcome.FAILURE, Mending(run.at))
+            (run.of, run.outcome is RunOutcome.FAILURE, Recovery(run.at))
             for run in timeline.runs(self._nodes.runs.makers(table), since)
             if run.outcome in (RunOutcome.FAILURE, RunOutcome.SUCCESS)
         ]
-        failed, mendings = set(), [Mending()]
+        failed, recoveries = set(), [Recovery()]
         for urn, fails, moment in verdicts:
             if fails:
                 failed.add(urn)
             elif urn in failed:
                 failed.remove(urn)
-                mendings.append(moment)
-        return max(mendings, key=lambda each: each.at)
+                recoveries.append(moment)
+        return max(recoveries, key=lambda each: each.at)
 
     def changes_before(self, table: str, streaks: Iterable[Streak]) -> list[ChangeEntry]:
-        """Those at or above the table just before any of the streaks, the likeliest first."""
+        """The changes at or above the table just before any streak, the likeliest first."""
         found = dict.fromkeys(
             e for each in sorted(set(streaks), key=_start) for e in self._changes(table, each)
         )
@@ -144,7 +144,7 @@ class Causes:
         return sorted(set(streaks), key=_start)
 
     def _changes(self, table: str, streak: Streak) -> list[ChangeEntry]:
-        """Those since it was last well; failing that, those near in time."""
+        """The changes since it was last well or, failing that, those near in time."""
         since, well_at = streak
         earliest, latest = min(well_at or since, since - _LONG_BEFORE), since + _SOON_AFTER
         if not self._store.changes.any_between(earliest, latest):

@@ -107,7 +107,7 @@ class Graph:
             yield ColumnEdge(self.node(near), self.node(far), pairs, None)
 
     def within_env(self, start: str, node: str, neighbours: list[str]) -> list[str]:
-        """A task that runs in several envs leads from a table only to those of the same env."""
+        """The neighbours without the tables of other envs, where a task runs in several."""
         if not (is_table(start) and node.startswith("urn:li:dataJob:")):
             return neighbours
         near = [urn for urn in neighbours if not is_table(urn) or env_of(urn) == env_of(start)]

@@ -35,7 +35,7 @@ class ResultEntry(TimelineEntry, frozen=True, kw_only=True, tag="result"):
     failing_rows: int | None = None
     message: str | None = None
     evidence: str = ""
-    """The last three, as one line."""
+    """What was found and what was expected, in words."""
 
 
 class RunEntry(TimelineEntry, frozen=True, kw_only=True, tag="run"):
@@ -81,7 +81,7 @@ HistoryEntry = ResultEntry | RunEntry | ChangeEntry | MeasurementEntry
 
 
 def timeline(store: Store, nodes: Nodes, node: str, since: int) -> list[HistoryEntry]:
-    """The oldest first. At one time a change comes before the run, and that before its results."""
+    """The node's history, the oldest first. At one time: changes, then runs, then results."""
     graph, makers = nodes.graph, nodes.runs.makers(node)
     changes = store.changes.of(makers, since)
     runs = store.timeline.runs(makers, since)
@@ -129,7 +129,7 @@ def _description(kept: KeptChange) -> str:
 def _results(
     store: Store, graph: Graph, table: str, changes: Sequence[KeptChange], since: int
 ) -> Iterator[ResultEntry]:
-    """Those of a check that has gone are part of the table's past too."""
+    """The results of the table's checks, including checks that have gone."""
     names = {each.item: each.name for each in changes if each.change == "check_removed"}
     names |= {each.urn: each.name for each in store.results.checks_on(graph.spellings([table]))}
     for result in store.timeline.results(names, env_of(table), since):

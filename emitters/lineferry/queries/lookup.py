@@ -108,7 +108,7 @@ class Lookup:
         return self._best(name.removeprefix("//").rstrip("/"), canonical_platform(platform))
 
     def _best(self, tail: str, platform: str | None) -> list[str]:
-        """Tables come before tasks, their own names before dbt's, whole names before tails."""
+        """The best matches: tables before tasks, own names before dbt's, whole before tails."""
         ranked: dict[tuple[bool, ...], set[str]] = {}
         for urn, name in self._ending_with(tail) if tail else ():
             before = name[: -len(tail)]

@@ -40,7 +40,7 @@ class Plugin:
 
 
 def _report(contract: Any, data_source: Any, verification: Any) -> None:
-    """An error that escaped, or was only logged as one, would fail the user's verification."""
+    """Record a verification. It never raises or logs an error, either of which would fail it."""
     from lineferry.pipeline.live import problem_in
     from lineferry.soda.reporting import log_report, submit_scan
     from lineferry.soda.verifications import scan_of

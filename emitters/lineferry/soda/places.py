@@ -17,7 +17,7 @@ def platform_of(kind: str, method: str | None = None) -> str:
 
 
 def duckdb_database(path: str | None) -> str:
-    """DuckDB names a database after its file, up to the first dot."""
+    """The name that DuckDB gives a database: that of its file, up to the first dot."""
     if not path or path.startswith(":") or path.endswith(_LOADED_INTO_MEMORY):
         return "memory"
     name = path.removeprefix("md:").partition("?")[0]
@@ -25,7 +25,7 @@ def duckdb_database(path: str | None) -> str:
 
 
 def place_of(given: Mapping[str, str]) -> Live:
-    """`given` holds a Soda 3 data source's properties, and what its connection said if asked."""
+    """Where the tables are, from a Soda 3 data source's properties and its connection."""
     if "type" not in given:
         return Live()
     platform = platform_of(given["type"], given.get("method"))

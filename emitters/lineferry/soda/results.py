@@ -31,7 +31,7 @@ class _Description(msgspec.Struct):
 
 
 def portable_scan(description: bytes) -> Scan:
-    """`description` is what the probe wrote."""
+    """The scan that the probe's `description` holds, without rows, SQL, logs or secrets."""
     name, remedy = "the scan", "Use Soda Core 3.3 or later."
     extra = decode_json(description, _Description, name=name, expected="a scan", remedy=remedy)
     if extra.probe is None:
@@ -55,7 +55,7 @@ def portable_scan(description: bytes) -> Scan:
 
 
 def outcomes_of(scan: Scan) -> dict[str, int]:
-    """An error that belongs to no check counts as one."""
+    """The number of checks for each outcome. An error that belongs to no check counts as one."""
     counts: Counter[Outcome] = Counter()
     for check in scan.checks:
         definition = check.parsed or parse_definition(check.definition)

@@ -92,7 +92,10 @@ def _submitted(
 
 
 def _run_soda(arguments: Sequence[str]) -> tuple[int, bytes]:
-    """Soda's command takes over the logging and the standard streams of the process it runs in."""
+    """Run the probe, and return Soda's exit code and the scan's description.
+
+    It has a process of its own, because Soda takes over the logging and the standard streams.
+    """
     python = os.environ.get("LINEFERRY_SODA_PYTHON") or sys.executable
     with tempfile.TemporaryDirectory(prefix="lineferry-") as folder:
         file = Path(folder, "scan.json")
@@ -111,7 +114,7 @@ def _run_soda(arguments: Sequence[str]) -> tuple[int, bytes]:
 
 
 def _relay(command: list[str]) -> int:
-    """Output passes through `sys.stdout`, which Airflow and notebooks replace with their own."""
+    """Run the command and copy its output to `sys.stdout`, which Airflow and notebooks replace."""
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,

@@ -159,7 +159,7 @@ def _add_schema_findings(found: Diagnostics, result: Any) -> None:
 
 
 def _plain(value: Any) -> str:
-    """YAML's values come as subclasses that no JSON encoder knows."""
+    """A YAML value as text. They come as subclasses that no JSON encoder knows."""
     if isinstance(value, list):
         return as_text([str(each) for each in value])
     return str(value).lower() if isinstance(value, bool) else str(value)

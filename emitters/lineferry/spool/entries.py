@@ -28,7 +28,7 @@ def lines_in(data: bytes, name: str) -> list[SpoolLine]:
 
 
 def batches_of(spool: Spool, names: Sequence[str], notices: Notices) -> Iterator[dict[str, bytes]]:
-    """A large entry is a batch of its own, so that no batch is over a limit that it is under."""
+    """The entries' contents in batches of bounded size. A large entry is a batch of its own."""
     batch: dict[str, bytes] = {}
     size = 0
     for name, data in _contents(spool, names):

@@ -89,7 +89,7 @@ def _sync(folder: Path) -> None:
 
 
 def _remove_if_abandoned(partial: Path) -> None:
-    """A writer that was killed leaves a file whose `write` never returned."""
+    """Delete a partial file that is a day old: its writer was killed."""
     with suppress(OSError):
         if time.time() - partial.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
             partial.unlink()

@@ -1,4 +1,4 @@
-"""Leaves the files that an earlier entry has carried out of the next one.
+"""Leaves the files that an earlier entry holds out of the next one.
 
 A worker may have no disk that lasts, so the record of those files lies in the spool itself.
 """
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class SpoolMemory:
-    """What cannot be recalled is only sent twice, which changes nothing. So nothing here raises."""
+    """A memory kept in the spool. It never raises: what is forgotten is only sent twice."""
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
@@ -46,7 +46,7 @@ class SpoolMemory:
 
 
 class NewFiles:
-    """A recipe with each glob over a history replaced by the files that have not travelled."""
+    """A recipe with each glob over a history replaced by the files that were not yet sent."""
 
     def __init__(self, recipe: Recipe, spool: Spool, settings: Settings) -> None:
         self._recipe = recipe

@@ -65,7 +65,7 @@ class SourceLine(_TimedLine, kw_only=True):
 
 
 def decode_line(line: bytes, place: str) -> Event | SpooledSource:
-    """Whatever has a time is an event, so nothing that the receiver accepts can be a source."""
+    """A line's event or source. Whatever has a time is an event, so no event can be a source."""
     decode = partial(decode_json, line, name=place, expected="a spooled source", remedy=_REMEDY)
     if line.startswith(b'{"lineferry":'):  # As we write it. It may be too large to read twice.
         with suppress(InputError):

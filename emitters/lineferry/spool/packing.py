@@ -14,7 +14,7 @@ from lineferry.sources.files import CONNECTION_OPTIONS, File, Finder, finder_of,
 from lineferry.sources.registry import find_source, plain_name, source_of
 
 
-def can_travel(recipe: Recipe) -> bool:
+def can_be_packed(recipe: Recipe) -> bool:
     source = find_source(recipe.source.name)
     if source and source.download:
         return True
@@ -72,7 +72,7 @@ class _FilePacker:
         self.notes = _FileNotes()
 
     def add(self, path: str, option: str) -> str:
-        """Returns the path as it travels, which is without any signature."""
+        """Embed the files behind a path, and return the path without any signature."""
         files, shown = self._finder.find(path), shown_path(path)
         if (names := [file.name for file in files]) != [shown]:
             self.notes.found[shown] = names

@@ -82,7 +82,7 @@ def test_a_failed_connection_reddens_the_tables_of_its_scan_name(hub):
 def test_a_failed_connections_error_goes_with_the_tables_last_check(hub):
     both = write_scan(0, *named("a"), *named("u", on="users"))
     each_in_turn(hub, both, write_scan(1, errors=[REFUSED]), write_scan(2, *named("a")))
-    assert hub.assertions(USERS) == {}
+    assert (hub.assertions(USERS), outcomes(hub, ORDERS)) == ({}, {"a": "pass"})
 
 
 def test_a_scans_error_goes_when_its_file_is_mended_under_a_new_name(hub):

@@ -53,7 +53,7 @@ class EmailClient:
         return self._server
 
     def _trust(self) -> ssl.SSLContext:
-        """Left to itself, smtplib accepts any certificate."""
+        """A TLS context that verifies the certificate, which smtplib's default does not."""
         return ssl.create_default_context(cafile=self._options.ca_certificate_path)
 
 

@@ -26,7 +26,7 @@ def post(
     headers: Mapping[str, str] | None = None,
     ca_certificate_path: str | None = None,
 ) -> bytes:
-    """Return the start of the reply."""
+    """Post the payload as JSON, and return the start of the reply."""
     ours = {"Content-Type": "application/json", "User-Agent": f"lineferry/{__version__}"}
     try:
         with (
@@ -64,7 +64,7 @@ def _failure(response: requests.Response, reply: bytes) -> failures.RequestError
 
 @contextmanager
 def _unlogged() -> Iterator[None]:
-    """urllib3 logs the path of each request, wherever the application asks for DEBUG."""
+    """Keep urllib3 from logging the request's path, which is a secret."""
     for name in _URL_LOGGERS:
         logging.getLogger(name).addFilter(_is_not_ours)
     _posting.now = True

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from lineferry import clock
-from lineferry.alerts.message import Message
+from lineferry.alerts.message import CheckChange, Message
 from lineferry.config.alerts import SqlLog
 from lineferry.datahub.delivery import failures
 from lineferry.naming import urns
@@ -96,7 +96,7 @@ class SqlLogClient:
 
 
 def _with_an_installed_driver(url: "sa.engine.URL") -> "sa.engine.URL":
-    """SQLAlchemy 2.1 changed its choice for PostgreSQL, and a plain URL should suit any release."""
+    """A plain PostgreSQL URL with the driver that is installed; SQLAlchemy's default varies."""
     if url.drivername not in ("postgres", "postgresql"):
         return url
     only_the_new = find_spec("psycopg") and not find_spec("psycopg2")
@@ -110,6 +110,12 @@ def _failure(error: "sa.exc.DBAPIError") -> failures.RequestError:
     if isinstance(error, sa.exc.ProgrammingError):
         return failures.RefusedError(f"{said}; check `table` and the user's privileges")
     return failures.UnavailableError(said)
+
+
+def _message(change: CheckChange) -> str | None:
+    """The tool's message, or the evidence where no other column would say what is wrong."""
+    is_bare = (change.message, change.value, change.failing_rows) == (None, None, None)
+    return (change.evidence or None) if is_bare or change.state == "silent" else change.message
 
 
 def _rows(message: Message) -> Iterator[dict[str, Any]]:
@@ -127,7 +133,7 @@ def _rows(message: Message) -> Iterator[dict[str, Any]]:
                 "check_name": change.name,
                 "check_urn": change.urn,
                 "outcome": change.state,
-                "message": change.evidence if change.state == "silent" else change.message,
+                "message": _message(change),
                 "value": None if change.value is None else float(change.value),
                 "failing_rows": count if count is None or abs(count) <= _LARGEST_COUNT else None,
                 "tool": change.tool,

@@ -55,7 +55,7 @@ class IgnoredDataset(MemoryRecord):
 
 
 class IgnoreFilter:
-    """Serves one reading, within its transaction."""
+    """Filters one reading's facts, within its transaction."""
 
     def __init__(
         self, store: Store, patterns: Sequence[str], reading: Reading, namer: Namer
@@ -241,7 +241,7 @@ def _is_dbt_file(urn: str) -> bool:
 
 
 def _outweighs(before: OriginalStatement, scope: str, statement: Statement) -> bool:
-    """By the recorder's rules."""
+    """Whether the earlier statement wins, by the recorder's rules."""
     assert before.statement is not None
     if before.scope != scope and before.statement.rank != statement.rank:
         return before.statement.rank > statement.rank

@@ -42,7 +42,7 @@ class Chain:
 
 
 def load(blocks: Sequence[Block] | None, server: Server | None, pipeline_name: str | None) -> Chain:
-    """Order matters between transformers, so one that is not common sends all to DataHub's code."""
+    """Set up the transformers. Order matters, so if one is uncommon all go to DataHub's code."""
     if blocks is None:
         return Chain()
     added = [simple.labels_added_by(block) for block in blocks]

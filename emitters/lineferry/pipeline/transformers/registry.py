@@ -126,7 +126,7 @@ def _from_sdk(record: Any, before: Aspect | None) -> Aspect | None:
 
 
 def _timeless(value: Json) -> Json:
-    """Transformers stamp labels with the present time, which would make each run a change."""
+    """The aspect without the times that transformers add, which would make each run a change."""
     if "terms" in value or "owners" in value:
         for stamp in ("auditStamp", "lastModified"):
             if stamp in value:

@@ -91,7 +91,7 @@ class CheckBuilder:
     def _column(
         self, test: ManifestNode, parent: DbtDataset, parents: list[DbtDataset]
     ) -> str | None:
-        """A test's column belongs to the table it is written under; `field` to the other one."""
+        """The column of `parent` that is tested: the test's own, or `field` on the other table."""
         arguments = (test.test_metadata.kwargs if test.test_metadata else None) or {}
         attached = self._project.by_id.get(test.attached_node or "")
         if attached is None:

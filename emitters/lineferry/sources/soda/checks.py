@@ -47,7 +47,7 @@ def outcome_of(check: ScannedCheck) -> Outcome:
 
 
 class ScanReader:
-    """Does the slow part, which is parsing and naming, when it is made."""
+    """Reads one scan. It parses and names when it is made, and `report` gives the facts."""
 
     def __init__(self, scan: Scan, file: str, names: SodaNames, notices: Notices) -> None:
         self.file = file
@@ -213,7 +213,7 @@ class ScanReader:
 
 
 def _in_file_order(scan: Scan) -> list[ScannedCheck]:
-    """Soda lists a table's checks column by column."""
+    """The checks as they stand in their files. Soda lists them column by column."""
 
     def place(check: ScannedCheck) -> tuple[str, int]:
         location = check.location

@@ -29,7 +29,7 @@ _MOVED = (
 def facts_of(
     readers: Sequence[ScanReader], context: Context, *, warning_fails: bool
 ) -> Iterator[ScopedFact]:
-    """`readers` share a pipeline and a data source. This belongs in the store's transaction."""
+    """The facts of scans of one pipeline and data source. Draw them in the transaction."""
     names = readers[0].names
     identity = {"env": names.env, "pipeline": names.pipeline, "source": names.data_source}
     scope = f"soda {urns.guid(identity)}"
@@ -76,7 +76,7 @@ def _facts(
 
 
 def _warn_of_moves(history: ScanHistory, reports: list[Reported], context: Context) -> None:
-    """A check's identity has no database in it, so two databases may take turns at one check."""
+    """Warn of checks that now name another table, as when two databases share a pipeline."""
     known = sorted(history.entries, key=lambda entry: entry.order)
     tables = {claim.urn: claim.table_urn for claim in _claims_in(known)}
     for claim in _claims_in(report.entry for report in reports):
@@ -95,7 +95,7 @@ def _claims_in(entries: Iterable[ScanRecord]) -> Iterator[FileCheck]:
 def _standing_scan_errors(
     replay: Replay, history: ScanHistory, raised: Iterable[str]
 ) -> dict[str, Absence]:
-    """An old error that is not showing stays away: the scan that cleared it may be forgotten."""
+    """The scan errors to show. An old one stays away, as what cleared it may be forgotten."""
     showing = {*history.flagged, *raised}
     return {
         table: each
@@ -112,7 +112,10 @@ def _latest_checks(reports: list[Reported], replay: Replay) -> Iterator[tuple[Ch
 def _absences_to_report(
     replay: Replay, reports: list[Reported], scope: str, context: Context
 ) -> Iterator[tuple[Absence, bool]]:
-    """An old scan that is read again, now without the scans around it, gains no new errors."""
+    """The missing checks to give an error, each with whether that is new.
+
+    An old scan that is read again, now without the scans around it, gains no new errors.
+    """
     read_now = {report.entry.run for report in reports}
     flagged = replay.flagged()
     by_run = defaultdict(list)

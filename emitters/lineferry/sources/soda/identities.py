@@ -121,7 +121,7 @@ def _is_unchanged(new: CheckUse, uses: list[CheckUse], *, in_its_file: bool) -> 
 
 
 def _is_edited(new: CheckUse, uses: list[CheckUse]) -> bool:
-    """Checks from strings have no file to show an edit by, so there only a threshold may change."""
+    """Whether the check is an edit of one in its file. From a string, only a threshold may be."""
     candidates = uses if new.last < uses[-1].last else uses[-1:]
     return any(
         use.file == new.file and not (new.path == NO_FILE and (new.conditional or use.conditional))

@@ -45,7 +45,7 @@ def errors_in(scan: Scan) -> list[str]:
 
 
 def safe_message(message: str) -> str:
-    """Drivers quote hosts, credentials and the very value that a query choked on."""
+    """The error's first line, without the hosts, credentials and values that drivers quote."""
     if refused := _CONNECTION_ERROR.match(message):
         cause = _CONNECTION_CAUSE.search(message)
         return f"{refused[0]}: {cause[0].lower() if cause else 'see the log of the scan'}"
@@ -59,7 +59,7 @@ def safe_message(message: str) -> str:
 
 
 def without_values(text: str, sql: str) -> str:
-    """What is quoted and also stands in the SQL is a name. Anything else may be a row's value."""
+    """The text with each quoted part hidden, unless it stands in the SQL and so is a name."""
     known = re.sub(r'["`]', "", sql).lower()
     return _QUOTED.sub(lambda found: found[0] if found[2].lower() in known else HIDDEN, text)
 
@@ -106,7 +106,7 @@ def not_evaluated_in(scan: Scan) -> Iterator[tuple[str | None, str]]:
 
 
 def _statement_in(text: str) -> str:
-    """Soda appends the SQL to the driver's message, whose later lines may repeat the value."""
+    """The SQL that Soda appends to a driver's message."""
     start = re.search(r"^\s*(?:select|with)\b", text, re.IGNORECASE | re.MULTILINE)
     return text[start.start() :] if start else ""
 

@@ -79,7 +79,7 @@ def as_text(value: Any) -> str:
 
 
 def _bounds(zone: dict[str, Any]) -> str:
-    """Soda gives the zone in which the check does not pass: inside two bounds, or outside them."""
+    """Soda's zone in which a check does not pass, as in "< 20 or > 100"."""
     lower = number(zone.get("greaterThan", zone.get("greaterThanOrEqual")))
     upper = number(zone.get("lessThan", zone.get("lessThanOrEqual")))
     inside = False

@@ -19,7 +19,7 @@ def folded(table: str) -> str:
 
 
 class SodaNames:
-    """The recipe's options win over the settings, and those over Soda's own configuration."""
+    """Names tables and checks. The recipe wins over the settings, and those over Soda's own."""
 
     def __init__(
         self, data_source: str, live: Live | None, options: SodaOptions, context: Context, file: str
@@ -56,13 +56,13 @@ class SodaNames:
         return canonical_platform(self._within.platform)
 
     def check(self, table: str, filter_name: str | None, key: str, number: int) -> str:
-        """Frozen. `table` is folded, and `number` counts from 1 among checks that tie."""
+        """A check's URN, whose rule is frozen. `number` counts from 1 among checks that tie."""
         return self._assertion(
             table=table, filter=filter_name, key=key, number=number if number > 1 else None
         )
 
     def scan_error(self, table: str) -> str:
-        """Frozen. The check that carries a scan's own error on a table."""
+        """The URN, whose rule is frozen, of the check that shows a scan's error on a table."""
         return self._assertion(table=table, scanError=True)
 
     def typed_table(self, typed: str) -> tuple[str, str]:

@@ -138,9 +138,9 @@ class Replay:
             file.last_clean = entry
 
     def _take_over(self, file: _ChecksFile, entry: ScanRecord, visited: list[_ChecksFile]) -> None:
-        """A file that reports most of another's checks is probably that file under a new name.
+        """Move checks here from a file that this one has most of, and so is a renaming of.
 
-        The old name lets go of those checks, or they could never be retired. It keeps the rest.
+        Otherwise they could never be retired. The old name keeps the rest.
         """
         reported = [claim.urn for claim in entry.files.get(file.path, ())]
         shared = Counter(other for urn in reported for other in self._holders[urn])
@@ -156,7 +156,7 @@ class Replay:
                 self._files[other.last.name].pop(other.path, None)
 
     def _settle(self, file: _ChecksFile, entry: ScanRecord) -> list[_Held]:
-        """Let go of what the file no longer holds, and return what an error may have swallowed."""
+        """Drop the checks that left the file, and return those that an error may be hiding."""
         if file.path == NO_FILE:
             return []
         trouble = entry.trouble or _NO_TROUBLE

@@ -69,7 +69,7 @@ class Diagnostics(_ScanPart):
 
     @property
     def measured(self) -> int | float | None:
-        """A value that is no number, such as `min(email)`, is a row's content."""
+        """The value if it is a number. Any other, such as `min(email)`, is a row's content."""
         return number(self.value)
 
 
@@ -156,7 +156,7 @@ def as_results(scan: Scan) -> Results:
 
 
 def run_of(scan: Scan) -> str:
-    """Soda gives a scan no id and times it in whole seconds, so its content names it.
+    """The scan's id, which is a digest of its content: Soda gives none, and whole seconds.
 
     What goes in here is frozen: a change would record every old file a second time.
     """
