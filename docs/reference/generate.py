@@ -36,7 +36,7 @@ FOLDER = Path(__file__).parent
 _PART = re.compile(r"(<!-- generated: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 _TYPE_NAMES = {
     types.StrType: "text",
-    types.BoolType: "true or false",
+    types.BoolType: "boolean",
     types.IntType: "number",
     types.FloatType: "number",
     types.ListType: "list",
@@ -72,7 +72,7 @@ def command_sections() -> Iterator[str]:
         context = click.Context(command)
         usage = " ".join(["lineferry", name, *command.collect_usage_pieces(context)])
         yield f"## {name}\n\n`{usage}`\n\n{inspect.cleandoc(command.help)}"
-        options = [each for each in command.params if each.name != "home"]
+        options = [e for e in command.params if isinstance(e, click.Option) and e.name != "home"]
         records = filter(None, (each.get_help_record(context) for each in options))
         if rows := [(f"`{flags}`", " ".join(text.split())) for flags, text in records]:
             yield table(["Option", "Meaning"], rows)
