@@ -26,6 +26,7 @@ _SECTIONS = (
     "metrics",
     "functions",
 )
+_TESTS = ("test.", "unit_test.")
 _EXECUTING_COMMANDS = ("build", "test", "run", "seed", "snapshot", "clone", "retry")
 # The other arguments include `--vars`, and the other metadata has variables of the environment.
 _KEPT_ARGUMENTS = ("which", "empty", "latest_version_pointer_enabled_by_default")
@@ -107,7 +108,10 @@ class _ExcerptCutter:
                 node = _only(node, _NAMING_FIELDS) | {"config": config}
             excerpt[self._section_of(unique_id)][unique_id] = node
         readers = {each: self._readers(each) for each in ran}
-        about = {"ran": ran, "named_only": named_only, "readers": readers, "dag": dag}
+        about: Json = {"ran": ran, "named_only": named_only, "readers": readers, "dag": dag}
+        if self._manifest.child_map:
+            tested = self._parents(each for each in ran if each.startswith(_TESTS))
+            about["tests"] = {each: self._tests_of(each) for each in (*ran, *tested)}
         metadata = _only(self._manifest.metadata, _KEPT_METADATA)
         return excerpt | {"metadata": metadata, "lineferry_excerpt": about}
 
@@ -128,6 +132,9 @@ class _ExcerptCutter:
                 child.startswith("test.") and self._node(child).get("attached_node") == unique_id
             ):
                 yield child
+
+    def _tests_of(self, unique_id: str) -> list[str]:
+        return [each for each in self._children(unique_id) if each.startswith(_TESTS)]
 
     def _readers(self, unique_id: str) -> list[str]:
         pending, found = [unique_id], []

@@ -2,6 +2,7 @@
 
 Each has its events, and each task's manifest (without macros) and results. In all but `good`, one
 test of `orders` fails. In all of them `refunds` does not build. Two are of dbt-ol 1.54.
+Those called `mart` are described in test_unusual_nodes.py.
 """
 
 import json

@@ -105,15 +105,60 @@ def test_the_callback_takes_options_of_its_own(connected):
     assert {urn[-4:] for urn in connected.urns("dataset")} == {"DEV)"}
 
 
-def test_only_a_recipe_retires_what_has_left_the_project(connected):
-    project, models = chain()
-    test = project.test("has_key", models[0], column="key")
-    run_task(project, {**dict.fromkeys(models, "success"), test: "fail"})
-    project.remove(test)
-    assert run_task(project, {models[0]: "success"}).retired == 0
+def test_a_task_retires_only_the_deleted_tests_of_its_own_model(connected):
+    project, (a, b, c) = chain()
+    gone, idle = (project.test(name, a, column="key") for name in ("gone", "idle"))
+    other = project.test("other", b, column="key")
+    run_task(
+        project, dict.fromkeys((a, b, c), "success") | {gone: "fail", idle: "pass", other: "pass"}
+    )
+    run_task(project, {a: "success"}, flush=False)
+    spool = open_spool()
+    late = spooled()
+    lineferry.flush()
+    for node in (gone, other, c):
+        project.remove(node)
+    added = project.test("added", a, column="key")
+
+    assert run_task(project, {added: "pass"}).retired == 1
+    spool.write([late])
+    lineferry.flush()
+    assert live(connected, "assertion") == set(map(assertion, (idle, added, other)))
+    assert status("public.a").health.value == "pass"
+
     project.minute += 1
-    assert project.ingest(stateful_ingestion={}).retired == 1
-    assert assertion(test) not in live(connected, "assertion")
+    project.ingest(stateful_ingestion={})
+    assert assertion(other) not in live(connected, "assertion")
+    assert on_dbt("c") not in live(connected, "dataset")
+
+
+def test_a_run_that_arrives_after_its_tests_still_gives_column_lineage(connected):
+    project, models = chain()
+    for model in models:
+        run_task(project, {model: "success"}, flush=False)
+        run_task(project, {project.test(f"of_{model[-1]}", model): "pass"}, flush=False)
+    lines, spool = spooled().splitlines(), open_spool()
+    spool.delete(spool.names())
+    for line in lines[::-1]:
+        spool.write([line])
+        lineferry.flush()
+    edges = connected.column_edges()
+    assert (field(on_dbt("raw"), "id"), field(on_dbt("a"), "key")) in edges
+    assert (field(on_dbt("e"), "key"), field(on_dbt("c"), "key")) in edges
+
+
+def test_a_recipe_finds_an_ephemeral_models_sql_in_the_results(connected):
+    project, (_, _, c) = chain()
+    inner = "select key, ')' as mark -- )\nfrom shop.public.b"
+    sql = f"with __dbt__cte__e as (\n{inner}\n) select * from __dbt__cte__e"
+    for node in ("model.shop.e", c):
+        del project.node(node)["compiled_code"]
+    path = Path(project.results({c: "success"}))
+    results = json.loads(path.read_text())
+    results["results"][0]["compiled_code"] = sql
+    path.write_text(json.dumps(results))
+    project.ingest(run_results_paths=[str(path)])
+    assert (field(warehouse("b"), "key"), field(on_dbt("e"), "key")) in connected.column_edges()
 
 
 def test_a_task_of_one_source_says_nothing_of_the_others():

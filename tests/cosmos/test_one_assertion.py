@@ -76,6 +76,24 @@ def test_the_alert_names_one_test_one_model_and_their_own_owners(runs, hook, hub
     assert not [urn for urn in hub.urns("dataset") if "dataPlatform:airflow" in urn]
 
 
+@pytest.mark.usefixtures("connected")
+def test_a_task_that_failed_with_its_model_or_its_test_is_no_second_alert(runs, hook, hub):
+    """An earlier run has shown which table each task writes."""
+    run = runs["build"]
+    earlier = (
+        line.replace(b"2026-01-15", b"2026-01-13").replace(b'"FAIL"', b'"COMPLETE"')
+        for line in run.lines
+    )
+    run.events(list(earlier))
+    run.callback()
+    run.events()
+    assert sorted(alerted(hook)) == [
+        ("dbt model refunds", "error", ["refunds_team"]),
+        ("unique_orders_id", "fail", ["orders_team"]),
+    ]
+    assert len(hub.urns("incident")) == 2
+
+
 @pytest.mark.parametrize("name", ["good", "airflow2", "dbt-ol-logs"])
 def test_events_alone_use_dbts_urns(runs, name):
     runs[name].events()

@@ -41,6 +41,7 @@ def run_dag(project, tmp_path, postgres, hub, hook, monkeypatch):
         settings = write_settings(datahub={"server": hub.url}, alerts=alerts, incidents=True)
         variables = {
             "LINEFERRY_CONFIG": settings.absolute(),
+            "AIRFLOW__STANDARD__VENV_INSTALL_METHOD": "pip",  # uv would download its seeds.
             "SHOP_PROJECT": project / "shop",
             "SHOP_DATABASE": project / "shop.duckdb",
             "SHOP_DBT": tool("dbt", "dbt"),

@@ -182,6 +182,13 @@ def test_dbts_own_files_are_never_datasets(hub, ignore):
     assert (hub.urns("dataset"), summary.ignored) == ({MART}, len(UPLOADED))
 
 
+@pytest.mark.parametrize(
+    "folder", ["tmp/tmp42t38ew2", "lake/shop/scheduled__2026-01-15T00:00:00+00:00/codes_seed/2"]
+)
+def test_so_is_all_else_that_cosmos_uploads(folder):
+    assert is_dbt_file("s3", f"{folder}/target/run/shop/lookups/codes.csv")
+
+
 @pytest.mark.parametrize("path", ["a/manifest.json", "a/target/x.json", "a/target/run/1/x.csv"])
 def test_other_files_with_like_names_are(path):
     assert not is_dbt_file("s3", path)

@@ -88,7 +88,9 @@ class RunChecks:
         """The failures that are new to the store, even if they are mended by now."""
         for run in self._store.timeline.failures_recorded_since(moment):
             for table in self._written_by(run.of):
-                if concerns(run, table, [run]):
+                if concerns(run, table, [run]) and not self._nodes.runs.dbt_knows_better(
+                    run, table
+                ):
                     self._runs.setdefault(key := _key(run.of, table), run)
                     yield self.check(key), _result(key, run)
 

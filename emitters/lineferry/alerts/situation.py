@@ -89,8 +89,7 @@ class Situation:
     def subject(self, check: Check) -> Subject:
         table = self._node(self._graph.node(check.table))
         nodes = [table, *map(self._node, self._pipelines.get(check.pipeline or "", ()))]
-        # A Cosmos DAG is often named after its project, and is owned by the owners of all models.
-        owned = nodes[:1] if check.tool == "dbt" and table.owners else nodes
+        owned = self._answering_for_model(nodes) if check.tool == "dbt" else nodes
         owners = dict.fromkeys(owner for node in owned for owner in node.owners)
         return Subject(table, tuple(owners), tuple(tag for node in nodes for tag in node.tags))
 
@@ -199,6 +198,14 @@ class Situation:
         table = self._graph.node(check.table)
         pipeline = None if is_run_key(key) else check.pipeline
         return any(covers(mute, table, urn_in(key), pipeline) for mute in mutes)
+
+    def _answering_for_model(self, nodes: list[Node]) -> list[Node]:
+        """A Cosmos DAG is often named after its project, and has the owners of all its models."""
+        table, *pipelines = nodes
+        if table.owners:
+            return [table]
+        writers = map(self._node, self._graph.writers.get(table.urn, ()) if pipelines else ())
+        return [each for each in writers if each.owners] or pipelines
 
     def _check(self, urn: str) -> Check | None:
         if is_run_key(urn):

@@ -13,6 +13,8 @@ _DBT_FILE = re.compile(
       | target/(?:manifest|catalog|sources|perf_info|osi_document)\.json
       | target/(?:static_)?index\.html
       | target/(?:compiled|run)/[^/]+/(?:.+\.(?:sql|py)|(?:seeds|data)/.+\.csv)
+        # All that Cosmos uploads: from its working folder, to <run id>/<task>/<try>.
+      | (?:tmp\w{8} | [a-z_]+__\d{4}-[^/]+/[^/]+/\d+)/target/.+
     )$""",
     re.VERBOSE,
 )

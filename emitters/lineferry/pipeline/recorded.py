@@ -34,6 +34,10 @@ class RecordedStatements:
         row = self._statements.subject(subject)
         return self._statements.scope_by_id(row.scope).name if row and row.is_current else None
 
+    def time_of(self, subject: str) -> int:
+        row = self._statements.subject(subject)
+        return row.at if row and row.is_current else 0
+
     def facts_of(self, subject: str) -> tuple[Description, ...]:
         row = self._statements.subject(subject)
         return self._statements.body(row).facts if row and row.is_current else ()

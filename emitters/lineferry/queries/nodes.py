@@ -10,6 +10,7 @@ import msgspec
 from lineferry.model import NO_LABELS, Column, Labels
 from lineferry.naming import urns
 from lineferry.queries.answers import Health, Kind, Node, Place, Schema, SchemaColumn
+from lineferry.queries.cosmos import cosmos_tasks
 from lineferry.queries.graph import Graph
 from lineferry.queries.health import RANK, CheckJudge
 from lineferry.queries.runs import RunJudge
@@ -60,6 +61,7 @@ class Nodes:
     """`graph`, `checks` and `runs` remember what they have read, so share them."""
 
     def __init__(self, store: Store, now: int) -> None:
+        self._store = store
         self._entities, self._results = store.entities, store.results
         self.graph = Graph(store)
         self.checks = CheckJudge(store, self.graph, now)
@@ -85,10 +87,13 @@ class Nodes:
         )
         health = self.health([urn for urn in nodes if kind_of(urn) == "table"])
         last_runs = self.runs.latest(nodes)
+        # A Cosmos DAG has the owners of all its models, and each task only its own model's.
+        of_cosmos = cosmos_tasks(self._store, [urn for urn in nodes if kind_of(urn) == "task"])
         found = {}
         for urn in nodes:
             kind, own = kind_of(urn), headings.get(urn, [])
             labelled = own + [flow for each in own for flow in flows.get(each.flow or "", ())]
+            owned = own if urn in of_cosmos else labelled
             found[urn] = {
                 "urn": urn,
                 "name": own[0].name if own and kind == "dashboard" else urns.readable_name(urn),
@@ -97,7 +102,7 @@ class Nodes:
                 "health": health.get(urn),
                 "last_run": last_runs[urn].last if urn in last_runs else None,
                 "owners": label_names(
-                    [owner.urn for each in labelled for owner in each.labels.owners]
+                    [owner.urn for each in owned for owner in each.labels.owners]
                 ),
                 "tags": label_names([tag for each in labelled for tag in each.labels.tags]),
                 "url": next((each.url for each in labelled if each.url), None),

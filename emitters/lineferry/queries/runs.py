@@ -9,6 +9,7 @@ from lineferry.model import Run, RunOutcome
 from lineferry.naming import urns
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
 from lineferry.queries.answers import FailedRun
+from lineferry.queries.cosmos import cosmos_tasks
 from lineferry.queries.graph import Graph, is_table
 from lineferry.queries.health import Streak
 from lineferry.store import Store
@@ -32,6 +33,7 @@ class RunRecord(NamedTuple):
 class RunJudge:
     def __init__(self, store: Store, graph: Graph, now: int) -> None:
         self._now = now
+        self._store = store
         self._runs = store.runs
         self._graph = graph
         self._records: dict[str, list[RunRecord]] = {}
@@ -49,10 +51,22 @@ class RunJudge:
         for urn in nodes:
             failed = [run for record in self._records[urn] for run in record.failures]
             for job in writers.get(urn, ()):
-                failed += _concerning(urn, self._records[job])
+                runs = _concerning(urn, self._records[job])
+                failed += [run for run in runs if not self.dbt_knows_better(run, urn)]
             if failed:
                 found[urn] = failed
         return found
+
+    def dbt_knows_better(self, failure: Run, table: str) -> bool:
+        """Whether dbt has told how the table's build went, in a Cosmos task that failed or since.
+
+        The task fails with its model, and also with a test of it. Either is known by itself.
+        """
+        self._load([table])
+        began = failure.started_at or failure.at
+        builds = [] if is_table(failure.of) else self._records[table]
+        is_told = any(each.failures or each.at >= began for each in builds)
+        return is_told and bool(cosmos_tasks(self._store, [failure.of]))
 
     def described(self, runs: Sequence[Run]) -> tuple[FailedRun, ...]:
         """The latest of `failures` for each model and task, the newest first."""

@@ -36,6 +36,9 @@ class Recorded(Protocol):
     def scope_of(self, subject: str) -> str | None:
         """None unless the subject is current."""
 
+    def time_of(self, subject: str) -> int:
+        """That of its statement, or 0 unless it is current."""
+
     def facts_of(self, subject: str) -> tuple[Description, ...]:
         """None at all unless the subject is current."""
 

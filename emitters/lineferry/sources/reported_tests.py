@@ -13,6 +13,7 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from lineferry.model import Check, MemoryRecord, Outcome, Result, Retirement, Statement
+from lineferry.naming import urns
 from lineferry.sources.base import Context, Recorded, ScopedFact
 from lineferry.sources.memory import RecordCache
 
@@ -39,6 +40,15 @@ class ChecksOfTest(MemoryRecord):
 
     tables: dict[str, str]
     """By the URN of each check."""
+
+
+class MisnamedSource(MemoryRecord):
+    """Older events name a source's table after the source, and not by its `identifier`."""
+
+    stored_as = "dbt misnamed source"
+
+    table: str
+    """The real one. The key is the one in the events."""
 
 
 class CallbackUse(MemoryRecord):
@@ -118,15 +128,23 @@ def joined_with_events(
     for key, checks in tests.items():
         if len(checks) > 1:
             context.memory.remember(key, ChecksOfTest({e.urn: e.table for _, e in checks}))
-        twins = [
-            other
-            for _, check in checks
-            for other in reported.get(tables.get(check.table, check.table), ())
-            if is_twin(other, check.name)
-        ]
-        for twin in twins:
+        others: list[Check] = []
+        for _, check in checks:
+            table = tables.get(check.table, check.table)
+            others += reported.get(table, ())
+            if misnamed := _misnamed(check, table):
+                context.memory.remember(misnamed, MisnamedSource(table))
+                others += context.recorded.checks_on([misnamed])
+        for twin in [each for each in others if is_twin(each, checks[0][1].name)]:
             yield from _take_over(twin, checks, context)
     yield from explained_failures((e for own in reported.values() for e in own), context.recorded)
+
+
+def _misnamed(check: Check, table: str) -> str | None:
+    if not check.name.startswith("source_"):
+        return None
+    source, real = (urns.readable_name(each).rpartition(".")[2] for each in (check.table, table))
+    return None if source.lower() == real.lower() else table.replace(f".{real},", f".{source},")
 
 
 def _take_over(

@@ -39,3 +39,11 @@ shop = DbtDag(
     ),
     operator_args={"callback": [report, keep_artifacts]},
 )
+
+if MODE is ExecutionMode.WATCHER:
+    # `dags test` runs one task at a time, in any order, so a sensor could wait for ever.
+    producer = shop.get_task("dbt_producer_watcher")
+    for sensor in shop.tasks:
+        if sensor is not producer and sensor.upstream_task_ids <= {producer.task_id}:
+            sensor.trigger_rule = "all_done"
+            producer >> sensor

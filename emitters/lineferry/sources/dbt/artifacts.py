@@ -268,6 +268,8 @@ class Excerpt(_ArtifactPart):
     """The nodes of which there is only enough to name their tables."""
     readers: dict[str, list[str]] = {}
     """For each node that ran, the models of the whole project that read it."""
+    tests: dict[str, list[str]] = {}
+    """All that the project has on each node that ran or was tested."""
     dag: str | None = None
 
 

@@ -3,8 +3,9 @@
 The work depends on the size of the excerpt alone. Each model is remembered by itself, with its
 columns, so that `select *` can be followed from one task to the next, in any order.
 
-An excerpt never gives an inventory. It leaves alone what a recipe has described, as long as the
-SQL is the same, since the recipe may know more: a catalog, transformers, what is gone.
+An excerpt lists all the tests of its own models, and can retire nothing else. It leaves alone what
+a recipe has described, as long as the SQL is the same, since the recipe may know more: a catalog,
+transformers, what is gone.
 """
 
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from msgspec import structs
 
 from lineferry import clock
 from lineferry.config.recipe import Block
-from lineferry.model import Check, Description, Fact, MemoryRecord, Model, Statement
+from lineferry.model import Check, Description, Fact, MemoryRecord, Model, Retirement, Statement
 from lineferry.sources import Context, Reading, ScopedFact
 from lineferry.sources.dbt import options as dbt_options
 from lineferry.sources.dbt.artifacts import DocumentedColumn, Excerpt, Manifest, ManifestNode
@@ -32,7 +33,7 @@ from lineferry.sources.dbt.options import DbtOptions
 from lineferry.sources.dbt.project import DbtDataset, Project
 from lineferry.sources.dbt.results import Execution, model_runs, test_results
 from lineferry.sources.dbt.tracing import Tracer
-from lineferry.sources.reported_tests import CallbackUse, joined_with_events
+from lineferry.sources.reported_tests import CallbackUse, id_of_test, joined_with_events
 from lineferry.summary import Notices
 
 # These say where a recipe's files are, or which part of the project it is for.
@@ -149,9 +150,28 @@ class _ExcerptReader:
                 self._remember(main)
                 # Rank counts only between scopes, and a model must outrank a source of its name.
                 if main.urn in self._stated:
-                    yield self._origin + (" sources" if main.kind == "Source" else ""), fact
+                    scope = self._origin + (" sources" if main.kind == "Source" else "")
+                    yield scope, structs.replace(fact, at=self._time_for(main))
             elif not self._is_a_recipes(fact.subject) and not self._is_idle(main):
                 yield self._origin, fact
+        yield from self._deleted_tests()
+
+    def _time_for(self, model: Model) -> int:
+        """Its last run completes a newer statement of the same SQL, such as a test task's."""
+        recorded, built, at = self._recorded(model.urn), self.recall(model.id), self.project.at
+        if built and built.at == at and isinstance(recorded, Model) and recorded.sql == model.sql:
+            return max(at, self._context.recorded.time_of(model.urn))
+        return at
+
+    def _deleted_tests(self) -> Iterator[ScopedFact]:
+        """A test whose arguments are edited gets a new id, and the old one must not stay red."""
+        recorded, datasets = self._context.recorded, self.project.by_id
+        present = {datasets[k].urn: v for k, v in self.excerpt.tests.items() if k in datasets}
+        for check in recorded.checks_on(present):
+            is_gone = id_of_test(check) not in (None, *present[check.table])
+            is_ours = is_gone and recorded.scope_of(check.urn) == self._origin
+            if is_ours and recorded.time_of(check.urn) < self.project.at:
+                yield self._origin, Retirement(check.urn)
 
     def _all_facts(self, executions: list[Execution]) -> Iterator[Fact]:
         project, enabled = self.project, self.project.options.entities_enabled

@@ -1,13 +1,15 @@
 """Reads run_results files, and each file of a history only once."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from lineferry.model import MemoryRecord
 from lineferry.sources.dbt import artifacts
+from lineferry.sources.dbt.artifacts import ManifestNode
 from lineferry.sources.dbt.dates import correct_times
+from lineferry.sources.dbt.inlined import inlined_in
 from lineferry.sources.dbt.project import Project
 from lineferry.sources.dbt.results import NOT_IN_MANIFEST, Execution, executions_in
 from lineferry.sources.dbt.side_tables import note_flags
@@ -71,12 +73,21 @@ def read_history(
 def _learn_compiled_sql(executions: list[Execution], project: Project) -> None:
     """The manifest of one Cosmos task has only that task's SQL, and the results have the rest."""
     learnt = [
-        project.known.learn_sql(project.nodes[each.node], code, each.at, project.at)
+        project.known.learn_sql(node, sql, each.at, project.at)
         for each in executions
         if (code := each.result.compiled_code)
+        for node, sql in _nodes_in(code, each.node, project)
     ]
     if any(learnt) and not project.manifest.excerpt:
         project.context.memory.remember(project.known_key, project.known)
+
+
+def _nodes_in(sql: str, unique_id: str, project: Project) -> Iterator[tuple[ManifestNode, str]]:
+    yield project.nodes[unique_id], sql
+    if reader := project.by_id.get(unique_id):
+        yield from (
+            (each.node, own) for each, own in inlined_in(reader, sql) if not each.node.compiled
+        )
 
 
 def _builds_in_place(executed: list[RunLocation], project: Project, origin: str) -> bool:

@@ -21,6 +21,7 @@ _OPERATORS: dict[CosmosRole, re.Pattern[str]] = {
     "test": re.compile(r"DbtTest\w+Operator"),
     "build": re.compile(r"DbtBuild\w+Operator"),
 }
+_TESTED = ("model", "source", "seed", "snapshot")
 _NO_DETAIL = "It did not pass, and this version of OpenLineage says no more."
 _NOT_EVALUATED = "It raised an error or was skipped; the event does not say which."
 
@@ -32,6 +33,7 @@ class _DbtRunFacet(msgspec.Struct):
 
 class _DbtNodeFacet(msgspec.Struct):
     unique_id: str | None = None
+    alias: str | None = None
 
 
 def cosmos_role(origin: Producer) -> CosmosRole | None:
@@ -49,6 +51,7 @@ class DbtEventReader:
         self._run = read(run_facets, "dbt_run", _DbtRunFacet) or _DbtRunFacet()
         node = read(event.job.facets if event.job else None, "dbt_node", _DbtNodeFacet)
         self._node = (node and node.unique_id) or ""
+        self._alias = (node and node.alias) or ""
         self.is_of_dbt = tool == "dbt" or not {"dbt_run", "dbt_version"}.isdisjoint(run_facets)
         self._is_cosmos = tool == "airflow"
 
@@ -60,8 +63,9 @@ class DbtEventReader:
         for finding, assertion in zip(findings, assertions, strict=True):
             if judged := self._judged(finding, assertion):
                 name, project = finding.given_name or finding.kind, self._run.project_name
-                unique_id = self._unique_id(name, finding.table, assertion) if project else None
-                test = DbtTest(name, self._run.invocation_id, project, unique_id)
+                node = self._tested_node(name, finding.table)
+                unique_id = self._unique_id(name, node, assertion) if project else None
+                test = DbtTest(name, self._run.invocation_id, project, unique_id, node)
                 tests.append(replace(judged, dbt=test))
         return tests
 
@@ -82,13 +86,24 @@ class DbtEventReader:
             return None  # dbt has probably skipped it, since its table was not built.
         return replace(finding, message=_NO_DETAIL)
 
-    def _unique_id(self, name: str, table: str, assertion: Assertion) -> str:
+    def _tested_node(self, test: str, table: str) -> str:
+        """An event of Cosmos may have several tables, and names the node of only one."""
+        short = urns.readable_name(table).rpartition(".")[2]
+        kind, *names = self._node.split(".")
+        is_named = f"_{'_'.join(names[1:])}_" in test or self._alias.lower() == short.lower()
+        return (
+            self._node
+            if kind in _TESTED and is_named
+            else f"model.{self._run.project_name}.{short}"
+        )
+
+    def _unique_id(self, name: str, node: str, assertion: Assertion) -> str:
         """Few events have it, so it is worked out as dbt does. That fails for some tests."""
         if self._node.startswith("test.") and self._node.split(".")[2:3] == [name]:
             return self._node
         plain = f"test.{self._run.project_name}.{name}"
         kind, column = assertion.assertion or "", assertion.column
-        model = urns.readable_name(table).rpartition(".")[2]
+        model = node.rpartition(".")[2]
         if kind == name:  # Older events have only the name that dbt made of the kind and column.
             kind, is_generic, rest = name.partition(f"_{model}_")
             kind, column = kind if is_generic else "singular", column or rest
@@ -97,17 +112,20 @@ class DbtEventReader:
         namespace, _, kind = kind.rpartition(".")
         arguments = {"column_name": column} if column else {}
         arguments |= assertion.params if isinstance(assertion.params, dict) else {}
-        arguments["model"] = f"{{{{ get_where_subquery({self._reference(model)}) }}}}"
+        arguments["model"] = f"{{{{ get_where_subquery({_reference(node)}) }}}}"
         is_own = namespace in ("", self._run.project_name)
         metadata = {"namespace": None if is_own else namespace, "name": kind, "kwargs": arguments}
         text = f"{name}{_hashable(metadata)!r}".encode()
         return f"{plain}.{hashlib.md5(text, usedforsecurity=False).hexdigest()[-10:]}"
 
-    def _reference(self, model: str) -> str:
-        kind, *names = self._node.split(".")
-        if kind == "source" and names[2:] == [model]:
-            return f"source('{names[1]}', '{model}')"
-        return f"ref('{model}')"
+
+def _reference(node: str) -> str:
+    match node.split(".", 3):
+        case ["source", _, source, table]:
+            return f"source('{source}', '{table}')"
+        case [_, _, model, version]:
+            return f"ref('{model}', version='{version.removeprefix('v')}')"
+    return f"ref('{node.rpartition('.')[2]}')"
 
 
 def _hashable(value: object) -> object:

@@ -1,7 +1,7 @@
 """Gives the results of dbt's tests to dbt's own checks. See `sources/reported_tests.py`."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -9,8 +9,8 @@ from lineferry import clock
 from lineferry.model import (
     Check,
     Inventory,
-    Job,
     MemoryRecord,
+    Model,
     Outcome,
     Result,
     RunOutcome,
@@ -19,13 +19,16 @@ from lineferry.model import (
 from lineferry.naming import urns
 from lineferry.sources import Context, ScopedFact, reported_tests
 from lineferry.sources.memory import RecordCache
+from lineferry.sources.openlineage.passages import lasting
 from lineferry.sources.openlineage.records import CosmosRole, DbtTest, ReportedCheck
-from lineferry.sources.openlineage.state import RunState
+from lineferry.sources.openlineage.rounds import current_edges
+from lineferry.sources.openlineage.state import JobState, RunState
 from lineferry.sources.reported_tests import (
     STAND_IN,
     TASK_FAILURE,
     CallbackUse,
     ChecksOfTest,
+    MisnamedSource,
     ReportedInvocation,
 )
 from lineferry.sources.titles import category_of, title_of
@@ -52,8 +55,9 @@ class TaskOfTests(MemoryRecord):
 class DbtTestResults:
     """Serves one merge."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, job_state: Callable[[str], JobState | None]) -> None:
         self._context = context
+        self._job_state = job_state
         self._recorded = context.recorded
         self._invocations = RecordCache(context.memory, ReportedInvocation)
         self._tasks = RecordCache(context.memory, TaskOfTests)
@@ -67,6 +71,7 @@ class DbtTestResults:
     def add(
         self, findings: list[ReportedCheck], job: str, role: CosmosRole | None, env: str
     ) -> None:
+        findings = list(map(self._on_real_table, findings))
         self._findings += [(each, each.dbt, env) for each in findings if each.dbt]
         if job and role in ("test", "watched test"):
             task = self._tasks.edit(f"{env} {job}", TaskOfTests)
@@ -77,7 +82,6 @@ class DbtTestResults:
             task.tests |= names
 
     def facts(self, runs: list[RunState]) -> Iterator[ScopedFact]:
-        """The jobs must have been stated."""
         for finding, test, env in sorted(self._findings, key=lambda each: each[0].at):
             yield from self._results(finding, test, env)
         tables = {finding.table for finding, _, _ in self._findings}
@@ -89,9 +93,14 @@ class DbtTestResults:
         self._invocations.save()
         self._tasks.save()
 
+    def _on_real_table(self, finding: ReportedCheck) -> ReportedCheck:
+        is_of_source = (finding.given_name or finding.kind).startswith("source_")
+        source = is_of_source and self._context.memory.recall(MisnamedSource, finding.table)
+        return replace(finding, table=source.table) if source else finding
+
     def _results(self, finding: ReportedCheck, test: DbtTest, env: str) -> Iterator[ScopedFact]:
         scope, run = f"dbt tests reported on {finding.table}", test.invocation or finding.run_id
-        check = self._own_check(finding)
+        check = self._own_check(finding) or self._on_ephemeral_model(test, env)
         if check:
             several = self._context.memory.recall(ChecksOfTest, reported_tests.key_of_test(check))
             tables = several.tables if several and check.urn in several.tables else None
@@ -128,6 +137,13 @@ class DbtTestResults:
         exact = [each for each in found if reported_tests.id_of_test(each) == unique_id]
         return next(iter(exact or found), None) if exact or len(found) == 1 else None
 
+    def _on_ephemeral_model(self, test: DbtTest, env: str) -> Check | None:
+        """An event takes such a model for a table, so its check is found by the URN alone."""
+        facts = self._recorded.facts_of(urns.assertion(self._identity(test, env)))
+        check = next((each for each in facts if isinstance(each, Check)), None)
+        models = self._recorded.facts_of(check.table) if check else ()
+        return check if any(isinstance(e, Model) and not e.table for e in models) else None
+
     def _stand_in(self, finding: ReportedCheck, test: DbtTest, env: str) -> Check:
         known = (e for e in self._checks_on(finding.table) if e.kind == STAND_IN)
         urn = next((each.urn for each in known if each.name == test.name), None)
@@ -148,20 +164,22 @@ class DbtTestResults:
             self._checks_on(finding.table).append(check)
         return check
 
-    def _urn(self, table: str, test: DbtTest, env: str) -> str:
+    def _identity(self, test: DbtTest, env: str) -> dict[str, str | None]:
         """The one that a dbt recipe with no naming options gives the test."""
         from lineferry.sources.dbt.envs import env_in_assertions
 
         project, instance = test.project or "", self._context.namer.usual_instance("dbt")
-        identity = {
+        return {
             "platform": "dbt",
             "name": test.unique_id,
             "instance": instance,
             "env": env_in_assertions(project, instance, env, None, self._context),
         }
+
+    def _urn(self, table: str, test: DbtTest, env: str) -> str:
+        identity = self._identity(test, env)
         if test.name.startswith("relationships_"):
-            model = urns.readable_name(table).rpartition(".")[2]
-            identity["on_dbt_upstream"] = f"model.{project}.{model}"
+            identity["on_dbt_upstream"] = test.node
         # The same test may run on another table, under another dbt target.
         taken = self._recorded.scope_of(urns.assertion(identity))
         return urns.assertion(identity | {"table": table} if taken else identity)
@@ -179,7 +197,7 @@ class DbtTestResults:
         if task.is_watcher and self._has_callback(run):
             return  # The results come when the producer ends, which may be much later.
         name = urns.readable_name(run.place.job)
-        for table in sorted(task.tests or self._built_before(run.place.job)):
+        for table in sorted(task.tests or self._built_before(run.place.job, run.env)):
             urn = urns.assertion({"platform": "cosmos", "job": run.place.job, "table": table})
             tests = {"tests": ", ".join(sorted(task.tests[table]))} if task.tests else {}
             title = f"The task {name} succeeds"
@@ -194,13 +212,13 @@ class DbtTestResults:
         use = self._context.memory.recall(CallbackUse, run.place.flow_name)
         return use is not None and run.began_at - use.at < _CALLBACK_TRUSTED_FOR
 
-    def _built_before(self, job: str) -> list[str]:
+    def _built_before(self, job: str, env: str) -> set[str]:
         """Cosmos puts the task `orders.test` after `orders.run`."""
         flow, task = urns.job_parts(job)
         group, _, step = urns.unescape(task).rpartition(".")
         builders = ("run", "seed", "snapshot") if step == "test" else ()
-        jobs = (self._recorded.facts_of(urns.job(flow, f"{group}.{each}")) for each in builders)
-        return [urn for facts in jobs for e in facts if isinstance(e, Job) for urn in e.outputs]
+        jobs = filter(None, (self._job_state(urns.job(flow, f"{group}.{e}")) for e in builders))
+        return {urn for each in jobs for urn in lasting(current_edges(each.rounds_in(env)).outputs)}
 
     def _checks_on(self, table: str) -> list[Check]:
         if table not in self._checks:

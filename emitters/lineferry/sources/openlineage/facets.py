@@ -208,6 +208,14 @@ class DatasetKind(Wire):
     sub_type: str | None = None
 
 
+class DbtConfig(Wire):
+    materialized: str | None = None
+
+
+class DbtModel(Wire):
+    config: DbtConfig | None = None
+
+
 class Transformation(Wire):
     type: str | None = None
     subtype: str | None = None

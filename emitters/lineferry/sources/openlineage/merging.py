@@ -104,7 +104,7 @@ class _Merger:
         self._checks_of: dict[str, set[str]] = defaultdict(set)
         """For each job with a run among the observations, its keys in `_job_checks`."""
         self._findings: list[tuple[ReportedCheck, str]] = []
-        self._dbt = DbtTestResults(context)
+        self._dbt = DbtTestResults(context, self._jobs.get)
         self._dbt_jobs: set[str] = set()
         self._profiles: list[Profile] = []
         self._task_lists: list[tuple[str, Inventory]] = []

@@ -89,6 +89,8 @@ class DbtTest(Record, frozen=True):
     project: str | None
     unique_id: str | None
     """As far as the event lets it be worked out."""
+    node: str | None = None
+    """The id of what it tests, likewise."""
 
 
 class ReportedCheck(Record, frozen=True):

@@ -150,14 +150,14 @@ class JobState(MemoryRecord):
 
     def shed(self) -> dict[str, Round]:
         """Give up the rounds that can no longer decide the job's edges."""
-        kept = {key for env in self.envs for key in still_needed(self._rounds_in(env))}
+        kept = {key for env in self.envs for key in still_needed(self.rounds_in(env))}
         return {key: self.rounds.pop(key) for key in sorted(self.rounds.keys() - kept)}
 
     def job(self, urn: str, passage_of: Callable[[str, str], Passage]) -> Job:
         """`passage_of` takes an env and the key of a transient dataset that the job reads."""
         edges = JobEdges()
         for env in self.envs:
-            own = current_edges(self._rounds_in(env))
+            own = current_edges(self.rounds_in(env))
             edges.add(passed_through(own, partial(passage_of, env)))
         edges.after.update(urns.job(self.flow, task) for task in values(self.details, "after"))
         properties = {name: text(self.details, name) for name in ("integration", "operator")}
@@ -176,7 +176,7 @@ class JobState(MemoryRecord):
             in_several_envs=len(self.envs) > 1,
         )
 
-    def _rounds_in(self, env: str) -> dict[str, Round]:
+    def rounds_in(self, env: str) -> dict[str, Round]:
         return {key: each for key, each in self.rounds.items() if each.env in (env, "")}
 
 

@@ -1,5 +1,6 @@
 """The tables of one event: which are read and written, their schemas and their column lineage."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -28,6 +29,7 @@ _NO_DIALECT = ("", "ansi", "generic", "default")
 _CHOOSES_ROWS = ("JOIN", "FILTER", "GROUP_BY", "SORT")
 _WITH_JDBC_SCHEMAS = ("cockroachdb", "db2", "mssql", "postgres", "redshift", "vertica")
 _SNOWFLAKE = "urn:li:dataset:(urn:li:dataPlatform:snowflake,"
+_INLINED = re.compile(r"__dbt__cte__(\w+)")
 _PASSED_THROUGH = "it is no lasting table, so lineage only passes through it"
 
 
@@ -66,8 +68,11 @@ class TableReader:
         read, written = inputs_and_outputs(event, self._read)
         listed = self._listed(read + written, origin.tool)
         inputs, outputs = listed[: len(read)], listed[len(read) :]
-        if origin.tool not in _PLANNERS:
-            self._read_script(event, inputs, outputs)
+        code = self._read(event.job.facets if event.job else None, "sql", facets.Sql)
+        ephemeral = list(self._ephemeral_models(inputs, code))
+        if code and (ephemeral or origin.tool not in _PLANNERS):
+            self._read_script(event, code, inputs, outputs)
+        self._scratch |= {(each.name.source.namespace, each.name.text) for each in ephemeral}
         edges = self._into.edges
         for each in inputs:
             # As an input, a table that a task writes and then checks would make a false cycle.
@@ -89,6 +94,17 @@ class TableReader:
 
     def spelling(self, table: str, column: str) -> str:
         return self._in_schema(table, column) or self._folded(table, column)
+
+    def _ephemeral_models(
+        self, inputs: list[_Listed], code: facets.Sql | None
+    ) -> Iterator[_Listed]:
+        """dbt's events list each as a table, and only the SQL has what it reads."""
+        inlined = {name.lower() for name in _INLINED.findall((code and code.query) or "")}
+        for each in inputs:
+            model = self._read(each.dataset.facets, "dbt_model", facets.DbtModel)
+            is_declared = model and model.config and model.config.materialized == "ephemeral"
+            if is_declared or each.name.text.rpartition(".")[2].lower() in inlined:
+                yield each
 
     def _listed(self, datasets: list[EventDataset], tool: str | None) -> list[_Listed]:
         entries = [catalogued(dataset, self._names, self._read) for dataset in datasets]
@@ -239,9 +255,10 @@ class TableReader:
             f"`instance` for each namespace under `connections` in {settings_path()}",
         )
 
-    def _read_script(self, event: Event, inputs: list[_Listed], outputs: list[_Listed]) -> None:
-        facet = self._read(event.job.facets if event.job else None, "sql", facets.Sql)
-        if not facet or not (facet.query or "").strip():
+    def _read_script(
+        self, event: Event, facet: facets.Sql, inputs: list[_Listed], outputs: list[_Listed]
+    ) -> None:
+        if not (facet.query or "").strip():
             return
         tables = [e for e in inputs + outputs if not (e.declared or e.name.source.is_storage)]
         source = self._database(event, facet, [each.name.source for each in tables])
