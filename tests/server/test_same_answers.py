@@ -307,6 +307,13 @@ def test_what_any_spool_has_set_aside_is_shown_and_can_be_cleared(team, cli, mon
     assert (down.exit_code, "Waiting  1," in down.stdout) == (2, True)
 
 
+def test_a_gate_that_passes_warns_of_results_that_have_not_reached_the_server(team, shop, cli):
+    lineferry.ingest(shop())
+    assert cli("gate", "orders").stderr == ""
+    lineferry.ingest(shop("fail", minute=1), to_spool=True)
+    assert "were not judged; run `lineferry flush`" in cli("gate", "orders").stderr
+
+
 def test_the_demo_has_its_own_store(team, cli):
     assert cli("demo").exit_code == 0
     assert team.post("/catalog/is_empty").json()["result"] is True

@@ -97,7 +97,10 @@ def spare_cores(*, wanted: bool, preload: str) -> Iterator[Workers | None]:
 
 
 def _count_spare() -> int:
-    """A fork beside other threads can deadlock, and Python forbids it in a daemon process."""
+    """How many workers may be forked now.
+
+    A fork beside other threads can deadlock, and Python forbids it in a daemon process.
+    """
     if sys.platform != "linux" or threading.active_count() > 1:
         return 0
     import multiprocessing
@@ -117,7 +120,7 @@ def _start_worker(preload: str) -> None:
 
 
 def _leave_with_parent() -> None:
-    """A pool's worker would otherwise wait forever for a parent that was killed."""
+    """End this worker when its parent ends, even if that was killed."""
     import multiprocessing
 
     if parent := multiprocessing.parent_process():

@@ -2,12 +2,13 @@
 
 import re
 import sys
+from contextlib import suppress
 from datetime import timedelta
 
 import click
 
 from lineferry.cli.options import env_option, home_option, json_option
-from lineferry.cli.output import print_json
+from lineferry.cli.output import print_json, print_row
 
 _AGE_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|min|m|h|d|w) ?"
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -127,4 +128,19 @@ def gate(
             print_json(verdict)
         else:
             rendering.print_verdict(verdict, with_env=len(catalog.envs) > 1)
+    if verdict.passed:
+        _warn_of_unsent_results(home)
     sys.exit(0 if verdict.passed else 1)
+
+
+def _warn_of_unsent_results(home: str | None) -> None:
+    """Warn if an outage has left input on this machine, which the server has yet to judge."""
+    from lineferry.config.remote import is_remote
+    from lineferry.spool import SpoolError, open_spool, spool_is_local
+
+    with suppress(SpoolError):
+        if is_remote() and spool_is_local() and open_spool(home=home).names(1):
+            said = (
+                "results wait in this machine's spool, and were not judged; run `lineferry flush`"
+            )
+            print_row("Warning", said, err=True)

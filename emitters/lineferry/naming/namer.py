@@ -224,7 +224,7 @@ def _completed(parts: Sequence[str], rule: Rule, within: Connection) -> Sequence
 
 
 def _as_stored(configured: str, rule: Rule) -> str:
-    """Where names are stored in capitals, people still write them in any case."""
+    """A configured name in capitals, where the platform stores it so."""
     return configured.upper() if rule.fold is str.upper else configured
 
 

@@ -49,7 +49,10 @@ class Access:
 
 
 def _is_from_own_page(request: web.Request) -> bool:
-    """Any site can make its name resolve to loopback, so the name must be loopback's own."""
+    """Whether the request comes from this server's own page, opened on loopback.
+
+    Any site can make its name resolve to loopback, so the name must be loopback's own.
+    """
     origin = request.headers.get("Origin")
     name = re.sub(r":\d+$", "", request.host).strip("[]")
     return origin == f"http://{request.host}" and is_loopback(name)

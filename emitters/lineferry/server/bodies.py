@@ -51,7 +51,7 @@ def events_in(body: bytes) -> list[bytes]:
 
 
 def _inflated(body: bytes, limit: SizeLimit) -> bytes:
-    """Stops at the limit, however far the rest would expand."""
+    """The body decompressed. It stops at the limit, however far the rest would expand."""
     plain = bytearray()
     while body:
         member = zlib.decompressobj(_GZIP_OR_ZLIB)

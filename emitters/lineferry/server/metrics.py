@@ -21,7 +21,7 @@ def by_status(answers: Mapping[int, int]) -> dict[str, int]:
 
 
 def store_metrics(gauges: StoreGauges | None, spooled_at: int | None) -> list[str]:
-    """A store that cannot be read gives no values, since zeros would say that all is well."""
+    """The store's metrics. An unreadable store gives none, as zeros would look healthy."""
     up = metric("store_up", "Whether the store can be read.", int(gauges is not None))
     if gauges is None:
         return [up]

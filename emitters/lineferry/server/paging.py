@@ -13,7 +13,7 @@ USUAL_PAGE = 1000
 
 
 def page_of(operation: Operation, result: Any, size: int, cursor: str | None) -> Reply[Any]:
-    """Pages of two different answers would miss or repeat items, so that is refused."""
+    """One page of the result. A cursor into an answer that has changed since is refused."""
     if not operation.is_paged:
         return Reply(result)
     items = operation.items_of(result)

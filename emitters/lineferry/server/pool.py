@@ -21,7 +21,7 @@ _MOST_WAITING = 256
 
 
 def own_environment() -> dict[str, str]:
-    """The server's processes use its store, even where all pods share one LINEFERRY_URL."""
+    """The variables without LINEFERRY_URL, so that the server's processes use its store."""
     return {name: value for name, value in os.environ.items() if name != URL_VARIABLE}
 
 
@@ -40,7 +40,7 @@ class WorkerPool:
             self._idle.append(await self._start())
 
     async def run(self, job: WorkerJob, *, then_replace: bool = False) -> JobResult:
-        """Replacing a worker gives back the memory that a large job took."""
+        """Have a worker do the job. `then_replace` frees the memory that a large one took."""
         if self._waiting >= _MOST_WAITING:
             raise RefusalError(429, "Too many requests wait for a worker. Send it again shortly.")
         self._waiting += 1

@@ -58,7 +58,7 @@ def select(store: Store, states: Collection[str], server: str | None) -> set[int
 
 
 def move(store: Store, ids: Collection[int], state: str) -> None:
-    """A dropped proposal keeps its row, so that a periodic refresh does not bring it back."""
+    """Put the proposals in that state. A dropped one keeps its row, so no refresh revives it."""
     store.db.execute(
         f"""UPDATE outbox SET state = ?, reason = NULL, changed_at = ?, revision = revision + 1
            WHERE proposal {AMONG_NUMBERS}""",

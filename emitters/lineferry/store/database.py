@@ -60,7 +60,7 @@ class Store:
 
     @staticmethod
     def exists(home: Home) -> bool:
-        """A store in PostgreSQL is there for every machine, even before its first use."""
+        """Whether there is a store. One in PostgreSQL counts even before its first use."""
         location = find_store(home)
         return isinstance(location, StoreUrl) or location.exists()
 
@@ -103,7 +103,7 @@ class Store:
 
     @property
     def is_remote(self) -> bool:
-        """Then a process may lose its connection, and with it its turns, and still be at work."""
+        """Whether it is in PostgreSQL, where a live process may lose its connection and turns."""
         return isinstance(self.location, StoreUrl)
 
     def check(self) -> None:

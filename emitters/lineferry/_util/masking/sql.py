@@ -105,7 +105,10 @@ def _in_tokens(tokens: list[re.Match[str]], levels_left: int) -> Iterator[Span]:
 
 
 def _precedes_a_secret(before: list[str], may_be_a_name: bool, in_query: bool) -> bool:
-    """In a query, `password "x"` gives a column an alias, and `token = "x"` compares two."""
+    """Whether the token after these words is a secret.
+
+    In a query, `password "x"` gives a column an alias, and `token = "x"` compares two.
+    """
     if before[-1] in _ASSIGNMENTS:
         return not (may_be_a_name and in_query) and names_a_secret(before[-2])
     if in_query:

@@ -138,6 +138,6 @@ def _found(patterns: Iterable[str], text: str) -> Iterator[Span]:
 
 
 def _is_partition(text: str, position: int) -> bool:
-    """In `s3://lake/token=eth/`, the name and its value are a folder."""
+    """Whether the `name=` here is a folder, as in `s3://lake/token=eth/`."""
     before = text[max(position - 60, 0) : position]
     return bool(re.search(r"/\w*$", before) and re.match(r"\w+=", text[position : position + 60]))

@@ -38,17 +38,17 @@ def event(urn: str, name: str, at: int, identity: str, value: Json) -> Aspect:
 
 
 def present(**fields: object) -> Json:
-    """DataHub takes an absent field, but not a null one."""
+    """The fields that are not None. DataHub takes an absent field, but not a null one."""
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def storable(candidates: Iterable[str]) -> list[str]:
-    """One URN that DataHub cannot store must not take its neighbours' edges down with it."""
+    """The URNs that DataHub can store. Any other would make it drop the whole aspect."""
     return [urn for urn in candidates if not urns.fault(urn)]
 
 
 def to_ascii_json(value: object) -> bytes:
-    """Rest.li carries an aspect as a string of bytes, so anything past ASCII must be escaped."""
+    """JSON with all past ASCII escaped, since Rest.li sends an aspect as a string of bytes."""
     data = _encode(value)
     if data.isascii():
         return data

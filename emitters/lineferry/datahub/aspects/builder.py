@@ -26,7 +26,7 @@ _BUILDERS: dict[type, Callable[[Any], Iterable[Aspect]]] = {
 
 
 def soft_deletion(subject: str, *, removed: bool) -> list[Aspect]:
-    """Nothing, for a subject that is no entity."""
+    """The aspect that hides or restores the subject, unless that is no entity."""
     return [Aspect(subject, "status", {"removed": removed})] if subject.startswith("urn:") else []
 
 

@@ -88,7 +88,10 @@ def model_aspects(model: Model, instance: str | None) -> Iterator[Aspect]:
 
 
 def _pairing(model: Model, table: str) -> Iterator[Aspect]:
-    """A MERGE only mends the server's own pairing. The id tells a node that has a new URN."""
+    """The aspects that make a model and its table siblings.
+
+    A MERGE only mends the server's own pairing. The id tells a node that has a new URN.
+    """
     path = patches.path_of("siblings", model.urn)
     added = [{"op": "add", "path": path, "value": model.urn, "id": model.id}]
     if (leads := model.primary_sibling) is None:

@@ -133,7 +133,7 @@ def _owner_path(owner: Json) -> str:
 
 
 def _roles_given_by_hand(aspect: Json) -> set[str]:
-    """The UI names even a built-in role by its URN. These are our paths for the same roles."""
+    """Our paths for the built-in roles that were given in the UI, which names them by URN."""
     return {
         _joined("owners", [each["owner"], role.removeprefix(_BUILT_IN_ROLE).upper()])
         for each in aspect.get("owners", ())
@@ -142,7 +142,7 @@ def _roles_given_by_hand(aspect: Json) -> set[str]:
 
 
 def _only_match(removed: str, present: Collection[str]) -> str:
-    """A removal that names no custom role takes a person's only one, and none of several."""
+    """The path to remove. Without a custom role, it is a person's only one, if there is one."""
     if _is_some_role(removed) and removed not in present:
         roles = _below(removed, present)
         return roles[0] if len(roles) == 1 else removed

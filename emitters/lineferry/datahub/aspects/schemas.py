@@ -45,7 +45,7 @@ def schema_metadata(
 
 
 def column_properties(urn: str, columns: Sequence[Column]) -> Iterator[Aspect]:
-    """A column's structured properties live on an entity of its own, not in the schema."""
+    """Each column's structured properties, which live on an entity of its own."""
     name = "structuredProperties"
     for column in columns:
         if column.labels.structured:

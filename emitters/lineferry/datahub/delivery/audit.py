@@ -56,7 +56,7 @@ def _holds(current: Json | None, proposal: Proposal, client: Client) -> bool:
 
 
 def _contains(theirs: Any, ours: Any) -> bool:
-    """The server adds defaults and stamps, and people add items, so it may hold more."""
+    """Whether DataHub's value holds all of ours. It may hold more, such as defaults."""
     if isinstance(ours, dict):
         return isinstance(theirs, dict) and all(
             _contains(theirs[key], value) if key in theirs else not value

@@ -116,7 +116,7 @@ def for_exception(error: OSError, timeout: float) -> RequestError:
 
 
 def _rest(response: requests.Response) -> float:
-    """Retry-After is a number of seconds or a date."""
+    """The seconds that Retry-After asks for, as a number or as a date."""
     header = response.headers.get("Retry-After", "").strip()
     if header.replace(".", "", 1).isdecimal():
         return float(header)

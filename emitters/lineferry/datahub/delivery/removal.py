@@ -31,7 +31,7 @@ def is_ours_alone(
 
 
 def is_only_a_title(table: str, properties: Json) -> bool:
-    """The last part of its name is all that lineferry ever fills in."""
+    """Whether the properties hold at most the name's last part, which is all that we fill in."""
     title = urns.readable_name(table).rpartition(".")[2].lower()
     given = {key: str(value).lower() for key, value in properties.items() if value}
     return given in ({}, {"name": title})

@@ -220,7 +220,7 @@ class _ExcerptReader:
         return dataset.id in self._ran or dataset.is_source or is_new
 
     def _is_idle(self, fact: Description | None) -> bool:
-        """A test that did not run has no compiled SQL, so it adds nothing to a known check."""
+        """Whether it is a known test that did not run, and so has nothing to add."""
         if not isinstance(fact, Check) or fact.properties["dbt_unique_id"] in self._ran:
             return False
         return "dbt_unique_id" in getattr(self._recorded(fact.urn), "properties", {})

@@ -55,7 +55,7 @@ class FreshnessReports(MemoryRecord):
 
 
 def freshness_checks(project: Project) -> set[str]:
-    """They exist for as long as their criteria do, whether or not this run has a result."""
+    """The URNs of the sources that have freshness criteria, with or without a result."""
     sources = (node for node in project.nodes.values() if node.kind == "source")
     return {_urn(source, project) for source in sources if _limits(source.freshness)}
 

@@ -71,7 +71,7 @@ def read_history(
 
 
 def _learn_compiled_sql(executions: list[Execution], project: Project) -> None:
-    """The manifest of one Cosmos task has only that task's SQL, and the results have the rest."""
+    """Remember the SQL in the results, most of which one Cosmos task's manifest lacks."""
     learnt = [
         project.known.learn_sql(node, sql, each.at, project.at)
         for each in executions
@@ -91,7 +91,10 @@ def _nodes_in(sql: str, unique_id: str, project: Project) -> Iterator[tuple[Mani
 
 
 def _builds_in_place(executed: list[RunLocation], project: Project, origin: str) -> bool:
-    """Not so for a team that builds and tests in a staging database, and then swaps it in."""
+    """Whether the recipe has lately had results for its manifest's own tables.
+
+    Not so for a team that builds and tests in a staging database, and then swaps it in.
+    """
     memory, key = project.context.memory, f"{origin} {project.name}"
     if any(ran.here and not ran.is_another_target for ran in executed):
         memory.remember(key, BuildsInPlace())

@@ -148,7 +148,9 @@ class _Inventories:
                 self._context.notices.warn("pipeline_name", _SHARED_NAME.format(other))
 
     def _inherited(self, origins: set[str]) -> Iterator[ScopedFact]:
-        """An edit may give a recipe without a name a new origin, and the old one runs no more.
+        """Retire what other origins said of nodes that have left the manifest.
+
+        An edit may give a recipe without a name a new origin, and the old one runs no more.
 
         Or that is another recipe with other filters, so only what left the manifest may go.
         """

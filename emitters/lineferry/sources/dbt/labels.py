@@ -83,7 +83,7 @@ def _listed(value: Any) -> Iterable[Any]:
 
 
 def _query_tags(node: ManifestNode) -> dict[str, Any]:
-    """Snowflake's query tag is text, which teams fill with JSON."""
+    """The JSON object in the node's Snowflake query tag, if there is one."""
     tags = node.query_tag or node.config.query_tag
     if isinstance(tags, str):
         try:

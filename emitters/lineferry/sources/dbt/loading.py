@@ -95,7 +95,7 @@ def decode_projects(
 
 
 def _warn_of_a_misspelt_platform(given: str | None, adapter: str | None, notices: Notices) -> None:
-    """Quite another platform may be meant, as hive often is for dbt-spark."""
+    """Warn of an unknown platform close to the adapter's. Quite another may be meant."""
     usual = platform_of_tool(adapter or "")
     is_known = given in (None, usual, adapter, *RULES)
     if not is_known and difflib.get_close_matches(given or "", [usual], cutoff=0.8):

@@ -149,7 +149,7 @@ def test_results(
 def model_runs(
     executions: Sequence[Execution], inputs: Mapping[str, tuple[str, ...]], project: Project
 ) -> Iterator[Run]:
-    """A model's health needs its runs, so they are recorded even if DataHub is not to get them."""
+    """The models' runs. They count for health, even where DataHub is not to get them."""
     is_wanted = project.options.entities_enabled.model_performance
     for execution in executions:
         dataset = project.by_id.get(execution.node)
@@ -178,7 +178,7 @@ def model_runs(
 
 
 def _stored_failures(execution: Execution, project: Project) -> dict[str, str]:
-    """A test has a relation only under `store_failures`."""
+    """The detail that names the table of failing rows, under `store_failures`."""
     relation = execution.result.relation_name or project.nodes[execution.node].relation_name
     if not relation:
         return {}

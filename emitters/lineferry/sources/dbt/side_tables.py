@@ -46,6 +46,6 @@ def _flag(project: Project) -> PointerFlag:
 
 
 def _is_latest_version(node: ManifestNode) -> bool:
-    """A version is a number or a string, and the two fields need not agree on which."""
+    """Whether it is its model's latest version. Either field may be a number or a string."""
     own, latest = (str(each).removesuffix(".0") for each in (node.version, node.latest_version))
     return node.version is not None and own == latest

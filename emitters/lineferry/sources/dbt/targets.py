@@ -71,7 +71,10 @@ def _other_tables(
 
 
 def _stand_ins(relation: str, ours: _Name, read: dict[str, _Name], usual: str) -> Iterator[_Name]:
-    """A target may rename a table too. Only the manifest's own SQL for the test shows that."""
+    """The tables that a test may have read in place of ours, under another target.
+
+    A target may rename a table too. Only the manifest's own SQL for the test shows that.
+    """
     may_be_renamed = _holds(usual, relation)
     for text, name in read.items():
         if not _holds(usual, text) and (name[-1:] == ours[-1:] or (may_be_renamed and name[1:])):
@@ -88,5 +91,5 @@ def _parts(text: str, platform: str) -> _Name:
 
 
 def _agree(one: _Name, other: _Name) -> bool:
-    """A project's own `ref` macro may leave out the database."""
+    """Whether two names end alike. A project's own `ref` macro may leave out the database."""
     return all(a == b for a, b in zip(reversed(one), reversed(other), strict=False))

@@ -87,7 +87,7 @@ def _finished_steps(run: CloudRun) -> list[RunStep]:
 
 
 def _distinct(files: Iterator[tuple[str, bytes]]) -> dict[str, bytes]:
-    """The steps of a run share a folder, so a later one may still hold an earlier one's file."""
+    """The files without repeats. A later step of a run may still hold an earlier one's."""
     first: dict[bytes, str] = {}
     for name, data in files:
         first.setdefault(data, name)

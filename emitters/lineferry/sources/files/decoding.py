@@ -81,7 +81,7 @@ def number(value: object) -> int | float | None:
 
 
 def _is_too_deep(data: bytes) -> bool:
-    """The decoders go as deep as the stack allows, and would leave none to use the values."""
+    """Whether the JSON nests over `MAX_DEPTH` levels, which could exhaust the stack."""
     structure = b"".join(map(_structure_of, _in_blocks(data)))
     brackets = b"".join(structure.split(b'"')[::2])
     for levels_left in range(MAX_DEPTH, 0, -1):

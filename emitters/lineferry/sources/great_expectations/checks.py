@@ -143,7 +143,7 @@ def _outcome(evaluation: Evaluation) -> Outcome:
 
 
 def _lasting_part(identifiers: dict[str, object]) -> str:
-    """Each day's batch continues the last one's checks, but each region has checks of its own."""
+    """The batch's identifiers without their dates, so that each day continues the last."""
     return ", ".join(
         name if name in _PARTS_OF_A_DATE or _DATE.match(str(value)) else f"{name}={value}"
         for name, value in sorted(identifiers.items())

@@ -88,5 +88,5 @@ class BatchNames:
 
 
 def _as_stored(typed: str, platform: str) -> tuple[str, ...]:
-    """SQLAlchemy quotes every name that has a capital, so only the others are folded."""
+    """The name's parts as stored. SQLAlchemy quotes a name that has a capital."""
     return split_name(typed, platform, sql=typed.islower())

@@ -47,7 +47,7 @@ def read(source: Block, context: Context) -> Reading:
 
 
 def observe_spooled(events: Iterable[Event], context: Context) -> list[EventFacts]:
-    """No recipe stands behind the spool's events, so the settings alone name them."""
+    """What the spool's events say. They have no recipe, so the settings alone name them."""
     return Observer(Naming(), context).observe_all(events)
 
 

@@ -67,7 +67,7 @@ def kept_apart(datasets: list[Catalogued], names: DatasetNamer) -> list[Name]:
 
 
 def previous_name(previous: Name, now: Catalogued) -> Name:
-    """Spark gives a renamed table's previous name as a path, with no link to the catalog."""
+    """A renamed table's previous name in the catalog. Spark gives it only as a path."""
     if not (now.path and previous.source.namespace == now.path.source.namespace):
         return previous
     old_folder, _, old = previous.text.strip("/").rpartition("/")

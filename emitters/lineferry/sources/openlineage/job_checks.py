@@ -41,7 +41,7 @@ class _RunOfChecks(msgspec.Struct, omit_defaults=True):
     missed: set[str] = set()
 
     def could_report(self, check: _KnownCheck) -> bool:
-        """The listener may end a run before the provider's checks have come."""
+        """Whether the check's result is due. The listener may end a run before the provider."""
         return check.declared or self.producer_ended
 
 

@@ -65,7 +65,9 @@ class _RunOfEventId(MemoryRecord):
 def merge(
     observations: Sequence[EventFacts], context: Context, naming: str = ""
 ) -> Iterator[ScopedFact]:
-    """Nothing is read until the first fact is drawn, inside the store's transaction.
+    """The facts that follow from the observations and from all that is remembered.
+
+    Nothing is read until the first fact is drawn, inside the store's transaction.
 
     A flow and its jobs are in a scope named after the flow, and a job's checks and runs in one
     named after the job. Many jobs may speak of one table, so each table is a scope of its own.
@@ -81,7 +83,7 @@ def _names_its_run(seen: EventFacts) -> bool:
 
 
 def _key_in(env: str, key: str, find: Callable[[str], Round | RunState | JobChecks | None]) -> str:
-    """Two envs may use one id. The first to do so has the plain key."""
+    """The key in that env. Of two envs that use one id, the first has the plain key."""
     first = find(key)
     return key if first is None or not env or first.env in ("", env) else f"{env} {key}"
 
@@ -152,7 +154,7 @@ class _Merger:
             cache.save()
 
     def _without_dbt_tests(self, seen: EventFacts) -> EventFacts:
-        """Those belong to their dbt project, and not to the job that ran them."""
+        """The event without dbt's tests, which go to their project and not to the job."""
         tests = [each for each in seen.findings if self._dbt.takes(each)]
         if not (tests or seen.cosmos):
             return seen
@@ -164,7 +166,7 @@ class _Merger:
         return msgspec.structs.replace(seen, findings=others)
 
     def _renamed_assets(self) -> Iterator[ScopedFact]:
-        """The first release took Cosmos's Asset of a DuckDB table for a dataset of Airflow's."""
+        """Retire the datasets that the first release made of Cosmos's DuckDB Assets."""
         for urn in self._context.namer.corrections:
             subject = _table_subject(urn)
             if urns.dataset_parts(urn).platform == "airflow" and self._context.recorded.scope_of(
@@ -201,7 +203,7 @@ class _Merger:
         yield from self._check_inventories()
 
     def _check_inventories(self) -> Iterator[ScopedFact]:
-        """A job has all the checks that it ever reported, but for those seen to be gone."""
+        """Each job's inventory: all the checks it ever reported, less those seen to be gone."""
         reported = defaultdict(set)
         for finding, job in self._findings:
             reported[job].add(check_urn(finding, job))
@@ -220,7 +222,7 @@ class _Merger:
             yield from checks.settle()
 
     def _checks_in(self, env: str, place: RunIdentity) -> JobChecks | None:
-        """A map index stands for other work each day, so nothing can be expected of it."""
+        """The record of the job's checks. A mapped task has none: its work differs each day."""
         if not place.job or place.map_index >= 0:
             return None
         key = _key_in(env, place.job, self._job_checks.get)
@@ -254,7 +256,7 @@ class _Merger:
                 self._runs.put(child, run)
 
     def _hold(self, seen: EventFacts) -> None:
-        """The run must wait, but if the task is beyond doubt, its edges and checks need not."""
+        """Keep the run until its START comes. A known task gets its edges and checks now."""
         seen = msgspec.structs.replace(seen, tables={}, sizes={})
         known = self._ids.edit(seen.run_id, _RunOfEventId)
         if seen not in known.waiting:
@@ -302,7 +304,7 @@ class _Merger:
         return passage
 
     def _add_task_list(self, seen: EventFacts, place: RunIdentity) -> None:
-        """The start of a DAG run lists every task that the DAG has."""
+        """Take the tasks that the start of a DAG run lists as the DAG's inventory."""
         subjects = {place.flow}
         for task, before in seen.outline.items():
             listed = RunIdentity(place.flow, place.flow_name, urns.job(place.flow, task), task)
@@ -345,7 +347,7 @@ class _Merger:
             self._instances.edit(key, InstanceFindings).add(place.map_index, finding)
 
     def _parent_of(self, run: RunState) -> str | None:
-        """A parent that turns out to be an Airflow task has another URN than its id suggests."""
+        """The parent run's URN, which for an Airflow task does not follow from its id."""
         if run.place.parent or not run.parent_id:
             return run.place.parent
         known = self._ids.get(run.parent_id)

@@ -165,7 +165,7 @@ def _moment(event: Event) -> tuple[str, int]:
 def _describe_airflow(
     seen: EventFacts, place: RunIdentity, origin: Producer, fields: Fields
 ) -> None:
-    """A START event describes the task or DAG whole, so what it lacks was removed."""
+    """Note the task's or DAG's details. A START event is whole: what it lacks was removed."""
     ours, facet = origin.ours, origin.task or origin.dag or facets.AirflowRun()
     rank = seen.at + (_LISTENER_LEAD if seen.declared else 0)
     whole = seen.starts and not seen.partial

@@ -50,7 +50,7 @@ class JobEdges(Struct, omit_defaults=True):
         return bool(changed) and not built and self.inputs <= changed
 
     def without_changes(self) -> "JobEdges":
-        """A run that has not succeeded may have renamed and dropped nothing."""
+        """The edges without the renames and drops, for a run that has not succeeded."""
         outputs = self.outputs - {new for _, new in self.renames}
         columns = {edge for edge in self.columns if (edge[0], edge[2]) not in self.renames}
         return replace(self, outputs=outputs, columns=columns, renames=set(), dropped={})

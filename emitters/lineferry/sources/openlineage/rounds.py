@@ -74,7 +74,7 @@ class Round(Traced):
         return self.succeeded and not self.edges.only_renames_or_drops()
 
     def may_run_at(self, time: int) -> bool:
-        """A run with no end may have died, so it is taken to last a day."""
+        """Whether it may still run at that time. One with no end is taken to last a day."""
         is_open = self.last_try is not None and not self.ended
         return time < self.at + (clock.DAY if is_open else 0)
 

@@ -78,7 +78,7 @@ class JobScript(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _trace(query: str, platform: str, schemas: Schemas) -> sql.ScriptLineage:
-    """Every event of a run repeats its SQL."""
+    """The script's lineage. It is cached, since every event of a run repeats its SQL."""
 
     def columns_of(name: Parts) -> Sequence[str] | None:
         match = _match(name, schemas)

@@ -69,7 +69,9 @@ class RunState(Traced):
 
     @property
     def outcome(self) -> RunOutcome | None:
-        """The provider calls a skip a success and a retry a failure, and the listener knows better.
+        """How the run ended, from all that the provider and the listener said.
+
+        The provider calls a skip a success and a retry a failure, and the listener knows better.
 
         In Airflow a person may overturn a verdict. Elsewhere a failure is final.
         """
@@ -93,7 +95,7 @@ class RunState(Traced):
 
     @property
     def failed_for_good(self) -> bool:
-        """Where the listener runs, only it can tell that no retry follows."""
+        """Whether it failed with no retry to follow. Where the listener runs, that decides."""
         return self.outcome is RunOutcome.FAILURE and (self.listener_ended or not self.listened)
 
     @property
@@ -181,7 +183,7 @@ class JobState(MemoryRecord):
 
 
 def _column_lineage(edges: JobEdges) -> tuple[Lineage, ...]:
-    """One event may have the SQL and another the schema, whose spelling holds for both."""
+    """The column edges, each name spelt as in its table's schema."""
     by_lower_case = {(table, column.lower()): column for table, column in sorted(edges.spelt)}
 
     def spelt(table: str, column: str) -> str:

@@ -242,7 +242,7 @@ class TableReader:
                 into.tables.setdefault(urn, TableNote())
 
     def _check_server(self, urn: str, name: Name) -> None:
-        """Connectors leave the server out of a name, so a copy between two looks like one table."""
+        """Warn if tables on two servers get one URN, as connectors leave the server out."""
         server = name.source.namespace.partition("://")[2].partition(":")[0].lower()
         is_table = server and not name.source.is_storage and not name.source.within.instance
         if is_table and self._servers.setdefault(urn, server) != server:
@@ -353,13 +353,13 @@ class TableReader:
         return column if column in alike else next(iter(alike), None)
 
     def _folded(self, table: str, column: str) -> str:
-        """DataHub's Snowflake connector lowers the names of columns with those of tables."""
+        """The column's name, in lower case where DataHub's Snowflake connector lowers it."""
         is_snowflake = table.startswith(_SNOWFLAKE)
         return column.lower() if is_snowflake and self._namer.lowers("snowflake") else column
 
 
 def _without_jdbc_database(name: Name) -> Name:
-    """Spark puts the database before whatever it was given, so `orders` comes as `shop.orders`."""
+    """The name without the database that Spark puts before it, as in `shop.orders`."""
     rule = rule_of(name.source.platform)
     has_schemas = name.source.platform in _WITH_JDBC_SCHEMAS
     if has_schemas and name.parts[:-1] == (name.source.within.database,):
