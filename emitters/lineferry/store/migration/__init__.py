@@ -54,6 +54,8 @@ def _make_room(db: sqlite3.Connection) -> None:
         for (index,) in db.execute(query, [table]).fetchall():
             db.execute(f"DROP INDEX {index}")
         db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
+    # Format 2 needs the names of the old indexes, and this one is read for every subject.
+    db.execute("CREATE INDEX old_checks_by_subject ON old_checks (subject)")
 
 
 def _statements_in(schema: str) -> Iterator[tuple[str, str]]:
