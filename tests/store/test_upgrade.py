@@ -165,6 +165,33 @@ def test_a_migrated_store_has_the_schema_of_a_new_one():
     assert schemas[0] == schemas[1]
 
 
+def test_a_migrations_work_grows_no_faster_than_the_store(monkeypatch):
+    connect, steps = sqlite3.connect, []
+
+    def counting(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_progress_handler(lambda: steps.append(1), 100)
+        return connection
+
+    def work_with(checks):
+        unpack_the_home()
+        copies = f"""WITH RECURSIVE n(i) AS (SELECT 1000 UNION SELECT i + 1 FROM n LIMIT {checks})
+            INSERT INTO {{0}} SELECT {{1}} FROM n, {{0}}
+            WHERE {{2}} = (SELECT min(subject) FROM checks)"""
+        in_the_store(copies.format("subjects", "i, name || i", "id"))
+        for table, changed in (("statements", {}), ("checks", {"urn": "urn || i"})):
+            columns = in_the_store("SELECT name FROM pragma_table_info(?)", table)
+            values = [(changed | {"subject": "i"}).get(name, name) for (name,) in columns]
+            in_the_store(copies.format(table, ",".join(values), "subject"))
+        steps.clear()
+        with Store.open(Path("home")) as store:
+            assert store.results.count_checks() > checks
+        return len(steps)
+
+    monkeypatch.setattr(sqlite3, "connect", counting)
+    assert work_with(800) < 5 * work_with(200)
+
+
 @pytest.mark.parametrize("statement", [20, 90, 200, -1], ids=["early", "later", "late", "commit"])
 def test_a_migration_that_is_killed_leaves_the_old_format_whole(statement):
     def contents():

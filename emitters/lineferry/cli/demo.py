@@ -64,7 +64,7 @@ def _print_answers(home: Path, report: str) -> None:
         click.secho("\nWhere the last table comes from\n", bold=True)
         rendering.print_walk(catalog.upstream(LAST_TABLE))
         click.secho("\nWhether each table can be trusted\n", bold=True)
-        rendering.print_statuses(catalog.statuses(), everything=True)
+        rendering.print_overview(catalog.overview(limit=None), everything=True)
     click.echo()
     output.print_row("Report", report)
     program = shlex.quote(sys.argv[0]) if sys.argv[0].endswith("lineferry") else "lineferry"

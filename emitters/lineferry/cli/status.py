@@ -10,6 +10,7 @@ import click
 from lineferry.cli.options import env_option, home_option, json_option
 from lineferry.cli.output import print_json, print_row
 
+_MOST_TABLES = 40
 _AGE_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|min|m|h|d|w) ?"
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
@@ -51,29 +52,20 @@ def status(
     from lineferry.queries.lookup import empty_catalog
 
     with open_catalog(home, env=env) as catalog:
-        with_env = not as_json and len(catalog.envs) > 1
         if table is not None:
             one = catalog.status(table, history=history)
             if as_json:
                 print_json(one)
             else:
-                rendering.print_status(one, with_env=with_env)
+                rendering.print_status(one, with_env=len(catalog.envs) > 1)
             return
         if catalog.is_empty:
             click.echo(empty_catalog(home), err=as_json)
         if as_json:
             print_json(catalog.statuses(history=history))
-        elif everything and not catalog.is_empty:
-            rendering.print_statuses(
-                catalog.statuses(history=history), everything=True, with_env=with_env
-            )
         elif not catalog.is_empty:
-            # Reading history is the slow part, and only the first tables are shown with it.
-            statuses, shown = catalog.statuses(history=0), slice(rendering.MOST_TABLES)
-            statuses[shown] = [
-                catalog.status(each.urn, history=history) for each in statuses[shown]
-            ]
-            rendering.print_statuses(statuses, with_env=with_env)
+            overview = catalog.overview(limit=None if everything else _MOST_TABLES, history=history)
+            rendering.print_overview(overview, everything=everything, with_env=len(catalog.envs) > 1)
 
 
 @click.command(short_help="Exit with 1 unless a table's checks are good.")

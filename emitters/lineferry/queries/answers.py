@@ -147,6 +147,22 @@ class TableStatus(Node, frozen=True, kw_only=True):
     """Those in force for it, its checks or the tasks that write it."""
 
 
+class Overview(Answer, frozen=True, kw_only=True):
+    """How all tables are doing, with the details of the worst."""
+
+    worst: tuple[TableStatus, ...]
+    """The first of the tables that have a check, a failed run, a mute or a failure upstream."""
+    more: int
+    """How many such tables are not in `worst`."""
+    unchecked: tuple[str, ...]
+    """The URNs of all other tables."""
+    health: dict[Health, int]
+    """How many tables are in each state."""
+    at_risk: int
+    """How many tables have a failure upstream."""
+    checks: int
+
+
 class Finding(Answer, frozen=True, kw_only=True):
     table: str
     """The table's name, or what was asked for if the store is empty."""

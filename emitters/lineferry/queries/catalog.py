@@ -1,6 +1,7 @@
 """The questions that can be put to the store."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import cast
@@ -11,6 +12,7 @@ from lineferry.config.remote import find_remote
 from lineferry.config.settings import checked_env
 from lineferry.errors import InputError
 from lineferry.model import ProjectDefinition
+from lineferry.naming import urns
 from lineferry.queries import walks
 from lineferry.queries.answers import (
     Consequences,
@@ -18,6 +20,7 @@ from lineferry.queries.answers import (
     Finding,
     Health,
     Node,
+    Overview,
     Schema,
     TableChange,
     TableStatus,
@@ -34,6 +37,10 @@ from lineferry.queries.lookup import Lookup, UnknownNameError, empty_store
 from lineferry.queries.mutes import bearing_on
 from lineferry.queries.nodes import Nodes, kind_of
 from lineferry.store import Store
+from lineferry.store.mutes import Mute
+
+_FAILING = [each for each in Health if each.failing]
+_WELL = RANK[Health.PASS]
 
 
 @contextmanager
@@ -81,7 +88,7 @@ class Catalog:
     @property
     def envs(self) -> list[str]:
         """Each env in which the store has a table."""
-        return self._store.entities.envs()
+        return self._graph.envs()
 
     def node(self, table: str) -> Node:
         """A table, task or dashboard, with its health, owners and tags."""
@@ -109,14 +116,35 @@ class Catalog:
         """The table's checks from every tool, each with its last `history` results."""
         urn = self._resolve(table)
         above, downstream = self._graph.reach(urn, "upstream")
-        return self._statuses([urn], _tables(above), downstream, history)[0]
+        blamed = _blame(self._nodes.health(_tables(above)), downstream)
+        return self._statuses([urn], blamed, history)[0]
 
     def statuses(self, *, history: int = 10) -> list[TableStatus]:
         """The status of every table, the worst first. With no `history` it is much quicker."""
-        tables = _tables(self._nodes.all())
-        wanted = list(filter(self._lookup.admits, tables))
-        statuses = self._statuses(wanted, tables, self._graph.whole(), history)
-        return sorted(statuses, key=_by_urgency)
+        health, blamed = self._by_urgency()
+        return self._statuses(health, blamed, history)
+
+    def overview(self, *, limit: int | None = 40, history: int = 10) -> Overview:
+        """How many tables are in each state, and the status of the worst `limit` of them."""
+        health, blamed = self._by_urgency()
+        mutes, writers = self._mutes(), self._graph.writers
+        listed: list[str] = []
+        unchecked: list[str] = []
+        for urn, state in health.items():
+            is_bare = state is Health.UNCHECKED and urn not in blamed
+            if is_bare and not bearing_on(mutes, urn, (), writers.get(urn, ())):
+                unchecked.append(urn)
+            else:
+                listed.append(urn)
+        worst = self._statuses(listed[:limit], blamed, history)
+        return Overview(
+            worst=tuple(worst),
+            more=len(listed) - len(worst),
+            unchecked=tuple(unchecked),
+            health=dict(Counter(health.values())),
+            at_risk=len(health.keys() & blamed),
+            checks=sum(map(len, self._checks.states(health).values())),
+        )
 
     def gate(
         self,
@@ -214,16 +242,29 @@ class Catalog:
             return walks.walk_tables(self._graph, self._nodes, start, direction, depth)
         return walks.walk_column(self._graph, self._nodes, start, column, direction, depth)
 
+    def _by_urgency(self) -> tuple[dict[str, Health], dict[str, str]]:
+        """The health of each table, the worst first, and where the failures above each begin."""
+        health = self._nodes.health(_tables(self._nodes.all()))
+        blamed = _blame(health, self._graph.whole())
+
+        def urgency(urn: str) -> tuple[bool, int, bool, str, str]:
+            rank, safe = RANK[health[urn]], urn not in blamed
+            return safe and rank >= _WELL, rank, safe, urns.readable_name(urn), urn
+
+        ordered = sorted(filter(self._lookup.admits, health), key=urgency)
+        return {urn: health[urn] for urn in ordered}, blamed
+
+    def _mutes(self) -> list[Mute]:
+        return [each for each in self._store.mutes.all() if each.until > self._now]
+
     def _statuses(
-        self, wanted: Collection[str], scope: Collection[str], downstream: Neighbours, history: int
+        self, wanted: Collection[str], blamed: Mapping[str, str], history: int
     ) -> list[TableStatus]:
-        failing = [urn for urn, health in self._nodes.health(scope).items() if health.failing]
-        blamed = first_failures(failing, downstream)
         culprits = self._nodes.get({blamed[urn] for urn in wanted if urn in blamed})
         culprit = {node.urn: node for node in culprits}
         states = self._checks.states(wanted)
         failures = self._nodes.runs.failures(wanted)
-        mutes = [each for each in self._store.mutes.all() if each.until > self._now]
+        mutes = self._mutes()
         found = []
         for urn, fields in self._nodes.fields(wanted).items():
             checks = tuple(self._checks.statuses(states[urn], history))
@@ -245,12 +286,5 @@ def _tables(nodes: Collection[str]) -> list[str]:
     return [urn for urn in nodes if kind_of(urn) == "table"]
 
 
-def _by_urgency(status: TableStatus) -> tuple[bool, int, bool, str, str]:
-    health, safe = status.health or Health.UNCHECKED, status.failing_upstream is None
-    return (
-        safe and health in (Health.PASS, Health.UNCHECKED),
-        RANK[health],
-        safe,
-        status.name,
-        status.urn,
-    )
+def _blame(health: Mapping[str, Health], downstream: Neighbours) -> dict[str, str]:
+    return first_failures([urn for urn, each in health.items() if each in _FAILING], downstream)

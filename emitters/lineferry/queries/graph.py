@@ -32,6 +32,7 @@ class Graph:
         self._entities = store.entities
         self._nodes: dict[str, str] = {}
         self._models: dict[str, list[str]] = {}
+        self._all: list[str] | None = None
         self._loaded: dict[Direction, dict[str, list[str]]] = {}
 
     def node(self, urn: str) -> str:
@@ -39,6 +40,26 @@ class Graph:
         if urn not in self._nodes:
             self._nodes[urn] = self._entities.table_of(urn) or urn
         return self._nodes[urn]
+
+    def all_nodes(self) -> list[str]:
+        """Every node, in order. From then on, `node` and `spellings` need not ask the store."""
+        if self._all is None:
+            pairs = self._entities.tables_of_models()
+            self._nodes = {urn: urn for urn in self._entities.nodes()} | dict(pairs)
+            self._all = sorted(set(self._nodes.values()))
+            self._models = {node: [] for node in self._all}
+            for model, table in pairs:
+                self._models[table].append(model)
+        return self._all
+
+    def envs(self) -> list[str]:
+        if self._all is None:
+            return self._entities.envs()
+        return sorted({env_of(urn) for urn in self._all if is_table(urn)})
+
+    def is_most(self, nodes: Collection[str]) -> bool:
+        """Whether they are known to be more than half of all nodes."""
+        return self._all is not None and 2 * len(nodes) > len(self._all)
 
     def spellings(self, nodes: Collection[str]) -> list[str]:
         """Every URN under which the store may speak of these nodes."""

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from lineferry import clock
 from lineferry.model import Outcome
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
@@ -15,13 +17,15 @@ from lineferry.store import Store
 
 RANK = {health: rank for rank, health in enumerate(Health)}
 
+_BY_RANK = list(Health)
 _HEALTH = {health.value: health for health in Health}
+_PASS = Health.PASS
 _RESULTS_FOR_A_RHYTHM = 3
 _SHORTEST_SILENCE = clock.DAY // 24
 _LONGEST_PLANNED_PAUSE = 4 * clock.DAY
 
 
-class CheckState(NamedTuple):
+class CheckState(Struct, frozen=True, gc=False):
     """Enough of a check to judge it, and cheap to get for thousands."""
 
     check: str
@@ -57,10 +61,9 @@ class CheckJudge:
         return {table: self._known[table] for table in tables}
 
     def worst(self, tables: Collection[str]) -> dict[str, Health]:
+        unchecked = RANK[Health.UNCHECKED]
         return {
-            table: min((each.health for each in checks), key=RANK.__getitem__)
-            if checks
-            else Health.UNCHECKED
+            table: _BY_RANK[min([RANK[each.health] for each in checks], default=unchecked)]
             for table, checks in self.states(tables).items()
         }
 
@@ -80,13 +83,19 @@ class CheckJudge:
 
     def _load(self, tables: Sequence[str]) -> None:
         found: dict[str, CheckState] = {}
-        spellings = self._graph.spellings(tables)
-        for row in self._results.latest(spellings, self._now, _LONGEST_PLANNED_PAUSE):
+        wanted = set(tables)
+        # Reading every check takes less time than finding most of them.
+        among = None if self._graph.is_most(tables) else self._graph.spellings(tables)
+        for row in self._results.latest(among, self._now, _LONGEST_PLANNED_PAUSE):
             check, table = row.check, self._graph.node(row.table)
-            if row.at is None or row.verdict is None:
-                found[check] = CheckState(check, table, Health.UNRUN)
+            if table not in wanted:
                 continue
-            state = self._judged(check, table, row.at, _HEALTH[row.verdict], row.recent_times)
+            if row.at is None or row.verdict is None:
+                state = CheckState(check, table, Health.UNRUN)
+            elif (health := _HEALTH[row.verdict]) is _PASS and not row.recent_times:
+                state = CheckState(check, table, health, health, row.at)
+            else:
+                state = self._judged(check, table, row.at, health, row.recent_times)
             if check not in found or _severity(state) < _severity(found[check]):
                 found[check] = state
         self._known.update({table: [] for table in tables})
@@ -94,7 +103,7 @@ class CheckJudge:
             self._known[state.table].append(state)
 
     def _judged(
-        self, check: str, table: str, at: int, latest: Health, times: list[int]
+        self, check: str, table: str, at: int, latest: Health, times: Sequence[int]
     ) -> CheckState:
         interval, tolerance = _rhythm(times)
         age = self._now - at
@@ -168,7 +177,7 @@ def _severity(state: CheckState) -> tuple[int, int]:
     return RANK[state.health], RANK[state.evaluated]
 
 
-def _rhythm(times: list[int]) -> tuple[int | None, float | None]:
+def _rhythm(times: Sequence[int]) -> tuple[int | None, float | None]:
     """The usual gap between results, and the longest gap that is no cause for worry."""
     if len(times) < _RESULTS_FOR_A_RHYTHM:
         return None, None

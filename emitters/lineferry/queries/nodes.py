@@ -74,8 +74,7 @@ class Nodes:
         return health
 
     def all(self) -> list[str]:
-        nodes = set(map(self.graph.node, set(self._entities.nodes())))
-        return sorted(urn for urn in nodes if not urn.startswith("urn:li:dataFlow:"))
+        return [urn for urn in self.graph.all_nodes() if not urn.startswith("urn:li:dataFlow:")]
 
     def get(self, nodes: Collection[str]) -> list[Node]:
         return [Node(**fields) for fields in self.fields(nodes).values()]

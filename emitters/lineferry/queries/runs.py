@@ -45,7 +45,12 @@ class RunJudge:
 
     def failures(self, nodes: Collection[str]) -> dict[str, list[Run]]:
         """The failed runs that stand against each task, and each table through what writes it."""
-        writers = self._graph.writers
+        graph, writers = self._graph, self._graph.writers
+        jobs = {job for urn in nodes for job in writers.get(urn, ())}
+        # Most have never failed, and their runs need not be read.
+        among = None if graph.is_most(nodes) else [*graph.spellings(nodes), *jobs]
+        troubled = set(map(graph.node, self._runs.ever_failed(among)))
+        nodes = [e for e in nodes if e in troubled or not troubled.isdisjoint(writers.get(e, ()))]
         self._load([*nodes, *(job for urn in nodes for job in writers.get(urn, ()))])
         found = {}
         for urn in nodes:

@@ -39,14 +39,15 @@ class StoredEntities:
         return Lookups(self._db, "SELECT urn, 1 FROM entities WHERE 1 = 1", "urn").get
 
     def nodes(self) -> list[str]:
-        """Each node once for every statement that mentions it."""
-        return [urn for (urn,) in self._db.execute("SELECT node FROM entities")]
+        """Each URN under which anything is shown, or that anything points to."""
+        return [urn for (urn,) in self._db.execute("SELECT DISTINCT node FROM entities")]
 
     def envs(self) -> list[str]:
         # No env has over eight letters, and few different endings hold them.
         rows = self._db.execute(
-            """SELECT DISTINCT substr(node, length(node) - 9) FROM entities
-               WHERE node > 'urn:li:dataset:' AND node < 'urn:li:dataset;'"""
+            """SELECT DISTINCT substr(node, length(node) - 9) FROM (
+                   SELECT DISTINCT node FROM entities
+                   WHERE node > 'urn:li:dataset:' AND node < 'urn:li:dataset;') AS nodes"""
         )
         return sorted({env_of(ending) for (ending,) in rows})
 
@@ -58,6 +59,10 @@ class StoredEntities:
         """Pairs of a model's URN and its table's."""
         query = f"SELECT urn, node FROM entities WHERE urn != node AND node {AMONG}"
         return self._db.execute(query, [listed(tables)]).fetchall()
+
+    def tables_of_models(self) -> Pairs:
+        """As `models_of`, for every table."""
+        return self._db.execute("SELECT urn, node FROM entities WHERE urn != node").fetchall()
 
     def models(self) -> Iterable[tuple[str, bytes]]:
         """The table and the JSON of each model that has a table."""

@@ -36,7 +36,6 @@ _LATEST = f"""
             ORDER BY at DESC LIMIT {_RESULTS_IN_A_RHYTHM}) AS times) END
     FROM checks LEFT JOIN results ON {_OWN.format("results")}
         AND at = (SELECT max(at) FROM results AS own WHERE {_OWN.format("own")})
-    WHERE table_urn {AMONG.replace("?", "?3")}
 """
 _encode = msgspec.json.Encoder().encode
 _decode_check = msgspec.json.Decoder(Check).decode
@@ -51,13 +50,13 @@ def moment_of(result: Result) -> Moment:
     return result.check, env_of(result.table), result.at
 
 
-class LatestResult(NamedTuple):
+class LatestResult(msgspec.Struct, gc=False):
     check: str
     table: str
     at: int | None
     verdict: str | None
     """The value of an `Outcome`."""
-    recent_times: list[int]
+    recent_times: Sequence[int]
     """Empty unless the result is older than the gap before it, or than the longest pause."""
 
 
@@ -141,12 +140,18 @@ class Results:
         query = "SELECT body FROM checks WHERE urn IN (SELECT check_urn FROM alerted)"
         return [_decode_check(body) for (body,) in self._db.execute(query)]
 
-    def latest(self, tables: Iterable[str], now: int, longest_pause: int) -> Iterator[LatestResult]:
-        """One for each check on the tables; several, if its last results share a millisecond."""
-        rows = self._db.execute(_LATEST, (now, longest_pause, listed(tables)))
+    def latest(
+        self, tables: Iterable[str] | None, now: int, longest_pause: int
+    ) -> Iterator[LatestResult]:
+        """One for each check on the tables, or on any; several if results share a millisecond."""
+        if tables is None:
+            rows = self._db.execute(_LATEST, (now, longest_pause))
+        else:
+            query = f"{_LATEST} WHERE table_urn {AMONG.replace('?', '?3')}"
+            rows = self._db.execute(query, (now, longest_pause, listed(tables)))
         for check, table, at, outcome, warning, times in rows:
             verdict = _decode_result(warning).verdict.value if warning else outcome
-            recent = list(map(int, times.split(","))) if times else []
+            recent = list(map(int, times.split(","))) if times else ()
             yield LatestResult(check, table, at, verdict, recent)
 
     def history(self, check: str, length: int) -> tuple[Result, ...]:

@@ -74,6 +74,14 @@ class Runs:
         )
         return [LatestRun(of, at, outcome and RunOutcome(outcome)) for of, at, outcome in rows]
 
+    def ever_failed(self, of: Iterable[str] | None) -> list[str]:
+        """The models and jobs, among these or all, with a failed run or try at any time."""
+        query = """SELECT DISTINCT of_urn FROM runs INDEXED BY failed_runs
+                   WHERE outcome IN ('failure', 'up_for_retry')"""
+        if of is None:
+            return [urn for (urn,) in self._db.execute(query)]
+        return [urn for (urn,) in self._db.execute(f"{query} AND of_urn {AMONG}", [listed(of)])]
+
     def envs_of(self, jobs: Iterable[str]) -> list[tuple[str, str]]:
         """Pairs of a job and an env in which it has run."""
         query = f"SELECT DISTINCT of_urn, env FROM runs WHERE of_urn {AMONG}"

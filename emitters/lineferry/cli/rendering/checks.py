@@ -1,6 +1,5 @@
 """Prints tables with their checks, and a gate's verdict."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import click
@@ -11,10 +10,9 @@ from lineferry._util.text import counted, lines_of, one_line, plain
 from lineferry.cli.rendering.marks import badge, dim, headline, name_of, print_lines, sign, some_of
 from lineferry.model import Outcome
 from lineferry.naming import urns
-from lineferry.queries import CheckStatus, FailedRun, Finding, Health, Mute, TableStatus, Verdict
+from lineferry.queries import CheckStatus, FailedRun, Finding, Health, Mute, Overview, TableStatus, Verdict
 from lineferry.queries.wording import duration, evidence, failing_since, moment, run_failure
 
-MOST_TABLES = 40
 _MOST_FINDINGS = 20
 _MOST_CHECKS_IN_FULL = 40
 _LONGEST_LINE = 600
@@ -25,32 +23,26 @@ def print_status(status: TableStatus, *, with_env: bool = False) -> None:
     print_lines(_table(status, passing_too=True, with_env=with_env, most_lines=None))
 
 
-def print_statuses(
-    statuses: Sequence[TableStatus], *, everything: bool = False, with_env: bool = False
-) -> None:
+def print_overview(overview: Overview, *, everything: bool = False, with_env: bool = False) -> None:
     """A large project shows only what needs attention, unless `everything` is asked for."""
-    bare = [each for each in statuses if not _has_more_to_show(each)]
-    listed = list(filter(_has_more_to_show, statuses))
-    in_full = everything or sum(len(each.checks) for each in listed) <= _MOST_CHECKS_IN_FULL
-    shown = listed if everything else listed[:MOST_TABLES]
+    in_full = everything or overview.checks <= _MOST_CHECKS_IN_FULL
     most_lines = None if everything else _LINES_IN_A_LIST
     lines = [
         line
-        for each in shown
+        for each in overview.worst
         for line in _table(each, passing_too=in_full, with_env=with_env, most_lines=most_lines)
     ]
-    if len(shown) < len(listed):
-        lines.append(dim(f"and {len(listed) - len(shown):,} more tables; --all lists them"))
-    if bare:
-        names = [name_of(each, with_env=with_env) for each in bare]
-        lines.append(
-            f"{badge(Health.UNCHECKED)}  {some_of(names, len(bare) if everything else 10)}"
-        )
-    tally = Counter(each.health for each in statuses)
-    total = ", ".join(f"{tally[health]:,} {health.value}" for health in Health if tally[health])
-    if at_risk := sum(1 for each in statuses if each.failing_upstream):
-        total += f"; {at_risk:,} with a failure upstream"
-    print_lines([*lines, "", f"{counted(len(statuses), 'table')}: {total}".removesuffix(": ")])
+    if overview.more:
+        lines.append(dim(f"and {overview.more:,} more tables; --all lists them"))
+    if names := [_name_in(urn, with_env=with_env) for urn in overview.unchecked]:
+        shown = some_of(names, len(names) if everything else 10)
+        lines.append(f"{badge(Health.UNCHECKED)}  {shown}")
+    tally = overview.health
+    total = ", ".join(f"{tally[health]:,} {health.value}" for health in Health if health in tally)
+    if overview.at_risk:
+        total += f"; {overview.at_risk:,} with a failure upstream"
+    tables = counted(sum(tally.values()), "table")
+    print_lines([*lines, "", f"{tables}: {total}".removesuffix(": ")])
 
 
 def print_verdict(verdict: Verdict, *, with_env: bool = False) -> None:
@@ -89,8 +81,9 @@ def indented(message: str, indent: int, most_lines: int | None = None) -> list[s
     return [" " * indent + dim(line) for line in lines]
 
 
-def _has_more_to_show(status: TableStatus) -> bool:
-    return bool(status.checks or status.failing_upstream or status.failed_runs or status.mutes)
+def _name_in(urn: str, *, with_env: bool) -> str:
+    name = urns.readable_name(urn)
+    return f"{name} ({urns.dataset_parts(urn).env})" if with_env else name
 
 
 def _findings(findings: Sequence[Finding], *, without_a_check: Health) -> Iterator[str]:
