@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
+import lineferry
 from lineferry.cli import main
 from lineferry.clock import DAY
 from lineferry.model import Outcome, Retirement, Run, RunOutcome
@@ -181,3 +182,19 @@ def test_a_terminal_without_unicode_gets_plain_signs():
     submit_facts(checked(table("주문"), "rows", "pass", "fail"))
     printed = CliRunner(charset="latin-1").invoke(main, ["status"], catch_exceptions=False)
     assert "x fail     +x  60 min ago  soda  rows" in printed.stdout
+
+
+def test_an_overview_counts_all_tables_and_details_the_worst():
+    names = ["fails", "warns", "passes", "at_risk", "bare", "muted"]
+    fails, warns, passes, at_risk, bare, muted = map(table, names)
+    facts = [*checked(fails, "a", "fail"), *checked(warns, "b", "warn")]
+    facts += [*checked(passes, "c", "pass"), *checked(passes, "d", "pass")]
+    submit_facts([*facts, reads("x", "at_risk", "fails"), reads("y", "bare", "muted")])
+    lineferry.mute("muted", duration=timedelta(hours=1), reason="moving")
+    with open_catalog() as catalog:
+        everything, short = catalog.overview(limit=None), catalog.overview(limit=2)
+        assert list(everything.worst) == [e for e in catalog.statuses() if e.urn != bare]
+    assert [each.urn for each in everything.worst] == [fails, warns, at_risk, passes, muted]
+    assert (short.worst, short.more, short.unchecked) == (everything.worst[:2], 3, (bare,))
+    assert short.health == {"fail": 1, "warn": 1, "pass": 1, "unchecked": 3}
+    assert (short.at_risk, short.checks) == (1, 4)

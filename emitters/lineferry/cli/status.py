@@ -65,7 +65,9 @@ def status(
             print_json(catalog.statuses(history=history))
         elif not catalog.is_empty:
             overview = catalog.overview(limit=None if everything else _MOST_TABLES, history=history)
-            rendering.print_overview(overview, everything=everything, with_env=len(catalog.envs) > 1)
+            rendering.print_overview(
+                overview, everything=everything, with_env=len(catalog.envs) > 1
+            )
 
 
 @click.command(short_help="Exit with 1 unless a table's checks are good.")

@@ -10,7 +10,16 @@ from lineferry._util.text import counted, lines_of, one_line, plain
 from lineferry.cli.rendering.marks import badge, dim, headline, name_of, print_lines, sign, some_of
 from lineferry.model import Outcome
 from lineferry.naming import urns
-from lineferry.queries import CheckStatus, FailedRun, Finding, Health, Mute, Overview, TableStatus, Verdict
+from lineferry.queries import (
+    CheckStatus,
+    FailedRun,
+    Finding,
+    Health,
+    Mute,
+    Overview,
+    TableStatus,
+    Verdict,
+)
 from lineferry.queries.wording import duration, evidence, failing_since, moment, run_failure
 
 _MOST_FINDINGS = 20
