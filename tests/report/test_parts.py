@@ -17,7 +17,7 @@ def test_the_data_agree_with_the_queries_and_are_the_same_either_way():
     with Store.snapshot(None) as store, lineferry.open_catalog() as catalog:
         parts = PageParts(store)
         overview = parts.overview(None)
-        whole = {name.partition("-")[0]: plain(batch) for name, batch in parts.batches(overview)}
+        whole = {name: plain(records) for name, records in parts.all_parts(overview)}
         for number, node in enumerate(overview.nodes):
             for part in ("schemas", "links", "details"):
                 alone = plain(PageParts(store).part(part, [node.urn])[node.urn])

@@ -1,86 +1,85 @@
-"""The columns of some nodes, and their lineage."""
+"""The descriptions, SQL and columns of some nodes, and the lineage of those columns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 
 from lineferry.model import Column
-from lineferry.queries.nodes import Nodes, label_names
+from lineferry.queries.graph import Graph
+from lineferry.queries.nodes import label_names
 from lineferry.report.records import ColumnLinks, PageColumn, PageSchema
 from lineferry.store import Store
-
-_encode = msgspec.json.Encoder().encode
 
 
 class _Described(msgspec.Struct, gc=False):
     description: str = ""
     columns: tuple[Column, ...] = ()
+    sql: str | None = None
+    untraced: tuple[str, ...] = ()
 
 
-_decode = msgspec.json.Decoder(_Described).decode
+_decode_described = msgspec.json.Decoder(_Described).decode
+_decode_pairs = msgspec.json.Decoder(list[tuple[str, str]]).decode
 
 
 class NodeColumns:
-    """With `are_all`, each edge ends at one of `urns`, and so is read only once."""
+    """Each list has one record for each of `urns`. If those `are_all`, the edges are read whole."""
 
     def __init__(
-        self, store: Store, nodes: Nodes, urns: Collection[str], *, are_all: bool = False
+        self, store: Store, graph: Graph, urns: Collection[str], *, are_all: bool = False
     ) -> None:
-        self._store, self._nodes = store, nodes
-        self._sources: dict[str, list[tuple[str, str | None, msgspec.Raw]]] = defaultdict(list)
-        self._targets: dict[str, set[str]] = defaultdict(set)
+        self._urns = urns
+        self._described: dict[str, list[_Described]] = defaultdict(list)
+        self._links: dict[str, ColumnLinks] = defaultdict(ColumnLinks)
         self._in_lineage: dict[str, set[str]] = defaultdict(set)
-        for target, source, pairs, job in nodes.graph.column_edges(urns, "upstream"):
-            if changing := self._note(target, source, pairs):
-                self._sources[target].append((source, job, msgspec.Raw(_encode(changing))))
-        for source, target, pairs, _ in nodes.graph.column_edges(
-            () if are_all else urns, "downstream"
-        ):
-            self._note(target, source, [(there, here) for here, there in pairs])
+        for urn, body in store.entities.bodies(urns):
+            self._described[urn].append(_decode_described(body))
+        edges = store.entities.column_edges_at(None if are_all else graph.spellings(urns))
+        for source, target, kind, pairs, job in edges:
+            if kind == "uses":
+                reader = (graph.node(target), msgspec.Raw(pairs or b"[]"))
+                self._links[graph.node(source)].decides.append(reader)
+            elif pairs:
+                self._add(graph.node(source), graph.node(target), pairs, job)
 
-    def schemas(self, urns: Collection[str]) -> list[PageSchema]:
-        described = defaultdict(list)
-        for urn, body in self._store.entities.bodies(urns):
-            described[urn].append(_decode(body))
+    def sql(self) -> dict[str, str]:
+        described = self._described.items()
+        return {urn: each.sql for urn, own in described for each in reversed(own) if each.sql}
+
+    def schemas(self) -> list[PageSchema]:
         return [
             PageSchema(
-                next((each.description for each in described[urn] if each.description), ""),
-                _merged(described[urn], self._in_lineage.get(urn, ())),
+                next((each.description for each in self._described[urn] if each.description), ""),
+                _merged(self._described[urn], self._in_lineage[urn]),
             )
-            for urn in urns
+            for urn in self._urns
         ]
 
-    def links(self, urns: Collection[str]) -> list[ColumnLinks]:
-        decides = defaultdict(list)
-        for table, reader, pairs, _ in self._nodes.graph.indirect_uses(urns):
-            decides[table].append((reader, pairs))
-        untraced = self._nodes.untraced_columns(urns)
-        return [
-            ColumnLinks(
-                self._sources.get(urn, []),
-                sorted(self._targets.get(urn, ())),
-                decides.get(urn, []),
-                sorted(untraced.get(urn, ())),
-            )
-            for urn in urns
-        ]
+    def links(self) -> list[ColumnLinks]:
+        for urn in self._urns:
+            links = self._links[urn]
+            links.sources.sort(key=lambda each: (each[0], each[1] or ""))
+            links.decides.sort(key=lambda each: each[0])
+            links.targets = sorted(set(links.targets))
+            links.untraced = [name.lower() for e in self._described[urn] for name in e.untraced]
+        return [self._links[urn] for urn in self._urns]
 
-    def _note(
-        self, target: str, source: str, pairs: list[tuple[str, str]]
-    ) -> list[tuple[str, str]]:
-        """Return the pairs that lead somewhere, as those between a model and its table do not."""
-        made, read = zip(*pairs, strict=True) if pairs else ((), ())
-        self._in_lineage[target].update(made)
+    def _add(self, source: str, target: str, pairs: bytes, job: str | None) -> None:
+        read, made = zip(*_decode_pairs(pairs), strict=True)
         self._in_lineage[source].update(read)
-        if target == source:
-            pairs = [] if made == read else [(a, b) for a, b in pairs if a.lower() != b.lower()]
-        if pairs:
-            self._targets[source].add(target)
-        return pairs
+        self._in_lineage[target].update(made)
+        # The edge between a model and its table leads nowhere.
+        if source != target or (read != made and _lowered(read) != _lowered(made)):
+            self._links[target].sources.append((source, job, msgspec.Raw(pairs)))
+            self._links[source].targets.append(target)
 
 
-def _merged(described: Iterable[_Described], in_lineage: Iterable[str]) -> list[PageColumn]:
+def _lowered(names: Sequence[str]) -> list[str]:
+    return [name.lower() for name in names]
+
+
+def _merged(described: Iterable[_Described], in_lineage: set[str]) -> list[PageColumn]:
     """One column for each name, whatever its letter case, with the first word on each point."""
     columns: dict[str, PageColumn] = {}
     for each in described:
@@ -92,6 +91,6 @@ def _merged(described: Iterable[_Described], in_lineage: Iterable[str]) -> list[
                 columns[key] = (name, kind or column.type, text or column.description, both)
             else:
                 columns[key] = (column.name, column.type, column.description, tags)
-    for name in sorted(set(in_lineage).difference(columns)):
+    for name in sorted(in_lineage.difference(columns)):
         columns.setdefault(name.lower(), (name, "", "", ()))
     return list(columns.values())

@@ -11,7 +11,7 @@ from lineferry.queries.causes import Causes
 from lineferry.queries.graph import is_table
 from lineferry.queries.history import change_entry, concerns
 from lineferry.queries.metrics import Quantity
-from lineferry.queries.mutes import bearing_on, covers
+from lineferry.queries.mutes import bearing_on
 from lineferry.queries.nodes import Nodes
 from lineferry.queries.wording import evidence
 from lineferry.report.links import web_link
@@ -19,6 +19,7 @@ from lineferry.report.records import (
     PageCheck,
     PageDetails,
     PageExplanation,
+    PageFinding,
     PageMonitor,
     PageResult,
     PageRun,
@@ -27,13 +28,6 @@ from lineferry.store import Store
 from lineferry.store.results import env_of
 
 _FEWEST_RESULTS_OF_A_FAILURE = 100
-
-
-class _Source(msgspec.Struct, gc=False):
-    sql: str | None = None
-
-
-_decode_source = msgspec.json.Decoder(_Source).decode
 
 
 class NodeDetails:
@@ -45,7 +39,7 @@ class NodeDetails:
         self._length = length
         self._causes = Causes(store, nodes)
 
-    def details(self, urns: Collection[str]) -> list[PageDetails]:
+    def details(self, urns: Collection[str], sql: Mapping[str, str]) -> list[PageDetails]:
         store, judge = self._store, self._nodes.checks
         tables = list(filter(is_table, urns))
         statuses = {urn: judge.statuses(own, 0) for urn, own in judge.states(tables).items()}
@@ -54,8 +48,6 @@ class NodeDetails:
         makers = {urn: self._nodes.runs.makers(urn) for urn in urns}
         all_makers = {maker for own in makers.values() for maker in own}
         runs, changes = store.recent.runs(all_makers, self._length), self._changes(all_makers)
-        bodies = reversed(store.entities.bodies(urns))
-        sql = {urn: text for urn, body in bodies if (text := _decode_source(body).sql)}
         found = []
         for urn in urns:
             own = statuses.get(urn, [])
@@ -70,7 +62,8 @@ class NodeDetails:
                 changes=changed,
                 mutes=list(bearing_on(self._mutes, urn, own, self._graph.writers.get(urn, ()))),
             )
-            details.checks += self._removed_checks(urn, changed, checks)
+            if changed:
+                details.checks += self._removed_checks(urn, changed, checks)
             found.append(details)
         return found
 
@@ -108,28 +101,27 @@ class NodeDetails:
         found = {}
         for failing, length in ((False, self._length), (True, longer)):
             group = [each for each in statuses if each.health.failing is failing]
-            results = self._store.recent.results([each.urn for each in group], length)
+            results = self._store.recent.results([each.urn for each in group], length, _finding)
             for status in group:
-                own = results.get(status.urn, ())
+                own = results.get(status.urn, [])
                 found[status.urn] = check = self._check(status, own)
                 check.is_cut = len(own) >= length
         return found
 
-    def _check(self, status: CheckStatus, results: Sequence[Result]) -> PageCheck:
+    def _check(self, status: CheckStatus, results: list[PageResult]) -> PageCheck:
         return PageCheck(
             status.name,
             status.tool,
             status.health,
-            _results(results),
+            results,
             description=status.description,
             column=status.column,
             pipeline=status.pipeline,
             logic=status.logic,
-            url=web_link(results[-1].url) if results else None,
             failing_since=status.failing_since,
             usual_interval=status.usual_interval,
             advice=status.advice,
-            muted=any(covers(e, status.table, status.urn, status.pipeline) for e in self._mutes),
+            muted=bool(self._mutes and bearing_on(self._mutes, status.table, [status], ())),
         )
 
     def _removed_checks(
@@ -174,15 +166,17 @@ def _time(entry: Run | ChangeEntry) -> int:
     return entry.at
 
 
-def _last_finding(newest_first: Sequence[Result]) -> list[Result]:
-    return [each for each in newest_first if each.outcome is not Outcome.SKIPPED][:1]
+def _last_finding(newest_first: Sequence[Result]) -> list[PageResult]:
+    return _results([each for each in newest_first if each.outcome is not Outcome.SKIPPED][:1])
 
 
 def _results(results: Sequence[Result]) -> list[PageResult]:
-    return [
-        (e.at, e.verdict, e.failing_rows if e.value is None else e.value, evidence(e))
-        for e in results
-    ]
+    return [(each.at, _finding(each)) for each in results]
+
+
+def _finding(result: Result) -> PageFinding:
+    value = result.failing_rows if result.value is None else result.value
+    return result.verdict, value, evidence(result), web_link(result.url)
 
 
 def _run(run: Run, failing_since: int | None = None) -> PageRun:

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from graphlib import TopologicalSorter
@@ -14,10 +14,10 @@ from string import Template
 import msgspec
 
 from lineferry import __version__
-from lineferry.report.parts import NODES_IN_A_BATCH
 from lineferry.report.records import Overview
 
 _PAGE = Path(__file__).with_name("page")
+_NODES_IN_A_BATCH = 200
 _STYLES = ("theme.css", "frame.css", "graph.css", "views.css", "print.css")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
@@ -38,13 +38,16 @@ def live_document() -> str:
     return _document(policy(live=True), "")
 
 
-def file_document(overview: Overview, batches: Iterable[tuple[str, object]] = ()) -> str:
-    """Each batch is packed, and the browser unpacks only those that it needs."""
+def file_document(overview: Overview, parts: Iterable[tuple[str, Sequence[object]]] = ()) -> str:
+    """The records are packed in batches, and the browser unpacks only those that it needs."""
     encode = msgspec.json.Encoder().encode
     # zlib works beside the thread that reads the store.
     with ThreadPoolExecutor(1) as packer:
         blocks = [packer.submit(_block, "overview", encode(overview))]
-        blocks += [packer.submit(_block, name, encode(batch)) for name, batch in batches]
+        for part, records in parts:
+            for first in range(0, len(records), _NODES_IN_A_BATCH):
+                batch = encode(records[first : first + _NODES_IN_A_BATCH])
+                blocks.append(packer.submit(_block, f"{part}-{first}", batch))
     return _document(policy(live=False), "\n".join(block.result() for block in blocks))
 
 
@@ -52,7 +55,7 @@ def _document(policy: str, data: str) -> str:
     return Template(_text("page.html")).substitute(
         version=__version__,
         policy=policy,
-        batch_size=NODES_IN_A_BATCH,
+        batch_size=_NODES_IN_A_BATCH,
         style=_style(),
         script=_script(),
         data=data,

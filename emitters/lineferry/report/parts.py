@@ -1,7 +1,6 @@
 """The page's data in parts: all of them for a file, or those that the live page asks for."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
 
 from lineferry import clock
@@ -14,8 +13,6 @@ from lineferry.store import Store
 
 Part = Literal["schemas", "links", "details", "explanations"]
 """Each has one record for each node."""
-
-NODES_IN_A_BATCH = 200
 
 _LONGEST_HISTORY = 5000
 _SHORTEST_HISTORY = 10
@@ -39,42 +36,40 @@ class PageParts:
     def part(self, part: Part, urns: Collection[str]) -> dict[str, object]:
         """The records of those nodes that the store has."""
         known = [urn for urn in dict.fromkeys(urns) if self._store.entities.has(urn)]
-        has_columns = part in ("schemas", "links")
-        columns = NodeColumns(self._store, self._nodes, known if has_columns else ())
-        return dict(zip(known, self._readers(columns, _LONGEST_HISTORY)[part](known), strict=True))
+        details = self._details(_LONGEST_HISTORY)
+        records: Sequence[object]
+        match part:
+            case "schemas":
+                records = self._columns(known).schemas()
+            case "links":
+                records = self._columns(known).links()
+            case "details":
+                records = details.details(known, self._columns(known).sql())
+            case "explanations":
+                records = details.explanations(known)
+        return dict(zip(known, records, strict=True))
 
     def all_schemas(self) -> dict[str, PageSchema]:
         urns = self._nodes.all()
-        columns = NodeColumns(self._store, self._nodes, urns, are_all=True)
-        return dict(zip(urns, columns.schemas(urns), strict=True))
+        return dict(zip(urns, self._columns(urns, are_all=True).schemas(), strict=True))
 
-    def batches(self, overview: Overview) -> Iterator[tuple[str, Sequence[object]]]:
-        """Every record, in batches that are named for their part and their first node."""
+    def all_parts(self, overview: Overview) -> Iterator[tuple[Part, Sequence[object]]]:
+        """Each with its records in the order of the overview's nodes, for a file."""
         urns = [node.urn for node in overview.nodes]
+        columns = self._columns(urns, are_all=True)
+        yield "schemas", columns.schemas()
+        yield "links", columns.links()
+        sql = columns.sql()
+        del columns
         share = _RESULTS_IN_A_FILE // max(self._store.results.count_checks(), 1)
-        length = max(_SHORTEST_HISTORY, min(share, _LONGEST_HISTORY))
-        columns = NodeColumns(self._store, self._nodes, urns, are_all=True)
-        readers = self._readers(columns, length)
-        causes = {urns[n] for cause in overview.causes for n in (cause.node, *cause.tables)}
-        readers["explanations"] = partial(_only_of, causes, readers["explanations"])
-        for first in range(0, len(urns), NODES_IN_A_BATCH):
-            for part, read in readers.items():
-                yield f"{part}-{first}", read(urns[first : first + NODES_IN_A_BATCH])
+        details = self._details(max(_SHORTEST_HISTORY, min(share, _LONGEST_HISTORY)))
+        yield "details", details.details(urns, sql)
+        causes = [urns[cause.node] for cause in overview.causes]
+        explained = dict(zip(causes, details.explanations(causes), strict=True))
+        yield "explanations", [explained.get(urn) for urn in urns]
 
-    def _readers(self, columns: NodeColumns, length: int) -> dict[Part, "_Reader"]:
-        details = NodeDetails(self._store, self._nodes, self._mutes, length)
-        return {
-            "schemas": columns.schemas,
-            "links": columns.links,
-            "details": details.details,
-            "explanations": details.explanations,
-        }
+    def _columns(self, urns: Collection[str], *, are_all: bool = False) -> NodeColumns:
+        return NodeColumns(self._store, self._nodes.graph, urns, are_all=are_all)
 
-
-_Reader = Callable[[Collection[str]], Sequence[object]]
-
-
-def _only_of(wanted: Collection[str], read: _Reader, urns: Collection[str]) -> list[object]:
-    asked = [urn for urn in urns if urn in wanted]
-    found: Mapping[str, object] = dict(zip(asked, read(asked), strict=True))
-    return [found.get(urn) for urn in urns]
+    def _details(self, length: int) -> NodeDetails:
+        return NodeDetails(self._store, self._nodes, self._mutes, length)

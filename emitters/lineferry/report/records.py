@@ -84,15 +84,16 @@ class ColumnLinks(PageRecord):
     """Each pair of columns is kept once, with the table that it leads to."""
 
     sources: list[tuple[str, str | None, Raw]] = []
-    """A table, the task that carries its columns, and pairs of a column here and one there."""
+    """A table, the task that carries its columns, and pairs of a column there and one here."""
     targets: list[str] = []
-    decides: list[tuple[str, list[tuple[str, str]]]] = []
+    decides: list[tuple[str, Raw]] = []
     """A reader whose use is known in full, and pairs of a column and how it decides rows there."""
     untraced: list[str] = []
 
 
-PageResult = tuple[int, Outcome, float | None, str]
-"""A time, the verdict, the measured value and the evidence."""
+PageFinding = tuple[Outcome, float | None, str, str | None]
+"""The verdict, the measured value, the evidence, and the address of the run."""
+PageResult = tuple[int, PageFinding]
 
 
 class PageCheck(PageRecord):
@@ -108,7 +109,6 @@ class PageCheck(PageRecord):
     column: str | None = None
     pipeline: str | None = None
     logic: str | None = None
-    url: str | None = None
     failing_since: int | None = None
     usual_interval: int | None = None
     """Only if it is silent."""

@@ -47,7 +47,7 @@ def report_content(home: Home) -> ReportContent:
         parts = PageParts(store)
         overview = parts.overview(settings.datahub_ui)
         tables = [node.urn for node in overview.nodes if node.kind == "table"]
-        html = file_document(overview, parts.batches(overview))
+        html = file_document(overview, parts.all_parts(overview))
         return ReportContent(html, len(tables), parts.count_checks(tables))
 
 

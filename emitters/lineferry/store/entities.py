@@ -15,6 +15,8 @@ Side = Literal["upstream", "downstream"]
 Pairs = list[tuple[str, str]]
 
 _ENDS = {"upstream": ("downstream", "upstream"), "downstream": ("upstream", "downstream")}
+_JOB = """CASE kind WHEN 'columns' THEN (
+    SELECT urn FROM entities WHERE subject = edges.subject AND kind = 'job') END"""
 _LONGEST_PATTERN = 200
 _decode_pairs = msgspec.json.Decoder(Pairs).decode
 
@@ -135,12 +137,25 @@ class StoredEntities:
         """As `edges_from`, with pairs of an upstream and a downstream column, and the job."""
         near, far = _ENDS[side]
         rows = self._db.execute(
-            f"""SELECT {near}, {far}, columns, CASE kind WHEN 'columns' THEN (
-                    SELECT urn FROM entities WHERE subject = edges.subject AND kind = 'job') END
+            f"""SELECT {near}, {far}, columns, {_JOB}
                 FROM edges WHERE columns IS NOT NULL AND kind != 'uses' AND {near} {AMONG}""",
             [listed(urns)],
         )
         return ((one, other, _decode_pairs(columns), job) for one, other, columns, job in rows)
+
+    def column_edges_at(
+        self, urns: Collection[str] | None
+    ) -> Iterable[tuple[str, str, str, bytes | None, str | None]]:
+        """Those with columns or indirect uses that have an end among `urns`, or all of them.
+
+        Each has its upstream and downstream end, its kind, its pairs as JSON, and its job.
+        """
+        query = f"""SELECT upstream, downstream, kind, columns, {_JOB} FROM edges
+                    WHERE (columns IS NOT NULL OR kind = 'uses')"""
+        if urns is None:
+            return self._db.execute(query)
+        ends = f"(upstream {AMONG} OR downstream {AMONG})"
+        return self._db.execute(f"{query} AND {ends}", [listed(urns)] * 2)
 
     def indirect_uses_of(self, urns: Iterable[str]) -> Iterator[tuple[str, str, Pairs]]:
         """One of `urns`, a reader, and pairs of a column and how it decides the reader's rows."""

@@ -1,9 +1,9 @@
 """Reads the last few results, runs or measurements of each of many things at once."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from operator import attrgetter
-from typing import Any
+from collections.abc import Callable, Collection, Iterable
+from operator import attrgetter, itemgetter
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -11,11 +11,14 @@ from lineferry.model import Result, Run
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
 
+T = TypeVar("T")
 RangedPoint = tuple[int, float, float | None, float | None]
 """A time, a value, and the lowest and highest value that was usual then."""
 
-_TIME = attrgetter("at")
-_decode_results = msgspec.json.Decoder(Result).decode_lines
+_START_OF_THE_FINDING = b',"outcome":'
+"""In a result's JSON, only the check, table, time and run come before it."""
+_TIME = itemgetter(0)
+_decode_result = msgspec.json.Decoder(Result).decode
 _decode_run = msgspec.json.Decoder(Run).decode
 
 
@@ -26,10 +29,12 @@ def _from_the_nth_latest(rows: str) -> str:
 
 _WANTED = AMONG.replace("?", "?1")
 _OF_THE_CHECK = "check_urn = checks.urn AND {0}.env = checks.env"
+# By their ids, the rows are read in the order in which they lie, which is several times quicker.
 _RESULTS = f"""
-    SELECT results.body FROM checks CROSS JOIN results ON {_OF_THE_CHECK.format("results")}
-        AND {_from_the_nth_latest(f"results AS own WHERE {_OF_THE_CHECK.format('own')}")}
-    WHERE checks.urn {_WANTED}"""
+    SELECT check_urn, at, body FROM results WHERE id IN (
+        SELECT id FROM checks CROSS JOIN results ON {_OF_THE_CHECK.format("results")}
+            AND {_from_the_nth_latest(f"results AS own WHERE {_OF_THE_CHECK.format('own')}")}
+        WHERE checks.urn {_WANTED})"""
 _RUNS = f"""
     SELECT body FROM (SELECT DISTINCT of_urn AS job, env AS place FROM runs WHERE of_urn {_WANTED})
         AS wanted
@@ -49,11 +54,19 @@ class RecentFacts:
     def __init__(self, db: SqlConnection) -> None:
         self._db = db
 
-    def results(self, checks: Collection[str], most: int) -> dict[str, list[Result]]:
-        found = defaultdict(list)
-        lines = b"\n".join([body for (body,) in self._rows(_RESULTS, checks, most)])
-        for result in _decode_results(lines):
-            found[result.check].append(result)
+    def results(
+        self, checks: Collection[str], most: int, describe: Callable[[Result], T]
+    ) -> dict[str, list[tuple[int, T]]]:
+        """The time and the description of each.
+
+        Most results differ only in their check, time and run, and those are described only once.
+        """
+        found, descriptions = defaultdict(list), {}
+        for check, at, body in self._rows(_RESULTS, checks, most):
+            finding = body.partition(_START_OF_THE_FINDING)[2] or body
+            if finding not in descriptions:
+                descriptions[finding] = describe(_decode_result(body))
+            found[check].append((at, descriptions[finding]))
         for own in found.values():
             own.sort(key=_TIME)
         return found
@@ -72,5 +85,5 @@ class RecentFacts:
             found[row[0]].append(row[1:])
         return found
 
-    def _rows(self, query: str, urns: Collection[str], most: int) -> list[Any]:
-        return self._db.execute(query, (listed(urns), most - 1)).fetchall() if urns else []
+    def _rows(self, query: str, urns: Collection[str], most: int) -> Iterable[Any]:
+        return self._db.execute(query, (listed(urns), most - 1)) if urns else ()

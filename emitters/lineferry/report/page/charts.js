@@ -22,9 +22,9 @@ export function resultsChart({ results = [], usualInterval }) {
   const hasRun = (outcome) => outcome !== "error" && outcome !== "skipped";
   const [low, high] = extremes([
     0,
-    ...recent.filter(([, outcome]) => hasRun(outcome)).map(([, , value]) => value ?? 0),
+    ...recent.filter(([, [outcome]]) => hasRun(outcome)).map(([, [, value]]) => value ?? 0),
   ]);
-  const bars = recent.map(([at, outcome, value, evidence], position) => {
+  const bars = recent.map(([at, [outcome, value, evidence]], position) => {
     const share =
       value === null || high === low ? (outcome === "pass" ? 0.2 : 0.6) : (value - low) / (high - low);
     const [x, thickness] = [end - (recent.length - position) * step, step * 0.72];
@@ -37,7 +37,7 @@ export function resultsChart({ results = [], usualInterval }) {
       title,
     );
   });
-  const outcomes = [...recent.map(([, outcome]) => RESULT_WORDS[outcome]), isSilent && "then silent"];
+  const outcomes = [...recent.map(([, [outcome]]) => RESULT_WORDS[outcome]), isSilent && "then silent"];
   const label = `Results, oldest first: ${present(outcomes).join(", ") || "none"}`;
   const silence = isSilent && svg("text", { x: width, y: height - 4, "text-anchor": "end" }, "silent");
   const axis = svg("line", { x1: 0, x2: width, y1: height + 0.5, y2: height + 0.5 });

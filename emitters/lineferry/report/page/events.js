@@ -52,8 +52,8 @@ export function runLine(run, owner, time = when(run.at)) {
   return eventLine(stateOfRun(run.outcome), time, headline, run.outcome !== "success" && message(run.error));
 }
 
-export function resultLine(check, [at, outcome, , evidence], time = when(at)) {
-  const notes = [check.tool || "since removed", check.muted && "muted"];
+export function resultLine(check, [at, [outcome, , evidence, url]], time = when(at)) {
+  const notes = [check.tool || "since removed", check.muted && "muted", outLink(url, "Open the run")];
   const headline = [
     h("b", {}, breakable(check.name)),
     ` ${RESULT_WORDS[outcome]} `,

@@ -54,7 +54,7 @@ function checkRow(check) {
   const results = check.results ?? [];
   const last = results.at(-1);
   // A skip says nothing of the data, so a failure before it is still what matters.
-  const finding = (check.failingSince && results.findLast(([, outcome]) => outcome !== "skipped")) || last;
+  const finding = (check.failingSince && results.findLast(([, [outcome]]) => outcome !== "skipped")) || last;
   const facts = [
     stateText(
       check.health,
@@ -74,7 +74,7 @@ function checkRow(check) {
     last && resultsChart(check),
     h("small", {}, joined(facts)),
     check.health !== "pass" && message(check.description),
-    message(finding?.[3]),
+    message(finding?.[1][2]),
   );
   const key = `${check.tool} ${check.pipeline} ${check.name}`;
   const element = h(
@@ -93,13 +93,14 @@ function checkRow(check) {
 }
 
 function checkBody(check, results) {
-  const about = [
-    check.column && `Column ${check.column}`,
-    check.pipeline && `Pipeline ${check.pipeline}`,
-    outLink(check.url, "Open the last run"),
-  ];
-  const line = ([at, outcome, , evidence]) =>
-    eventLine(outcome, when(at), capitalised(RESULT_WORDS[outcome]), message(evidence));
+  const about = [check.column && `Column ${check.column}`, check.pipeline && `Pipeline ${check.pipeline}`];
+  const line = ([at, [outcome, , evidence, url]]) =>
+    eventLine(
+      outcome,
+      when(at),
+      [capitalised(RESULT_WORDS[outcome]), " ", h("small", {}, outLink(url, "Open the run"))],
+      message(evidence),
+    );
   const rest = source.isLive
     ? "`lineferry history` has any before"
     : "the live page and `lineferry history` have any before";

@@ -9,7 +9,7 @@ const TIMELINE_FILTERS = {
   "": ["Everything", () => true],
   trouble: [
     "Only trouble",
-    ({ result, run }) => (result ? result[1] !== "pass" : run && run.outcome !== "success"),
+    ({ outcome, run }) => (outcome ? outcome !== "pass" : run && run.outcome !== "success"),
   ],
   changes: ["Only changes", ({ change }) => change],
   runs: ["Only runs", ({ run }) => run],
@@ -21,7 +21,9 @@ export function timelineTab(node, { checks = [], runs = [], changes = [] }) {
   const events = [
     ...changes.map((change) => ({ at: change.at, change })),
     ...runs.map((run) => ({ at: run.at, run })),
-    ...checks.flatMap((check) => (check.results ?? []).map((result) => ({ at: result[0], check, result }))),
+    ...checks.flatMap((check) =>
+      (check.results ?? []).map((result) => ({ at: result[0], outcome: result[1][0], check, result })),
+    ),
   ]
     .sort((a, b) => a.at - b.at)
     .reverse();
@@ -61,7 +63,7 @@ function withPassesMerged(events) {
   const merged = [];
   let round;
   for (const event of events) {
-    if (event.result?.[1] !== "pass") merged.push(event);
+    if (event.outcome !== "pass") merged.push(event);
     else if (round && round.at - event.at < ONE_ROUND_MILLIS && !round.passed.has(event.check))
       round.passed.add(event.check);
     else merged.push((round = { ...event, passed: new Set([event.check]) }));

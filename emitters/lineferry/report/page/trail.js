@@ -82,7 +82,7 @@ export class Trail {
     let endsHere = true;
     for (const [urn, task, pairs] of sources) {
       const from = catalog.byUrn.get(urn);
-      for (const [made, read] of from ? pairs : []) {
+      for (const [read, made] of from ? pairs : []) {
         if (!sameColumn(made, column)) continue;
         endsHere &&= from === node;
         yield { next: this.#place(from, { column: read }), task: catalog.byUrn.get(task) };
@@ -108,7 +108,7 @@ export class Trail {
       for (const [urn, task, pairs] of this.#links.get(target).sources) {
         if (urn !== node.urn) continue;
         traced.add(target.urn).add(task);
-        for (const [made, read] of pairs) {
+        for (const [read, made] of pairs) {
           if (sameColumn(read, column))
             yield { next: this.#place(target, { column: made }), task: catalog.byUrn.get(task) };
         }
