@@ -13,14 +13,11 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import msgspec
-from measuring import LINEFERRY, QUIET, ROOT
+from measuring import LINEFERRY, QUIET
 
 from lineferry import clock
 from lineferry.model import Result
 from lineferry.store import Store
-
-sys.path.append(str(ROOT))
-from tests.report.browser import running_chromium
 
 ROUNDS = 7
 
@@ -36,7 +33,6 @@ def main() -> None:
         if not (folder / "home").exists():
             build_store(folder, arguments.models, arguments.days)
         time_queries(folder)
-        time_report(folder)
         ours = seconds([LINEFERRY, "--help"], folder)
         theirs = seconds([sys.executable, "-c", "import datahub.entrypoints"], folder)
         show("lineferry --help", ours)
@@ -95,26 +91,6 @@ def furthest_reaching(edges: Sequence[Sequence]) -> tuple:
         reach[node] = set(targets[node]).union(*(reach[each] for each in targets[node]))
     best = max(reach, key=lambda node: len(reach[node]))
     return best, len(reach[best])
-
-
-def time_report(folder: Path) -> None:
-    page_file = folder / "report.html"
-    writing = seconds([LINEFERRY, "report", "-o", page_file], folder, rounds=1)
-    show("writing the report", writing, f"{page_file.stat().st_size / 1e6:.0f} MB")
-    drawn, searched = [], []
-    with running_chromium() as browser:
-        for _ in range(3):
-            page = browser.new_page()
-            started = time.perf_counter()
-            page.goto(page_file.as_uri())
-            page.locator("#details .card").first.wait_for()
-            drawn.append(time.perf_counter() - started)
-            page.fill("#search", "amount")
-            page.locator("#found", has_text=" of ").wait_for()
-            searched.append(time.perf_counter() - started)
-            page.close()
-    show("report, until graph and checks show", statistics.median(drawn))
-    show("report, until a search is answered", statistics.median(searched))
 
 
 def seconds(command: Sequence[object], folder: Path, rounds: int = ROUNDS) -> float:

@@ -1,0 +1,149 @@
+"""The page on a large store: writing the file, and opening it and the live page in Chromium."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlencode
+
+from measuring import QUIET, ROOT, Cost, measure, median
+from playwright.sync_api import Browser, Page
+from queries import build_store, show
+
+import lineferry
+
+sys.path.append(str(ROOT))
+from tests.report.browser import running_chromium
+
+ROUNDS = 3
+TOKEN = "benchmark"
+COMMAND = (sys.executable, "-m", "lineferry")
+BUILD_WITH_ITS_OWN_CODE = """
+import os, pathlib, sys, queries
+queries.QUIET["PYTHONPATH"] = os.environ["PYTHONPATH"]
+queries.build_store(pathlib.Path(sys.argv[1]), *map(int, sys.argv[2:]))"""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", type=int, default=10_000)
+    parser.add_argument("--days", type=int, default=30, help="daily results for each check")
+    parser.add_argument("--keep", type=Path, help="build the stores in this folder, or reuse them")
+    parser.add_argument("--against", type=Path, help="a checkout of another version, to compare")
+    parser.add_argument("--only", choices=["writing", "opening"])
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        kept = (arguments.keep or Path(scratch)).resolve()
+        folder = kept / str(arguments.models)
+        if not (folder / "home").exists():
+            build_store(folder, arguments.models, arguments.days)
+        versions = {"this version": (ROOT, folder)}
+        if other := arguments.against and arguments.against.resolve():
+            versions["the other"] = other, kept / f"{arguments.models}-other"
+            build_other_store(*versions["the other"], arguments.models, arguments.days)
+        if arguments.only != "opening":
+            time_writing(versions)
+        if arguments.only != "writing":
+            time_opening(folder)
+
+
+def build_other_store(checkout: Path, folder: Path, models: int, days: int) -> None:
+    """Its format may be another, so that version's own benchmark builds it."""
+    if not (folder / "home").exists():
+        subprocess.run(
+            [sys.executable, "-c", BUILD_WITH_ITS_OWN_CODE, folder, str(models), str(days)],
+            cwd=checkout / "benchmarks",
+            env=os.environ | {"PYTHONPATH": str(checkout / "emitters")},
+            check=True,
+        )
+
+
+def write(checkout: Path, folder: Path) -> Cost:
+    report = ("report", "--home", "home", "-o", "report.html")
+    return measure(["env", f"PYTHONPATH={checkout / 'emitters'}", *COMMAND, *report], folder)
+
+
+def time_writing(versions: dict[str, tuple[Path, Path]]) -> None:
+    """The versions take turns, so that both meet the same machine."""
+    rounds = [[write(*each) for each in versions.values()] for _ in range(ROUNDS)]
+    costs = list(map(median, zip(*rounds, strict=True)))
+    for (name, (_, folder)), cost in zip(versions.items(), costs, strict=True):
+        size = (folder / "report.html").stat().st_size / 1e6
+        print(f"{f'writing the file, {name}':34}{cost}, a file of {size:.1f} MB")
+    if len(costs) > 1:
+        print(f"This version takes {costs[0].seconds / costs[1].seconds:.0%} of the time")
+
+
+def time_opening(folder: Path) -> None:
+    if not (folder / "report.html").exists():
+        write(ROOT, folder)
+    with lineferry.open_catalog(folder / "home") as catalog:
+        worst = catalog.statuses(history=0)[0].urn
+    with running_chromium() as browser, serving(folder) as url:
+        ways = {"file": (folder / "report.html").as_uri(), "live": url}
+        for way, address in ways.items():
+            times = defaultdict(list)
+            for _ in range(ROUNDS):
+                for step, seconds in visit(browser, address, worst):
+                    times[step].append(seconds)
+            for step, own in times.items():
+                show(f"{way}: {step}", statistics.median(own))
+
+
+def visit(browser: Browser, address: str, table: str) -> Iterator[tuple[str, float]]:
+    """Each visit is from a new browser profile, with nothing in its cache."""
+    with new_page(browser) as page:
+        page.goto(address)
+        yield "the front view shows", seconds_until(page, ".cause")
+        yield "it is current", seconds_until(page, "#as-of:not(:empty):not(:has(b))")
+        started = seconds_until(page, "#search")
+        page.fill("#search", "amount")
+        yield "a first search of all columns", seconds_until(page, "#results code") - started
+    with new_page(browser) as page:
+        page.goto(f"{address}#{urlencode({'urn': table})}")
+        yield "a table's graph and checks show", seconds_until(page, "#view:has(.node) .check")
+        seconds_until(page, "#as-of:not(:has(b))")
+
+
+def seconds_until(page: Page, selector: str) -> float:
+    """Since the browser began to load the page, by its own clock."""
+    return page.evaluate(
+        """async (selector) => {
+            while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+            return performance.now() / 1000;
+        }""",
+        selector,
+    )
+
+
+@contextmanager
+def new_page(browser: Browser) -> Iterator[Page]:
+    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
+        context.add_init_script(f"sessionStorage.setItem('lineferry-token', '{TOKEN}')")
+        yield context.new_page()
+
+
+@contextmanager
+def serving(folder: Path) -> Iterator[str]:
+    command = [*COMMAND, "serve", "--port", "0", "--no-flush", "--read-token", TOKEN]
+    environment = os.environ | QUIET | {"HOME": str(folder), "LINEFERRY_HOME": "home"}
+    with subprocess.Popen(
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            url = next(line for line in server.stdout if line.startswith("Page")).split()[1]
+            time.sleep(5)  # It makes its first overview meanwhile.
+            yield url
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    main()
