@@ -9,7 +9,7 @@ from lineferry.queries import Consequence, Effect
 from lineferry.queries.graph import is_table
 from lineferry.queries.nodes import kind_of, platform_of
 from lineferry.report.document import file_document
-from lineferry.report.records import Overview, PageChange, PageNode
+from lineferry.report.records import PageChange, PageNode, PageOverview
 from lineferry.report.writing import save
 
 
@@ -33,7 +33,7 @@ def write_impact(impact: Impact, path: str | os.PathLike[str]) -> None:
         if parent in nodes and child in nodes and parent != child:
             nodes[parent].children.append(numbers[child])
     change = PageChange(impact.project, impact.selector, impact.notices)
-    overview = Overview(clock.now(), [nodes[urn] for urn in order], change=change)
+    overview = PageOverview(clock.now(), [nodes[urn] for urn in order], change=change)
     save(file_document(overview), path, "--html")
 
 

@@ -14,7 +14,7 @@ from string import Template
 import msgspec
 
 from lineferry import __version__
-from lineferry.report.records import Overview
+from lineferry.report.records import PageOverview
 
 _PAGE = Path(__file__).with_name("page")
 _NODES_IN_A_BATCH = 200
@@ -38,7 +38,9 @@ def live_document() -> str:
     return _document(policy(live=True), "")
 
 
-def file_document(overview: Overview, parts: Iterable[tuple[str, Sequence[object]]] = ()) -> str:
+def file_document(
+    overview: PageOverview, parts: Iterable[tuple[str, Sequence[object]]] = ()
+) -> str:
     """The records are packed in batches, and the browser unpacks only those that it needs."""
     encode = msgspec.json.Encoder().encode
     # zlib works beside the thread that reads the store.

@@ -10,7 +10,7 @@ from lineferry.queries.graph import Graph, is_table, reachable
 from lineferry.queries.mutes import covers
 from lineferry.queries.nodes import Nodes
 from lineferry.report.links import web_link
-from lineferry.report.records import Overview, PageCause, PageMute, PageNode
+from lineferry.report.records import PageCause, PageMute, PageNode, PageOverview
 from lineferry.store.results import env_of
 
 _NO_LINKS = (
@@ -21,7 +21,7 @@ _NO_LINKS = (
 
 def read_overview(
     nodes: Nodes, mutes: Sequence[Mute], datahub_ui: str | None, now: int
-) -> Overview:
+) -> PageOverview:
     graph, order = nodes.graph, nodes.all()
     numbers = {urn: number for number, urn in enumerate(order)}
     downstream = graph.load()
@@ -41,7 +41,7 @@ def read_overview(
         listed.append(node)
     datahub = web_link(datahub_ui)
     causes = _causes(nodes, listed, _env_by_env(listed), failures)
-    return Overview(
+    return PageOverview(
         at=now,
         nodes=listed,
         causes=[PageCause(numbers[urn], [numbers[e] for e in own]) for urn, own in causes.items()],

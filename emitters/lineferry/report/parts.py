@@ -8,7 +8,7 @@ from lineferry.queries.nodes import Nodes
 from lineferry.report.columns import NodeColumns
 from lineferry.report.details import NodeDetails
 from lineferry.report.overview import read_overview
-from lineferry.report.records import Overview, PageSchema
+from lineferry.report.records import PageOverview, PageSchema
 from lineferry.store import Store
 
 Part = Literal["schemas", "links", "details", "explanations"]
@@ -27,7 +27,7 @@ class PageParts:
         self._nodes = Nodes(store, self._now)
         self._mutes = [each for each in store.mutes.all() if each.until > self._now]
 
-    def overview(self, datahub_ui: str | None) -> Overview:
+    def overview(self, datahub_ui: str | None) -> PageOverview:
         return read_overview(self._nodes, self._mutes, datahub_ui, self._now)
 
     def count_checks(self, tables: Collection[str]) -> int:
@@ -53,7 +53,7 @@ class PageParts:
         urns = self._nodes.all()
         return dict(zip(urns, self._columns(urns, are_all=True).schemas(), strict=True))
 
-    def all_parts(self, overview: Overview) -> Iterator[tuple[Part, Sequence[object]]]:
+    def all_parts(self, overview: PageOverview) -> Iterator[tuple[Part, Sequence[object]]]:
         """Each with its records in the order of the overview's nodes, for a file."""
         urns = [node.urn for node in overview.nodes]
         columns = self._columns(urns, are_all=True)

@@ -60,7 +60,7 @@ class PageChange(PageRecord):
     notices: tuple[str, ...]
 
 
-class Overview(PageRecord):
+class PageOverview(PageRecord):
     at: int
     nodes: list[PageNode]
     causes: list[PageCause] = []
