@@ -38,6 +38,19 @@ SAME = [
     ),
     ("select b from t", f"select b from t left join {TOTALS.format('')} using (a)"),
     ("select s.lower() as s from t", "select S.LOWER() as s from t"),
+    ("select count(*) x from t", "select count(1) x from t"),
+    ("select a from t where s = 'x'", "select a from t where 1 = 1 and s in ('x')"),
+    ("select b <> 5 as x from t", "select not b = 5 as x from t"),
+    ("select b in (5, 10) x from t", "select b = 10 or b = 5 x from t"),
+    ("select a from t where b not in (5, 10)", "select a from t where b <> 5 and b != 10"),
+    ("select a from t where b between 5 and 10", "select a from t where b >= 5 and b <= 10"),
+    ("select (b > 5) = false as x from t", "select not b > 5 as x from t"),
+    ("select if(b > 5, 1, null) x from t", "select case when b > 5 then 1 end x from t"),
+    ("select case b when 5 then 1 else 0 end x from t", "select if(b = 5, 1, 0) x from t"),
+    (
+        f"select c from {FIRSTS} where r = 1",
+        "select c from u qualify row_number() over (partition by a order by c) = 1",
+    ),
 ]
 GROW = [
     ("select a from t", "select a, b from t"),
@@ -48,6 +61,20 @@ GROW = [
     ("select s from t group by s", "select s, count(*) n from t group by s"),
 ]
 CHANGE = [
+    ("select count(1) x from t", "select count(null) x from t"),
+    ("select a from t where b = b", "select a from t where true"),
+    ("select a from t where b = true", "select a from t where b"),
+    ("select a from t where b not in (5, 10)", "select a from t where b <> 5 or b <> 10"),
+    ("select a from t where b not in (5, null)", "select a from t where b not in (5)"),
+    ("select a from t where b between 5 and 10", "select a from t where b between 10 and 5"),
+    ("select a from t where b between 5 and 10", "select a from t where b not between 5 and 10"),
+    ("select a <> any (select a from u) x from t", "select not a = any (select a from u) x from t"),
+    ("select if(b > 5, 1, 0) x from t", "select if(b > 5, 1, 2) x from t"),
+    ("select b and b as x from t", "select b as x from t"),
+    (
+        "select a from t where b between 5 and 10 qualify count(*) over () = 2",
+        "select a from t qualify count(*) over () = 2 and b between 5 and 10",
+    ),
     ("select a from t where s = 'Y'", "select a from t where s = 'y'"),
     ("select a / 2 as x from t", "select a // 2 as x from t"),
     ("select (a + 1) * 2 x from t", "select a + 1 * 2 x from t"),

@@ -54,6 +54,8 @@ class Frame:
         """The value of each node that has been evaluated here, by its identity."""
         self.use: Use | None = None
         """The clause that is being evaluated."""
+        self.settle_window: Callable[[Value], Value] | None = None
+        """In QUALIFY, gives a window the rows over which it runs."""
 
     def flaw(self, text: str) -> None:
         self.evaluator.flaws[Flaw("other", text)] = None

@@ -7,9 +7,10 @@ from sqlglot import exp
 
 from lineferry.sql.names import table_name
 from lineferry.sql.records import Name, SqlError
+from lineferry.sql.symbolic.equivalences import equality
 from lineferry.sql.symbolic.frame import Binding, Frame
 from lineferry.sql.symbolic.terms import NamedValue, RowSet, SymbolicTable, Unlisted, Value, used
-from lineferry.sql.symbolic.values import conditions, evaluate, from_arguments, operands
+from lineferry.sql.symbolic.values import conditions, from_arguments, operands
 
 _NAMING = ("this", "db", "catalog", "alias", "joins", "laterals", "pivots", "hints", "with_")
 _OF_NAMED_TABLES = frozenset(
@@ -242,15 +243,15 @@ class _Join:
                 frame.column_of(side, name) or frame.missing(name)
                 for side in (self._left, self._right)
             )
-            on.append(self._terms.unordered(("eq", "expression", "this"), [left, right]))
+            term = equality(self._terms, left.term, right.term)
+            on.append(Value(term, left.causes | right.causes))
             matched.add(right.term)
         for part in operands(clause, exp.And) if clause else ():
             if isinstance(part, exp.EQ):
                 for one, other in ((part.this, part.expression), (part.expression, part.this)):
                     if self._is_from_the_left(other):
                         matched.add(frame.known[id(one)].term)
-        always = evaluate(exp.true(), frame).term
-        return [used(each, "join") for each in on if each.term != always], matched
+        return [used(each, "join") for each in on], matched
 
     def _is_from_the_left(self, node: exp.Expr) -> bool:
         return not node.find(exp.Query, exp.Dot) and all(

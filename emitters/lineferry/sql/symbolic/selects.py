@@ -182,7 +182,9 @@ class _Stages:
         self._groups = terms.combine("groups", [self._input, terms.rows(rows)])
         self._windowed = rows
         self._windowed = rows = terms.filtered(rows, map(self.settled, having), "having")
+        frame.settle_window = self.settled  # As in a subquery whose reader does the filtering.
         qualify = conditions(_inside(clauses.get("qualify")), frame, "qualify")
+        frame.settle_window = None
         rows = terms.filtered(rows, map(self.settled, qualify), "qualify")
         self._expansions = terms.unordered("expansions", frame.expansions)
         if frame.expansions:

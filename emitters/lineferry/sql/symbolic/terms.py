@@ -135,6 +135,8 @@ class TermPool:
         """For each `row_number()`, its partition and the core of the rows that it numbers."""
         self.pinned: dict[Term, Term] = {}
         """For each condition `row_number() = constant`, the numbering."""
+        self.connectives: dict[Term, tuple[str, frozenset[Term]]] = {}
+        """For each AND and OR, its name and its operands."""
         self.one_row = RowSet(self.of("one row"), keys=(frozenset(),))
 
     def of(self, *parts: Hashable) -> Term:

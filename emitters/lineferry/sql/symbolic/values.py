@@ -14,6 +14,7 @@ from lineferry.sql.keywords import DATE_PARTS, is_keyword, may_be_keyword
 from lineferry.sql.names import identifier_argument
 from lineferry.sql.records import SqlError, Use
 from lineferry.sql.symbolic import types
+from lineferry.sql.symbolic.equivalences import RULES, conjuncts, connected
 from lineferry.sql.symbolic.frame import Frame
 from lineferry.sql.symbolic.terms import (
     AGGREGATE,
@@ -41,6 +42,10 @@ _ORDER_MATTERS = re.compile(
 
 def evaluate(node: exp.Expr, frame: Frame) -> Value:
     value = _SPECIAL.get(type(node), _call)(node, frame)
+    if (rule := RULES.get(type(node))) and (term := rule(node, frame)) is not None:
+        value = replace(value, term=term)
+    if frame.settle_window and value.holds & WINDOW:
+        value = frame.settle_window(value)
     frame.known[id(node)] = value
     return value
 
@@ -48,7 +53,10 @@ def evaluate(node: exp.Expr, frame: Frame) -> Value:
 def conditions(node: exp.Expr | None, frame: Frame, use: Use) -> list[Value]:
     """The parts of a condition that AND joins."""
     frame.use = use
-    return [evaluate(part, frame) for part in operands(node, exp.And)] if node else []
+    values = [evaluate(part, frame) for part in operands(node, exp.And)] if node else []
+    return [
+        replace(value, term=term) for value in values for term in conjuncts(frame.terms, value.term)
+    ]
 
 
 def operands(node: exp.Expr, operator: type) -> list[exp.Expr]:
@@ -98,10 +106,6 @@ def _call(node: exp.Expr, frame: Frame) -> Value:
     elif kind in _MIRRORED:
         label, values = (_MIRRORED[kind], "expression", "this"), values[::-1]
     value = terms.combine(label, values, result)
-    if kind is exp.EQ:
-        for one, other in (values, values[::-1]):
-            if one.term in terms.numberings and other.term in terms.constants:
-                terms.pinned[value.term] = one.term
     return _function(node, value, frame) if isinstance(node, exp.Func) else value
 
 
@@ -323,7 +327,14 @@ def _in(node: exp.Expr, frame: Frame) -> Value:
 
 def _connective(node: exp.Expr, frame: Frame) -> Value:
     parts = [evaluate(each, frame) for each in operands(node, type(node))]
-    return replace(frame.terms.unordered(node.key, parts), type="BOOLEAN")
+    value = frame.terms.combine(node.key, parts, "BOOLEAN")
+    distinct = {each.term for each in parts}
+    # `a AND a` is not `a` where that is a number.
+    return (
+        replace(value, term=connected(frame.terms, node.key, distinct))
+        if len(distinct) > 1
+        else value
+    )
 
 
 def _constant(node: exp.Expr, frame: Frame) -> Value:
