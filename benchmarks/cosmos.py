@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from measuring import LINEFERRY, QUIET, ROOT, running_sink
+from measuring import LINEFERRY, ROOT, measure, running_sink
 
 from lineferry.spool import FolderSpool
 from lineferry_airflow import dbt_excerpt
@@ -75,16 +75,9 @@ def main() -> None:
         spool = FolderSpool(home / "spool")
         for line in lines:
             spool.write([line])
-        variables = {**os.environ, **QUIET, "DATAHUB_GMS_URL": sink.url}
-        began = time.perf_counter()
-        subprocess.run(
-            [LINEFERRY, "flush", "--home", home],
-            env=variables,
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
-        spent = time.perf_counter() - began
-        print(f"flush of {len(lines):,} tasks: {spent:.1f} s, {sink.take_count():,} proposals")
+        os.environ["DATAHUB_GMS_URL"] = sink.url
+        cost = measure([LINEFERRY, "flush", "--home", home], Path(folder))
+        print(f"flush of {len(lines):,} tasks: {cost}, {sink.take_count():,} proposals")
 
 
 if __name__ == "__main__":

@@ -107,6 +107,7 @@ def test_events_alone_use_dbts_urns(runs, name):
 def test_dbt_ol_and_a_recipe_tell_of_one_execution(runs, name, ways):
     for way in ways:
         getattr(runs[name], way)()
+    assert [each.kind for each in status("shop.main.refunds").failed_runs] == ["model"]
     assert outcomes() == AS_IT_RAN | {RELATED["orders"]: ["pass"]}
     assert outcomes("stg_orders") == {RELATED["stg_orders"]: ["pass"]}
     assert outcomes("refunds") == {shop.OF_REFUNDS: ["skipped"]}

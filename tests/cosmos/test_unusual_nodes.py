@@ -1,6 +1,7 @@
 """Runs of a project with an alias, a version, an ephemeral model and a source's `identifier`.
 
-They were recorded on PostgreSQL, on Airflow 2.11 and on 3, where Cosmos also uploaded to S3.
+They were recorded on PostgreSQL, on Airflow 2.11 and on 3, where Cosmos also uploaded to S3. Two
+more are of `dbt-ol build`, with and without structured logs, on OpenLineage 1.56's common library.
 """
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 import lineferry
 from lineferry.spool import open_spool
 from tests.cosmos.shop import live
-from tests.support.recipes import dataset, write_settings
+from tests.support.recipes import dataset, status, write_settings
 
 OWNERS = [
     ("wh.public_marts.Fct_Orders", ["orders_team"]),
@@ -48,6 +49,18 @@ def test_events_add_no_assertion_and_no_result_to_the_callbacks(runs, hub, name,
         step()
     # Ten tests ran, and one of the two that did not has a check on each of its two tables.
     assert sorted(len(hub.events(urn)) for urn in live(hub, "assertion")) == [0] * 3 + [1] * 10
+
+
+@pytest.mark.parametrize("name", ["mart-ol", "mart-ol-logs"])
+def test_dbt_ol_tells_a_failure_from_an_error_and_a_skip(runs, hub, name):
+    runs[name].events()
+    tables = ("Fct_Orders", "totals_v2", "refunds")
+    found = [
+        sorted(check.history[0].outcome.value for check in status(each).checks) for each in tables
+    ]
+    assert found == [["fail", "pass", "pass", "pass"], ["error", "pass"], ["skipped"]]
+    names = {urn.rpartition(".")[2].partition(",")[0] for urn in hub.urns("dataset")}
+    assert names == {*tables, "countries", "raw_orders", "stg_orders"}
 
 
 def test_newer_events_give_a_sources_test_dbts_urn(runs, hub):

@@ -10,7 +10,7 @@ import msgspec
 from lineferry.model import NO_LABELS, Column, Labels
 from lineferry.naming import urns
 from lineferry.queries.answers import Health, Kind, Node, Place, Schema, SchemaColumn
-from lineferry.queries.cosmos import cosmos_tasks
+from lineferry.queries.dbt_tasks import tasks_of_dbt_nodes
 from lineferry.queries.graph import Graph
 from lineferry.queries.health import RANK, CheckJudge
 from lineferry.queries.runs import RunJudge
@@ -87,12 +87,12 @@ class Nodes:
         health = self.health([urn for urn in nodes if kind_of(urn) == "table"])
         last_runs = self.runs.latest(nodes)
         # A Cosmos DAG has the owners of all its models, and each task only its own model's.
-        of_cosmos = cosmos_tasks(self._store, [urn for urn in nodes if kind_of(urn) == "task"])
+        of_dbt = tasks_of_dbt_nodes(self._store, [urn for urn in nodes if kind_of(urn) == "task"])
         found = {}
         for urn in nodes:
             kind, own = kind_of(urn), headings.get(urn, [])
             labelled = own + [flow for each in own for flow in flows.get(each.flow or "", ())]
-            owned = own if urn in of_cosmos else labelled
+            owned = own if urn in of_dbt else labelled
             found[urn] = {
                 "urn": urn,
                 "name": own[0].name if own and kind == "dashboard" else urns.readable_name(urn),

@@ -9,7 +9,7 @@ from lineferry.model import Run, RunOutcome
 from lineferry.naming import urns
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
 from lineferry.queries.answers import FailedRun
-from lineferry.queries.cosmos import cosmos_tasks
+from lineferry.queries.dbt_tasks import tasks_of_dbt_nodes
 from lineferry.queries.graph import Graph, is_table
 from lineferry.queries.health import Streak
 from lineferry.store import Store
@@ -63,7 +63,7 @@ class RunJudge:
         return found
 
     def dbt_knows_better(self, failure: Run, table: str) -> bool:
-        """Whether dbt has told how the table's build went, in a Cosmos task that failed or since.
+        """Whether dbt has told how the table's build went, in the failed task of its node or since.
 
         The task fails with its model, and also with a test of it. Either is known by itself.
         """
@@ -71,7 +71,7 @@ class RunJudge:
         began = failure.started_at or failure.at
         builds = [] if is_table(failure.of) else self._records[table]
         is_told = any(each.failures or each.at >= began for each in builds)
-        return is_told and bool(cosmos_tasks(self._store, [failure.of]))
+        return is_told and bool(tasks_of_dbt_nodes(self._store, [failure.of]))
 
     def described(self, runs: Sequence[Run]) -> tuple[FailedRun, ...]:
         """The latest of `failures` for each model and task, the newest first."""

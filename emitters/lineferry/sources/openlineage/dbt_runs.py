@@ -48,6 +48,7 @@ class DbtEventReader:
         run_facets = (event.run and event.run.facets) or {}
         self._seen = seen
         self._is_aborted = event.event_type == "ABORT"
+        self._is_of_a_build = bool(event.job and event.job.name.endswith(".build.test"))
         self._run = read(run_facets, "dbt_run", _DbtRunFacet) or _DbtRunFacet()
         node = read(event.job.facets if event.job else None, "dbt_node", _DbtNodeFacet)
         self._node = (node and node.unique_id) or ""
@@ -74,10 +75,11 @@ class DbtEventReader:
         seen = self._seen
         if assertion.success is not False or assertion.outcome or assertion.status:
             return finding
-        if self._is_aborted:
+        is_uncompiled = "{{" in (assertion.content or "")
+        if self._is_aborted or (self._is_of_a_build and is_uncompiled):
             return replace(finding, outcome=Outcome.SKIPPED, value=None, details={})
-        if assertion.name is not None and assertion.actual is None:
-            return replace(finding, outcome=Outcome.ERROR, message=_NOT_EVALUATED)
+        if assertion.name is not None and _found_no_rows(assertion):
+            return replace(finding, outcome=Outcome.ERROR, value=None, message=_NOT_EVALUATED)
         if assertion.name is not None or not self._is_cosmos:
             return finding
         if seen.outcome is RunOutcome.SUCCESS:
@@ -117,6 +119,10 @@ class DbtEventReader:
         metadata = {"namespace": None if is_own else namespace, "name": kind, "kwargs": arguments}
         text = f"{name}{_hashable(metadata)!r}".encode()
         return f"{plain}.{hashlib.md5(text, usedforsecurity=False).hexdigest()[-10:]}"
+
+
+def _found_no_rows(assertion: Assertion) -> bool:
+    return assertion.actual is None or assertion.actual == assertion.expected == "0"
 
 
 def _reference(node: str) -> str:

@@ -29,6 +29,7 @@ _NO_DIALECT = ("", "ansi", "generic", "default")
 _CHOOSES_ROWS = ("JOIN", "FILTER", "GROUP_BY", "SORT")
 _WITH_JDBC_SCHEMAS = ("cockroachdb", "db2", "mssql", "postgres", "redshift", "vertica")
 _SNOWFLAKE = "urn:li:dataset:(urn:li:dataPlatform:snowflake,"
+_NO_TABLE = ("ephemeral", "test", "unit")
 _INLINED = re.compile(r"__dbt__cte__(\w+)")
 _PASSED_THROUGH = "it is no lasting table, so lineage only passes through it"
 
@@ -69,10 +70,12 @@ class TableReader:
         listed = self._listed(read + written, origin.tool)
         inputs, outputs = listed[: len(read)], listed[len(read) :]
         code = self._read(event.job.facets if event.job else None, "sql", facets.Sql)
-        ephemeral = list(self._ephemeral_models(inputs, code))
+        ephemeral = list(self._without_a_table(inputs, code))
+        # Only the SQL has what an ephemeral model reads.
         if code and (ephemeral or origin.tool not in _PLANNERS):
             self._read_script(event, code, inputs, outputs)
-        self._scratch |= {(each.name.source.namespace, each.name.text) for each in ephemeral}
+        for each in (*ephemeral, *self._without_a_table(outputs, None)):
+            self._scratch.add((each.name.source.namespace, each.name.text))
         edges = self._into.edges
         for each in inputs:
             # As an input, a table that a task writes and then checks would make a false cycle.
@@ -95,15 +98,13 @@ class TableReader:
     def spelling(self, table: str, column: str) -> str:
         return self._in_schema(table, column) or self._folded(table, column)
 
-    def _ephemeral_models(
-        self, inputs: list[_Listed], code: facets.Sql | None
-    ) -> Iterator[_Listed]:
-        """dbt's events list each as a table, and only the SQL has what it reads."""
+    def _without_a_table(self, listed: list[_Listed], code: facets.Sql | None) -> Iterator[_Listed]:
+        """dbt's events list ephemeral models and tests as if they were tables."""
         inlined = {name.lower() for name in _INLINED.findall((code and code.query) or "")}
-        for each in inputs:
+        for each in listed:
             model = self._read(each.dataset.facets, "dbt_model", facets.DbtModel)
-            is_declared = model and model.config and model.config.materialized == "ephemeral"
-            if is_declared or each.name.text.rpartition(".")[2].lower() in inlined:
+            kind = model and model.config and model.config.materialized
+            if kind in _NO_TABLE or each.name.text.rpartition(".")[2].lower() in inlined:
                 yield each
 
     def _listed(self, datasets: list[EventDataset], tool: str | None) -> list[_Listed]:
