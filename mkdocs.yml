@@ -25,6 +25,7 @@ theme:
       primary: teal
       toggle: {icon: material/weather-sunny, name: Light theme}
 
+extra_css: [site.css]
 plugins: [search]
 
 # Only what a repository's page renders too.

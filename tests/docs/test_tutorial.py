@@ -1,7 +1,6 @@
 """The tutorial with real dbt and Soda, and then the README and the dbt guide in its project."""
 
 import os
-import re
 import subprocess
 from pathlib import Path
 
@@ -31,7 +30,7 @@ def test_a_new_user_gets_from_nothing_to_datahub(manual, hub):
     guide = manual("docs/guides/dbt.md")
     # The guide starts with the README's three commands, which need not run twice.
     *_, three_commands = blocks("README.md", "sh")
-    assert re.sub(" +#.*", "", three_commands) == blocks("docs/guides/dbt.md", "sh")[0]
+    assert three_commands == blocks("docs/guides/dbt.md", "sh")[0]
     guide.follow(until="nightly.sh")
     orders = dataset("dbt", "shop.main.orders")
     types = [each["nativeDataType"] for each in hub.aspect(orders, "schemaMetadata")["fields"]]
