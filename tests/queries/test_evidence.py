@@ -4,7 +4,8 @@ import pytest
 
 import lineferry.checks
 from lineferry.model import Outcome
-from lineferry.queries.wording import evidence, figure
+from lineferry.queries.evidence import evidence
+from lineferry.queries.wording import figure
 from tests.support.facts import result
 from tests.support.recipes import status
 from tests.support.soda import check, read_scans, write_scan

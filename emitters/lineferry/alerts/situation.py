@@ -15,11 +15,12 @@ from lineferry.alerts.routing import Subject
 from lineferry.model import Check, Result
 from lineferry.queries import ChangeEntry, Mute, Node
 from lineferry.queries.causes import Causes
+from lineferry.queries.evidence import evidence
 from lineferry.queries.graph import reachable
 from lineferry.queries.health import CheckState, Streak
 from lineferry.queries.mutes import covers
 from lineferry.queries.nodes import Nodes, kind_of
-from lineferry.queries.wording import duration, evidence
+from lineferry.queries.wording import duration
 from lineferry.store import Store
 from lineferry.store.results import StoredResult
 

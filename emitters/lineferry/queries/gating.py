@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from lineferry.model import Outcome, RunOutcome
 from lineferry.naming import urns
 from lineferry.queries.answers import CheckStatus, Finding, Health
+from lineferry.queries.evidence import evidence
 from lineferry.queries.health import CheckJudge, CheckState
 from lineferry.queries.nodes import Nodes
-from lineferry.queries.wording import duration, evidence, run_failure
+from lineferry.queries.wording import duration, run_failure
 
 _VERBS = {
     Health.FAIL: "failed",

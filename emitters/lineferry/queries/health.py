@@ -11,8 +11,8 @@ from lineferry import clock
 from lineferry.model import Outcome
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
 from lineferry.queries.answers import CheckStatus, Health
+from lineferry.queries.evidence import evidence
 from lineferry.queries.graph import Graph, Neighbours
-from lineferry.queries.wording import evidence
 from lineferry.store import Store
 
 RANK = {health: rank for rank, health in enumerate(Health)}

@@ -8,10 +8,10 @@ from msgspec import structs
 from lineferry.model import Outcome, Run, RunOutcome
 from lineferry.naming import urns
 from lineferry.queries.answers import Answer
+from lineferry.queries.evidence import evidence
 from lineferry.queries.graph import Graph, is_table
 from lineferry.queries.measurements import measurements
 from lineferry.queries.nodes import Nodes
-from lineferry.queries.wording import evidence
 from lineferry.store import Store
 from lineferry.store.changes import ChangeKind, KeptChange
 from lineferry.store.results import env_of

@@ -8,12 +8,12 @@ import msgspec
 from lineferry.model import Outcome, Result, Run
 from lineferry.queries import ChangeEntry, CheckStatus, Mute
 from lineferry.queries.causes import Causes
+from lineferry.queries.evidence import evidence
 from lineferry.queries.graph import is_table
 from lineferry.queries.history import change_entry, concerns
 from lineferry.queries.metrics import Quantity
 from lineferry.queries.mutes import bearing_on
 from lineferry.queries.nodes import Nodes
-from lineferry.queries.wording import evidence
 from lineferry.report.links import web_link
 from lineferry.report.records import (
     PageCheck,

@@ -20,8 +20,8 @@ from lineferry.queries import Catalog, CheckStatus, Health, TableStatus, Walk, o
 from lineferry.queries.answers import Direction
 from lineferry.queries.catalog import checked_env_option
 from lineferry.queries.causes import FirstFailure
+from lineferry.queries.evidence import evidence
 from lineferry.queries.lookup import empty_catalog
-from lineferry.queries.wording import evidence
 
 Json = dict[str, Any]
 TableName = Annotated[

@@ -12,7 +12,8 @@ from lineferry.cli.rendering.marks import dim, headline, print_lines, sign, some
 from lineferry.model import Outcome
 from lineferry.naming import urns
 from lineferry.queries import CheckStatus, Explanation, FailedRun, FirstFailure, Health
-from lineferry.queries.wording import failing_since, moment, quantity, unit_of
+from lineferry.queries.evidence import unit_of
+from lineferry.queries.wording import failing_since, moment, quantity
 
 _MOST_LISTED = 10
 

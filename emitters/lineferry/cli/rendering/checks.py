@@ -20,7 +20,8 @@ from lineferry.queries import (
     TableStatus,
     Verdict,
 )
-from lineferry.queries.wording import duration, evidence, failing_since, moment, run_failure
+from lineferry.queries.evidence import evidence
+from lineferry.queries.wording import duration, failing_since, moment, run_failure
 
 _MOST_FINDINGS = 20
 _MOST_CHECKS_IN_FULL = 40
