@@ -1,28 +1,7 @@
 """The options of a `type: soda` recipe."""
 
-from lineferry.config.settings import checked_env
-from lineferry.sources.files import Connections
+from lineferry.sources.results_options import ResultsOptions
 
 
-class SodaOptions(Connections, kw_only=True):
-    results_path: str | list[str]
-    """One or several paths of scan results."""
-    pipeline: str | None = None
-    """Names this job. It is part of each check's identity. Default: the recipe's
-    `pipeline_name`."""
-    platform: str | None = None
-    """The tables' platform. Default: the data source's entry under `connections`."""
-    database: str | None = None
-    """Their database, with the same default. A name that stays incomplete is an error."""
-    schema: str | None = None
-    """Their schema, with the same default."""
-    env: str | None = None
-    """Their env. Default: that of the settings."""
-    platform_instance: str | None = None
-    """Their platform instance. Default: that of the settings."""
-    test_warnings_are_errors: bool = False
-    """Count a warning as a failure."""
-
-    def __post_init__(self) -> None:
-        self.env = checked_env(self.env) if self.env else None
-        self.pipeline = (self.pipeline or "").strip() or None
+class SodaOptions(ResultsOptions, kw_only=True):
+    pass
