@@ -10,7 +10,9 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from multiprocessing import get_context
 from pathlib import Path
 
 from dbt_ingest import prepare
@@ -53,9 +55,11 @@ def lineferry(tree: Path, *arguments: object) -> list[object]:
 
 def compare_ingests(trees: dict[str, Path], project: Path, models: int, rounds: int) -> None:
     costs: dict[tuple[str, str], list[Cost]] = defaultdict(list)
-    peaks, edges = {}, {}
+    peaks = {}
     with running_sink() as sink:
-        write_edited(prepare(project, models, sink))
+        # A child's peak memory is never below its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1, get_context("spawn")) as other:
+            other.submit(write_edited, prepare(project, models, sink)).result()
         for _ in range(rounds):
             for name, tree in trees.items():
                 shutil.rmtree(project / name, ignore_errors=True)
@@ -66,7 +70,7 @@ def compare_ingests(trees: dict[str, Path], project: Path, models: int, rounds: 
             shutil.rmtree(project / name)
             command = lineferry(tree, "ingest", "-c", "recipe.yml", "--home", name)
             peaks[name] = measure(command, project, with_workers=True).megabytes
-            edges[name] = column_edges(project / name)
+    edges = {name: column_edges(project / name) for name in trees}
     for (run, name), measured in sorted(costs.items(), reverse=True):
         print(f"{f'{run} run, {name}':24}{median(measured)}")
     print(f"First run: {share(costs['first', 'now'], costs['first', 'earlier'])} of the time")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -114,6 +115,7 @@ def _start_worker(preload: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         threading.Thread(target=_leave_with_parent, daemon=True).start()
+        gc.freeze()  # A collection would make it copy every page that it shares with its parent.
         import_module(preload)
     except Exception:
         os._exit(1)  # The parent then does the work, and explains the fault if it meets it too.

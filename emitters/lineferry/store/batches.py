@@ -17,7 +17,6 @@ Row = Sequence[Any]
 _ROWS_HELD = 1024
 _FEW_LOOKUPS = 64
 _ROWS_FOR_A_LOOKUP = 16
-_MOST_PARAMETERS = 999  # All that SQLite allowed before 3.32.
 
 
 class Batch:
@@ -63,8 +62,8 @@ class Batch:
         rows, self._rows = self._rows, []
         if self._key and len(rows) > 1:
             rows = list(dict(zip(map(self._key, rows), rows, strict=True)).values())
-        for sql, parameters in _statements(self._insert, rows):
-            self._db.execute(sql, parameters)
+        for sql, parameters in _statements(self._insert, rows, self._db.most_parameters):
+            self._db.write(sql, parameters)
 
 
 class Lookups:
@@ -108,7 +107,7 @@ class Lookups:
 
 def select_for(db: SqlConnection, query: str, rows: Sequence[Row]) -> Iterator[Any]:
     """The rows of a query that has `VALUES {rows}` in it."""
-    for sql, parameters in _statements(query, rows):
+    for sql, parameters in _statements(query, rows, db.most_parameters):
         yield from db.execute(sql, parameters)
 
 
@@ -123,12 +122,12 @@ def in_pages(db: SqlConnection, query: str, parameters: Row) -> Iterator[Any]:
         offset, limit = offset + limit, limit * 8
 
 
-def _statements(template: str, rows: Sequence[Row]) -> Iterator[tuple[str, list[Any]]]:
+def _statements(template: str, rows: Sequence[Row], most_parameters: int) -> Iterator[tuple[str, list[Any]]]:
     """Their numbers of rows are powers of two, so that few statements need to be prepared."""
     start = 0
     while start < len(rows):
         width = len(rows[0])
-        size = 1 << (min(len(rows) - start, _MOST_PARAMETERS // width).bit_length() - 1)
+        size = 1 << (min(len(rows) - start, most_parameters // width).bit_length() - 1)
         parameters = list(chain.from_iterable(rows[start : start + size]))
         yield _with_rows(template, width, size), parameters
         start += size

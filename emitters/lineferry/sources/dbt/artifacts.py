@@ -239,6 +239,7 @@ class ManifestNode(_ArtifactPart):
         self.columns = {each.name: each for each in self.columns.values()} if self.columns else None
         if self.raw_code:
             self.checksum = None
+            self.raw_code = intern(self.raw_code) if self.test_metadata else self.raw_code
 
     @property
     def kind(self) -> str:
@@ -342,12 +343,17 @@ class Timing(_ArtifactPart):
 class NodeResult(_ArtifactPart):
     unique_id: str
     status: str
-    timing: list[Timing] | None = None
+    timing: tuple[Timing, ...] | None = None
+    """Only that of the execution is kept."""
     message: Any = None
     failures: Any = None
     relation_name: str | None = None
     compiled_code: str | None = None
     adapter_response: Mapping | None = None
+
+    def __post_init__(self) -> None:
+        self.status = intern(self.status)
+        self.timing = tuple([each for each in self.timing or () if each.name == "execute"])
 
 
 class Arguments(_ArtifactPart):

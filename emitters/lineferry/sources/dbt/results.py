@@ -106,7 +106,7 @@ def executions_in(artifact: RunResults, file: str, notices: Notices) -> Iterator
         if result.status.lower() == "reused" or (command, result.message) == ("clone", "No-op"):
             notices.skip(result.unique_id, "dbt had no need to run it, so its last result stands")
             continue
-        timing = next((each for each in result.timing or () if each.name == "execute"), Timing())
+        timing = result.timing[0] if result.timing else Timing()
         yield Execution(result, invocation, timing, int(timing.started_at or written_at), command)
 
 

@@ -26,6 +26,12 @@ class Rows(Protocol):
 class SqlConnection(Protocol):
     """Takes the SQL that both engines share, and the few SQLite forms in `postgres_sql`."""
 
+    most_parameters: int
+    """The most that one statement should have."""
+
+    def write(self, sql: str, parameters: Sequence[Any], /) -> object:
+        """Within a transaction it may only begin the work, and a later call raises its fault."""
+
     def execute(self, sql: str, parameters: Parameters = ..., /) -> Rows: ...
 
     def executemany(self, sql: str, rows: Iterable[Parameters], /) -> object: ...

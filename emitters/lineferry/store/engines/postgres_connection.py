@@ -1,7 +1,7 @@
 """A connection to PostgreSQL that takes the store's SQL, and explains its own faults."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, IntEnum
 from types import TracebackType
 from typing import Any
@@ -84,6 +84,8 @@ class PostgresRows:
 
 
 class PostgresConnection:
+    most_parameters = 5000
+
     def __init__(self, url: StoreUrl) -> None:
         self.explained = PostgresErrors(url)
         options = _DEFAULTS | {"connect_timeout": os.getenv("PGCONNECT_TIMEOUT", _CONNECT_SECONDS)}
@@ -107,6 +109,9 @@ class PostgresConnection:
             cursor = psycopg.RawCursor(self.driver)
             cursor.execute(text.encode(), _in_order(parameters, names), binary=True)
         return PostgresRows(cursor, self.explained)
+
+    def write(self, sql: str, parameters: Sequence[Any], /) -> None:
+        self.execute(sql, parameters)
 
     def executemany(self, sql: str, rows: Iterable[Parameters], /) -> None:
         text, names = translated(sql)

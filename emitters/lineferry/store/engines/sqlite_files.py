@@ -7,13 +7,19 @@ from pathlib import Path
 
 from lineferry.errors import StoreError
 from lineferry.store.engines.base import WRITERS_WAIT_SECONDS
+from lineferry.store.engines.sqlite_connection import SqliteConnection
 
 _CANNOT_WRITE = ("readonly", "unable to open", "disk I/O", "full")
 
 
-def connect(target: Path | str, *, uri: bool = False) -> sqlite3.Connection:
+def connect(target: Path | str, *, uri: bool = False) -> SqliteConnection:
     return sqlite3.connect(
-        target, WRITERS_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=uri
+        target,
+        WRITERS_WAIT_SECONDS,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=SqliteConnection,
+        uri=uri,
     )
 
 
