@@ -122,7 +122,9 @@ def in_pages(db: SqlConnection, query: str, parameters: Row) -> Iterator[Any]:
         offset, limit = offset + limit, limit * 8
 
 
-def _statements(template: str, rows: Sequence[Row], most_parameters: int) -> Iterator[tuple[str, list[Any]]]:
+def _statements(
+    template: str, rows: Sequence[Row], most_parameters: int
+) -> Iterator[tuple[str, list[Any]]]:
     """Their numbers of rows are powers of two, so that few statements need to be prepared."""
     start = 0
     while start < len(rows):

@@ -28,7 +28,6 @@ def _dated_parts(artifact: Artifact) -> Iterator[tuple[Any, str]]:
     yield artifact.metadata, "generated_at"
     if isinstance(artifact, RunResults):
         for timing in (each for result in artifact.results for each in result.timing or ()):
-            if timing.name == "execute":
-                yield from ((timing, "started_at"), (timing, "completed_at"))
+            yield from ((timing, "started_at"), (timing, "completed_at"))
     elif isinstance(artifact, Sources):
         yield from ((result, "snapshotted_at") for result in artifact.results)

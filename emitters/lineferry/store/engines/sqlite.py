@@ -15,6 +15,7 @@ from lineferry.store.engines.base import (
     refuse_newer,
     schema_text,
 )
+from lineferry.store.engines.sqlite_connection import SqliteConnection
 
 _FOREVER = -1
 _SHARE_WORTH_SHRINKING = 0.25
@@ -29,7 +30,7 @@ _CHECK_THE_FOLDER = "Check that the folder is writable and has room, or choose a
 
 
 class SqliteEngine:
-    def __init__(self, db: sqlite3.Connection, path: Path) -> None:
+    def __init__(self, db: SqliteConnection, path: Path) -> None:
         self.db = db
         self._path = path
 

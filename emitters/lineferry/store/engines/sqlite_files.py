@@ -29,7 +29,7 @@ def is_failure_to_write(error: BaseException | None) -> bool:
 
 
 @contextmanager
-def without_writing(path: Path) -> Iterator[sqlite3.Connection]:
+def without_writing(path: Path) -> Iterator[SqliteConnection]:
     """Read without the index file that SQLite's readers share, and so without its locks.
 
     No writer knows of this reader. If one changes the store meanwhile, the answer is refused.
