@@ -5,6 +5,7 @@ its nodes begin and end, and just the few that the task needs are decoded.
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ import msgspec
 from msgspec import Raw
 
 from lineferry.errors import InputError
+from lineferry.sources.files import decode_json
 from lineferry.spool.packing import source_line
 from lineferry_airflow.facets import Json
 
@@ -26,6 +28,7 @@ _SECTIONS = (
     "metrics",
     "functions",
 )
+_REMEDY = "See dbt's output above."
 _TESTS = ("test.", "unit_test.")
 _EXECUTING_COMMANDS = ("build", "test", "run", "seed", "snapshot", "clone", "retry")
 # The other arguments include `--vars`, and the other metadata has variables of the environment.
@@ -174,9 +177,12 @@ class _ExcerptCutter:
 
 def _read(path: Path, shape: type[T]) -> T:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=shape)
-    except (OSError, msgspec.DecodeError) as error:
-        raise InputError(f"{path} cannot be read: {error}. See dbt's output above.") from error
+        data = path.read_bytes()
+        with suppress(msgspec.DecodeError):  # The careful way takes longer, and is seldom needed.
+            return msgspec.json.decode(data, type=shape)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. {_REMEDY}") from error
+    return decode_json(data, shape, name=str(path), expected="dbt's", remedy=_REMEDY)
 
 
 def _only(fields: Mapping[str, Any], names: Iterable[str]) -> Json:

@@ -203,6 +203,13 @@ def test_it_never_raises(runs, caplog, file, content):
     assert (spooled(), "lineferry" in caplog.text) == (b"", True)
 
 
+def test_numbers_that_only_python_writes_cost_no_result():
+    project, (a, _, _) = chain()
+    project.node(a)["meta"] = {"limit": float("nan")}
+    run_task(project, {project.test("has_key", a): "fail"})
+    assert status("public.a").health.value == "fail"
+
+
 def test_a_filtered_dag_and_a_mere_compile_are_not_reported(runs):
     report(runs["bad"].tasks[0], context={"task": SimpleNamespace(dag_id="hidden")})
     project, (a, _, _) = chain()

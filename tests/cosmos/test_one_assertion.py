@@ -156,6 +156,13 @@ def test_without_the_callback_only_the_tested_table_fails(runs, name):
     assert not status("shop.main.stg_orders").health.failing
 
 
+def test_the_producers_inputs_are_no_tables_since_an_ephemeral_model_looks_like_one(runs, hub):
+    write_settings(datahub={"server": hub.url})
+    runs["watcher"].events([e.replace(b"raw_orders", b"inlined") for e in runs["watcher"].lines])
+    assert shop.table("stg_orders") in hub.urns("dataset")
+    assert shop.table("inlined") not in hub.urns("dataset")
+
+
 def test_a_watcher_waits_for_the_callback_of_a_dag_that_has_one(runs):
     runs["good"].callback()
     runs["watcher"].events()

@@ -31,7 +31,7 @@ def great_expectations_places(configuration: Mapping[str, Any]) -> dict[str, Pla
     """None for a data source of files or data frames."""
     places = {}
     for name, source in _mapping(configuration.get("fluent_datasources")).items():
-        kind, given = str(_mapping(source).get("type", "")), _mapping(source)
+        kind, given = str(_mapping(source).get("type") or ""), _mapping(source)
         is_sql = not kind.startswith(_NO_WAREHOUSE)
         places[name] = _place_of(kind, given.get("connection_string")) if is_sql else None
     return places

@@ -149,6 +149,7 @@ def _correct_cosmos_edges(seen: EventFacts) -> None:
     edges = seen.edges
     if seen.cosmos == "producer":
         # It builds the whole project, and fails if any node does. Each model has a task of its own.
+        seen.tables = {urn: note for urn, note in seen.tables.items() if urn in edges.outputs}
         edges.inputs, edges.outputs, edges.written_at, seen.written = set(), set(), {}, set()
     elif seen.cosmos == "build":
         edges.inputs -= edges.outputs  # It lists the table that it tests as an input.
