@@ -44,6 +44,7 @@ SAME = [
     ("select b in (5, 10) x from t", "select b = 10 or b = 5 x from t"),
     ("select a from t where b not in (5, 10)", "select a from t where b <> 5 and b != 10"),
     ("select a from t where b between 5 and 10", "select a from t where b >= 5 and b <= 10"),
+    ("select b - 5 = false as x from t", "select not b - 5 as x from t"),
     ("select (b > 5) = false as x from t", "select not b > 5 as x from t"),
     ("select if(b > 5, 1, null) x from t", "select case when b > 5 then 1 end x from t"),
     ("select case b when 5 then 1 else 0 end x from t", "select if(b = 5, 1, 0) x from t"),

@@ -63,7 +63,11 @@ def _compared(node: exp.Expr, frame: Frame, *, equal: bool) -> Term | None:
     if any(isinstance(side, exp.Any | exp.All) for side in sides):
         return None  # `a <> ANY (...)` is not the opposite of `a = ANY (...)`.
     for one, other in (sides, sides[::-1]):
-        if isinstance(other, exp.Boolean) and frame.known[id(one)].type == "BOOLEAN":
+        if not isinstance(other, exp.Boolean):
+            continue
+        # `a = false` is `NOT a` for a number too, but `2 = true` is false.
+        fits_any_type = equal and not other.this and frame.platform.strict_types
+        if fits_any_type or frame.known[id(one)].type == "BOOLEAN":
             return _term(one, frame) if other.this == equal else _negated(terms, _term(one, frame))
     if equal and node.this.is_int and node.this == node.expression:
         return _true(terms)
