@@ -12,8 +12,10 @@ from lineferry.config.recipe import FileSink
 from lineferry.config.server import Server
 from lineferry.config.settings import Settings
 from lineferry.datahub.delivery.client import Change, Client
+from lineferry.datahub.delivery.failures import ForeignReplyError
 from lineferry.model import Column, Labels, Outcome, Statement, Table
 from lineferry.pipeline.submit import Pipeline
+from tests.alerts.receivers import Hook
 from tests.support.datahub import FakeDataHub
 from tests.support.facts import (
     NOON,
@@ -63,6 +65,25 @@ def test_a_request_equals_the_one_that_emit_mcps_makes(hub):
     )
     assert ours == theirs
     assert hub.requests[0].body.isascii()
+
+
+def test_requests_take_the_emitters_address_and_token_and_the_environments_proxy(hub, monkeypatch):
+    """The client has the first two from private attributes of the emitter."""
+
+    def send():
+        with closing(Client(Server(server=f"{hub.url}/", token="t"))) as client:
+            client.send([])
+
+    with Hook() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "example.com")
+        with pytest.raises(ForeignReplyError):
+            send()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        send()
+    assert (len(proxy.posts), len(hub.requests)) == (1, 1)
+    assert hub.requests[0].path.startswith("/aspects")
+    assert hub.requests[0].headers["Authorization"] == "Bearer t"
 
 
 def test_an_outage_queues_only_the_latest_value_and_keeps_the_order(hub):

@@ -3,10 +3,10 @@
 import json
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
-from lineferry.sources.dbt.models import Describer
-from lineferry.store.proposals import Feed
+import lineferry
 from tests.support.recipes import recipe, write_yaml
 
 WITH_WORKERS = """
@@ -20,21 +20,16 @@ main()
 """
 
 
-def test_models_go_into_the_outbox_as_they_are_built_and_are_sent_afterwards(
-    hub, project, monkeypatch
-):
-    steps, describe, state = [], Describer._describe, Feed.propose
-
-    def noting(step, method):
-        return lambda *arguments: steps.append((step, len(hub.requests))) or method(*arguments)
-
-    monkeypatch.setattr(Describer, "_describe", noting("built", describe))
-    monkeypatch.setattr(Feed, "propose", noting("queued", state))
-    monkeypatch.setattr("lineferry.pipeline.recorder._FACTS_AT_ONCE", 1)
+def test_nothing_is_sent_until_every_model_is_recorded(hub, project):
+    requests_so_far = defaultdict(list)
     for number in range(3):
         project.model(f"m{number}")
-    project.ingest(hub)
-    assert steps[:6] == [("built", 0), ("queued", 0)] * 3
+    lineferry.ingest(
+        recipe("dbt", hub, **project.write()),
+        progress=lambda step, *_: requests_so_far[step].append(len(hub.requests)),
+    )
+    assert requests_so_far["Tracing and recording models"] == [0, 0, 0]
+    assert requests_so_far["Sending to DataHub"][0] > 0
     assert len(hub.urns("dataset")) == 6
 
 
