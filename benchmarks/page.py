@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlencode
 
-from measuring import QUIET, ROOT, Cost, measure, median
+from measuring import QUIET, ROOT, measure, median
 from playwright.sync_api import Browser, Page
 from queries import build_store, show
 
@@ -25,65 +25,32 @@ from tests.report.browser import running_chromium
 ROUNDS = 3
 TOKEN = "benchmark"
 COMMAND = (sys.executable, "-m", "lineferry")
-BUILD_WITH_ITS_OWN_CODE = """
-import os, pathlib, sys, queries
-queries.QUIET["PYTHONPATH"] = os.environ["PYTHONPATH"]
-queries.build_store(pathlib.Path(sys.argv[1]), *map(int, sys.argv[2:]))"""
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", type=int, default=10_000)
     parser.add_argument("--days", type=int, default=30, help="daily results for each check")
-    parser.add_argument("--keep", type=Path, help="build the stores in this folder, or reuse them")
-    parser.add_argument("--against", type=Path, help="a checkout of another version, to compare")
-    parser.add_argument("--only", choices=["writing", "opening"])
+    parser.add_argument("--keep", type=Path, help="build the store in this folder, or reuse it")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        kept = (arguments.keep or Path(scratch)).resolve()
-        folder = kept / str(arguments.models)
+        folder = (arguments.keep or Path(scratch)).resolve()
         if not (folder / "home").exists():
             build_store(folder, arguments.models, arguments.days)
-        versions = {"this version": (ROOT, folder)}
-        if other := arguments.against and arguments.against.resolve():
-            versions["the other"] = other, kept / f"{arguments.models}-other"
-            build_other_store(*versions["the other"], arguments.models, arguments.days)
-        if arguments.only != "opening":
-            time_writing(versions)
-        if arguments.only != "writing":
-            time_opening(folder)
+        time_writing(folder)
+        time_opening(folder)
 
 
-def build_other_store(checkout: Path, folder: Path, models: int, days: int) -> None:
-    """Its format may be another, so that version's own benchmark builds it."""
-    if not (folder / "home").exists():
-        subprocess.run(
-            [sys.executable, "-c", BUILD_WITH_ITS_OWN_CODE, folder, str(models), str(days)],
-            cwd=checkout / "benchmarks",
-            env=os.environ | {"PYTHONPATH": str(checkout / "emitters")},
-            check=True,
-        )
-
-
-def write(checkout: Path, folder: Path) -> Cost:
-    report = ("report", "--home", "home", "-o", "report.html")
-    return measure(["env", f"PYTHONPATH={checkout / 'emitters'}", *COMMAND, *report], folder)
-
-
-def time_writing(versions: dict[str, tuple[Path, Path]]) -> None:
-    """The versions take turns, so that both meet the same machine."""
-    rounds = [[write(*each) for each in versions.values()] for _ in range(ROUNDS)]
-    costs = list(map(median, zip(*rounds, strict=True)))
-    for (name, (_, folder)), cost in zip(versions.items(), costs, strict=True):
-        size = (folder / "report.html").stat().st_size / 1e6
-        print(f"{f'writing the file, {name}':34}{cost}, a file of {size:.1f} MB")
-    if len(costs) > 1:
-        print(f"This version takes {costs[0].seconds / costs[1].seconds:.0%} of the time")
+def time_writing(folder: Path) -> None:
+    command = [*COMMAND, "report", "--home", "home", "-o", "report.html"]
+    cost = median([measure(command, folder) for _ in range(ROUNDS)])
+    peak = measure(command, folder, with_workers=True).megabytes
+    size = (folder / "report.html").stat().st_size / 1e6
+    note = f"{cost.cpu_seconds:.1f} CPU s, {peak:.0f} MB of memory, a file of {size:.1f} MB"
+    show("writing the file", cost.seconds, note)
 
 
 def time_opening(folder: Path) -> None:
-    if not (folder / "report.html").exists():
-        write(ROOT, folder)
     with lineferry.open_catalog(folder / "home") as catalog:
         worst = catalog.statuses(history=0)[0].urn
     with running_chromium() as browser, serving(folder) as url:

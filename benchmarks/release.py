@@ -1,4 +1,4 @@
-"""This checkout beside an earlier commit, taking turns in one run: dbt ingests, and `status`."""
+"""This checkout beside an earlier commit, taking turns in one run: dbt ingests, status, report."""
 
 import argparse
 import compileall
@@ -23,12 +23,12 @@ FIRST_RELEASE = "92316a4"
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["ingest", "status"])
+    parser.add_argument("what", choices=["ingest", "status", "report"])
     parser.add_argument("--commit", default=FIRST_RELEASE)
-    parser.add_argument("--models", type=int, help="2,000 for ingest and 10,000 for status")
+    parser.add_argument("--models", type=int, help="2,000 for ingest, else 10,000")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument(
-        "--keep", type=Path, help="for status: build the stores here, or reuse them"
+        "--keep", type=Path, help="except for ingest: build the stores here, or reuse them"
     )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -39,7 +39,9 @@ def main() -> None:
         if arguments.what == "ingest":
             compare_ingests(trees, folder, arguments.models or 2000, arguments.rounds)
         else:
-            compare_status(trees, folder, arguments.models or 10_000, arguments.rounds)
+            compare_query(
+                arguments.what, trees, folder, arguments.models or 10_000, arguments.rounds
+            )
 
 
 def unpack(commit: str, folder: Path) -> Path:
@@ -105,7 +107,9 @@ def column_edges(home: Path) -> set[tuple[str, ...]]:
         return {(a, b, *pair) for a, b, pairs in store.execute(query) for pair in json.loads(pairs)}
 
 
-def compare_status(trees: dict[str, Path], folder: Path, models: int, rounds: int) -> None:
+def compare_query(
+    command: str, trees: dict[str, Path], folder: Path, models: int, rounds: int
+) -> None:
     """The earlier commit builds the store, with 30 daily results for each check."""
     if not (folder / "home").exists():
         earlier = trees["earlier"]
@@ -119,10 +123,10 @@ queries.build_store(pathlib.Path({str(folder)!r}), {models}, 30)"""
     costs: dict[str, list[Cost]] = defaultdict(list)
     for _ in range(rounds):
         for name, home in (("earlier", "home"), ("now", "now")):
-            costs[name].append(measure(lineferry(trees[name], "status", "--home", home), folder))
+            costs[name].append(measure(lineferry(trees[name], command, "--home", home), folder))
     for name, measured in costs.items():
-        print(f"{f'status, {name}':24}{median(measured)}")
-    print(f"Status of all tables: {share(costs['now'], costs['earlier'])} of the time")
+        print(f"{f'{command}, {name}':24}{median(measured)}")
+    print(f"{command.title()} of all tables: {share(costs['now'], costs['earlier'])} of the time")
 
 
 def share(ours: list[Cost], theirs: list[Cost]) -> str:

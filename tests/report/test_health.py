@@ -132,7 +132,7 @@ def test_a_check_has_its_whole_history_and_says_since_when_it_fails(site):
 
 
 def test_a_file_with_too_many_results_says_what_it_leaves_out(offline, monkeypatch):
-    monkeypatch.setattr("lineferry.report.parts._RESULTS_IN_A_FILE", 1)
+    monkeypatch.setattr("lineferry.report.content._RESULTS_IN_A_FILE", 1)
     page = offline.morning(urn=morning.STG_ORDERS)
     for check in page.locator(".check summary").all():
         check.click()

@@ -58,6 +58,7 @@ def test_it_loads_only_what_the_view_needs(live):
     parts = [each.post_data_json for each in asked if each.url.endswith("part")]
     assert {(each["part"], *each["urns"]) for each in parts} == {
         ("schemas", morning.CUSTOMERS),
+        ("code", morning.CUSTOMERS),
         ("details", morning.CUSTOMERS),
         ("explanations", morning.STG_ORDERS),
     }

@@ -11,4 +11,4 @@ def unpacked_page(path):
     page = Path(path).read_text(encoding="utf-8")
     blocks = re.findall(r'id="data-[\w-]+">([^<]+)</script>', page)
     assert blocks
-    return "\n".join([page, *(zlib.decompress(base64.b64decode(e)).decode() for e in blocks)])
+    return "\n".join([page, *(zlib.decompress(base64.b64decode(e), -15).decode() for e in blocks)])

@@ -54,6 +54,7 @@ class CheckJudge:
         self._graph = graph
         self._now = now
         self._known: dict[str, list[CheckState]] = {}
+        self._streaks: dict[str, Streak] = {}
 
     def states(self, tables: Collection[str]) -> dict[str, list[CheckState]]:
         if unknown := [table for table in tables if table not in self._known]:
@@ -73,6 +74,11 @@ class CheckJudge:
 
     def streak(self, check: str) -> Streak:
         """The latest spell in which the check failed or could not run."""
+        if check not in self._streaks:
+            self._streaks[check] = self._read_streak(check)
+        return self._streaks[check]
+
+    def _read_streak(self, check: str) -> Streak:
         since = None
         for *_, result in self._results.evaluations(check):
             if result.verdict in (Outcome.FAIL, Outcome.ERROR):

@@ -157,7 +157,7 @@ class Nodes:
     def _bodies(self, nodes: Collection[str]) -> dict[str, list[bytes]]:
         """A model's words come before those of tools that only met the table."""
         bodies = defaultdict(list)
-        for node, body in self._entities.bodies(nodes):
+        for node, body in self._entities.bodies(nodes, are_most=self.graph.is_most(nodes)):
             bodies[node].append(body)
         return bodies
 

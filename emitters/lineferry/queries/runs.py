@@ -115,7 +115,7 @@ class RunJudge:
         self._records.update({urn: [] for urn in unknown})
         jobs = {urn for urn in unknown if urn.startswith("urn:li:dataJob:")}
         for model, at, outcome in self._runs.latest_of_models(
-            self._graph.spellings(unknown - jobs)
+            self._graph.spellings(sorted(unknown - jobs))
         ):
             record = RunRecord(at, outcome) if outcome is _SUCCESS else self._judge(model, "")
             self._records[self._graph.node(model)].append(record)

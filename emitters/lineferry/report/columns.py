@@ -8,7 +8,7 @@ import msgspec
 from lineferry.model import Column
 from lineferry.queries.graph import Graph
 from lineferry.queries.nodes import label_names
-from lineferry.report.records import ColumnLinks, PageColumn, PageSchema
+from lineferry.report.records import ColumnLinks, PageCode, PageColumn, PageSchema
 from lineferry.store import Store
 
 
@@ -24,28 +24,25 @@ _decode_pairs = msgspec.json.Decoder(list[tuple[str, str]]).decode
 
 
 class NodeColumns:
-    """Each list has one record for each of `urns`. If those `are_all`, the edges are read whole."""
+    """Each list has one record for each of `urns`."""
 
-    def __init__(
-        self, store: Store, graph: Graph, urns: Collection[str], *, are_all: bool = False
-    ) -> None:
+    def __init__(self, store: Store, graph: Graph, urns: Collection[str]) -> None:
         self._urns = urns
         self._described: dict[str, list[_Described]] = defaultdict(list)
         self._links: dict[str, ColumnLinks] = defaultdict(ColumnLinks)
         self._in_lineage: dict[str, set[str]] = defaultdict(set)
-        for urn, body in store.entities.bodies(urns):
+        are_most = graph.is_most(urns)
+        for urn, body in store.entities.bodies(urns, are_most=are_most):
             self._described[urn].append(_decode_described(body))
-        edges = store.entities.column_edges_at(None if are_all else graph.spellings(urns))
+        edges = store.entities.column_edges_at(
+            None if are_most else graph.spellings(urns)
+        )
         for source, target, kind, pairs, job in edges:
             if kind == "uses":
                 reader = (graph.node(target), msgspec.Raw(pairs or b"[]"))
                 self._links[graph.node(source)].decides.append(reader)
             elif pairs:
                 self._add(graph.node(source), graph.node(target), pairs, job)
-
-    def sql(self) -> dict[str, str]:
-        described = self._described.items()
-        return {urn: each.sql for urn, own in described for each in reversed(own) if each.sql}
 
     def schemas(self) -> list[PageSchema]:
         return [
@@ -55,6 +52,10 @@ class NodeColumns:
             )
             for urn in self._urns
         ]
+
+    def code(self) -> list[PageCode]:
+        found = (self._described[urn] for urn in self._urns)
+        return [PageCode(next((each.sql for each in own if each.sql), None)) for own in found]
 
     def links(self) -> list[ColumnLinks]:
         for urn in self._urns:
@@ -68,9 +69,11 @@ class NodeColumns:
     def _add(self, source: str, target: str, pairs: bytes, job: str | None) -> None:
         read, made = zip(*_decode_pairs(pairs), strict=True)
         self._in_lineage[source].update(read)
-        self._in_lineage[target].update(made)
         # The edge between a model and its table leads nowhere.
-        if source != target or (read != made and _lowered(read) != _lowered(made)):
+        if source == target and read == made:
+            return
+        self._in_lineage[target].update(made)
+        if source != target or _lowered(read) != _lowered(made):
             self._links[target].sources.append((source, job, msgspec.Raw(pairs)))
             self._links[source].targets.append(target)
 

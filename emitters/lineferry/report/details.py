@@ -39,7 +39,7 @@ class NodeDetails:
         self._length = length
         self._causes = Causes(store, nodes)
 
-    def details(self, urns: Collection[str], sql: Mapping[str, str]) -> list[PageDetails]:
+    def details(self, urns: Collection[str]) -> list[PageDetails]:
         store, judge = self._store, self._nodes.checks
         tables = list(filter(is_table, urns))
         statuses = {urn: judge.statuses(own, 0) for urn, own in judge.states(tables).items()}
@@ -54,7 +54,6 @@ class NodeDetails:
             made = sorted([run for e in makers[urn] for run in runs.get(e, ())], key=_time)
             changed = sorted([each for e in makers[urn] for each in changes.get(e, ())], key=_time)
             details = PageDetails(
-                sql=sql.get(urn),
                 checks=[checks[each.urn] for each in own],
                 monitors=monitors.get(urn, []),
                 failed_runs=self._failed_runs(failures.get(urn, ())),

@@ -3,21 +3,21 @@
 import base64
 import hashlib
 import re
-import zlib
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from string import Template
 
+import cramjam
 import msgspec
 
 from lineferry import __version__
 from lineferry.report.records import PageOverview
 
+NODES_IN_A_BATCH = 200
+
 _PAGE = Path(__file__).with_name("page")
-_NODES_IN_A_BATCH = 200
 _STYLES = ("theme.css", "frame.css", "graph.css", "views.css", "print.css")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
@@ -38,36 +38,37 @@ def live_document() -> str:
     return _document(policy(live=True), "")
 
 
-def file_document(
-    overview: PageOverview, parts: Iterable[tuple[str, Sequence[object]]] = ()
-) -> str:
-    """The records are packed in batches, and the browser unpacks only those that it needs."""
-    encode = msgspec.json.Encoder().encode
-    # zlib works beside the thread that reads the store.
-    with ThreadPoolExecutor(1) as packer:
-        blocks = [packer.submit(_block, "overview", encode(overview))]
-        for part, records in parts:
-            for first in range(0, len(records), _NODES_IN_A_BATCH):
-                batch = encode(records[first : first + _NODES_IN_A_BATCH])
-                blocks.append(packer.submit(_block, f"{part}-{first}", batch))
-    return _document(policy(live=False), "\n".join(block.result() for block in blocks))
+def file_document(overview: PageOverview, blocks: Iterable[str] = ()) -> str:
+    return _document(policy(live=False), "\n".join([_block("overview", overview), *blocks]))
+
+
+def packed(part: str, records: Sequence[object], first: int = 0) -> str:
+    """The records in batches, of which the browser unpacks only those that it needs.
+
+    `first` is the position of the first one's node, and a multiple of the batches' size.
+    """
+    starts = range(0, len(records), NODES_IN_A_BATCH)
+    return "\n".join(
+        _block(f"{part}-{first + at}", records[at : at + NODES_IN_A_BATCH]) for at in starts
+    )
 
 
 def _document(policy: str, data: str) -> str:
     return Template(_text("page.html")).substitute(
         version=__version__,
         policy=policy,
-        batch_size=_NODES_IN_A_BATCH,
+        batch_size=NODES_IN_A_BATCH,
         style=_style(),
         script=_script(),
         data=data,
     )
 
 
-def _block(name: str, content: bytes) -> str:
+def _block(name: str, content: object) -> str:
     """As base64, no text can end the element that holds it."""
-    packed = base64.b64encode(zlib.compress(content, 4)).decode()
-    return f'<script type="application/zlib" id="data-{name}">{packed}</script>'
+    deflated = cramjam.deflate.compress(msgspec.json.encode(content), level=2)
+    text = base64.b64encode(bytes(deflated)).decode()
+    return f'<script type="application/octet-stream" id="data-{name}">{text}</script>'
 
 
 @cache

@@ -80,6 +80,12 @@ class PageSchema(PageRecord):
     columns: list[PageColumn] = []
 
 
+class PageCode(PageRecord):
+    """Apart from the schema, which a search loads for every node."""
+
+    sql: str | None = None
+
+
 class ColumnLinks(PageRecord):
     """Each pair of columns is kept once, with the table that it leads to."""
 
@@ -139,7 +145,6 @@ class PageRun(PageRecord):
 
 
 class PageDetails(PageRecord):
-    sql: str | None = None
     checks: list[PageCheck] = []
     monitors: list[PageMonitor] = []
     failed_runs: list[PageRun] = []

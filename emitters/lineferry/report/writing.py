@@ -11,10 +11,7 @@ from lineferry.client.operations import served
 from lineferry.config.home import Home
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
-from lineferry.queries.lookup import empty_store
-from lineferry.report.document import file_document
-from lineferry.report.parts import PageParts
-from lineferry.store import Store
+from lineferry.report.content import ReportContent, make_content
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -22,12 +19,6 @@ class Report(msgspec.Struct, frozen=True):
     tables: int
     checks: int
     size_in_bytes: int
-
-
-class ReportContent(msgspec.Struct, frozen=True):
-    html: str
-    tables: int
-    checks: int
 
 
 def write_report(home: Home, path: str | os.PathLike[str]) -> Report:
@@ -40,15 +31,7 @@ def write_report(home: Home, path: str | os.PathLike[str]) -> Report:
 @served("/report", writes=False)
 def report_content(home: Home) -> ReportContent:
     """The whole page, with all its data."""
-    settings = load_settings()
-    with Store.snapshot(home) as store:
-        if store.entities.is_empty():
-            raise InputError(empty_store(store.location))
-        parts = PageParts(store)
-        overview = parts.overview(settings.datahub_ui)
-        tables = [node.urn for node in overview.nodes if node.kind == "table"]
-        html = file_document(overview, parts.all_parts(overview))
-        return ReportContent(html, len(tables), parts.count_checks(tables))
+    return make_content(home, load_settings().datahub_ui)
 
 
 def save(html: str, path: str | os.PathLike[str], option: str = "-o") -> tuple[str, int]:

@@ -17,6 +17,7 @@ from typing import Any
 
 import msgspec
 
+from lineferry import clock
 from lineferry._util.masking import masked, masked_name
 from lineferry.client.messages import ErrorReply
 from lineferry.client.operations import Operation
@@ -94,14 +95,14 @@ class JobRunner:
 
     def _for_the_page(self, job: jobs.PageJob) -> object:
         with self._snapshots.take() as store:
-            parts = PageParts(store)
+            parts = PageParts(store, clock.now())
             match job:
                 case jobs.OverviewJob():
                     return parts.overview(load_settings(with_alerts=False).datahub_ui)
                 case jobs.SearchJob():
-                    return parts.all_schemas()
+                    return parts.by_urn("schemas", None)
                 case jobs.PartJob():
-                    return parts.part(job.part, job.urns)
+                    return parts.by_urn(job.part, job.urns)
 
     def _call(self, operation: Operation, job: jobs.OperationJob) -> Any:
         request = decode_json(

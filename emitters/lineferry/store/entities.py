@@ -32,6 +32,10 @@ class StoredEntities:
     def is_empty(self) -> bool:
         return self._db.execute("SELECT 1 FROM entities LIMIT 1").fetchone() is None
 
+    def count(self) -> int:
+        """Each node counts once for every statement that mentions it."""
+        return int(self._db.execute("SELECT count(*) FROM entities").fetchone()[0])
+
     def has(self, urn: str) -> bool:
         query = "SELECT 1 FROM entities WHERE urn = ?"
         return self._db.execute(query, [urn]).fetchone() is not None
@@ -70,12 +74,17 @@ class StoredEntities:
         """The table and the JSON of each model that has a table."""
         return self._db.execute("SELECT node, body FROM entities WHERE urn != node")
 
-    def bodies(self, nodes: Collection[str]) -> list[tuple[str, bytes]]:
-        """The JSON of all that describes each node, a model's before a table's."""
-        rows = self._db.execute(
-            f"SELECT node, kind, urn, body FROM entities WHERE node {AMONG} AND body IS NOT NULL",
-            [listed(nodes)],
-        )
+    def bodies(self, nodes: Collection[str], *, are_most: bool = False) -> list[tuple[str, bytes]]:
+        """The JSON of all that describes each node, a model's before a table's.
+
+        Reading every row takes less time than finding them, if the nodes `are_most` of all.
+        """
+        query = "SELECT node, kind, urn, body FROM entities WHERE body IS NOT NULL"
+        if are_most:
+            wanted = set(nodes)
+            rows = [row for row in self._db.execute(query) if row[0] in wanted]
+        else:
+            rows = self._db.execute(f"{query} AND node {AMONG}", [listed(nodes)]).fetchall()
         return [(node, body) for node, _, _, body in sorted(rows)]
 
     def searchable(self) -> Iterable[tuple[str, str, bytes | None]]:

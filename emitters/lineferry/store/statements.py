@@ -99,8 +99,12 @@ class Statements:
         self._fetched = dict.fromkeys(subjects) | {row.name: row for row in rows}
         return rows
 
+    def version(self) -> int:
+        """The number of the last transaction that recorded facts."""
+        return counters.read(self._db, "version")
+
     def next_version(self) -> int:
-        version = counters.read(self._db, "version") + 1
+        version = self.version() + 1
         counters.write(self._db, {"version": version})
         return version
 

@@ -18,18 +18,19 @@ import { capitalised, count, when } from "./words.js";
 
 /** Load all that the view needs. `wanted` is the address. */
 export async function nodeView(node, wanted) {
-  const loading = (of) => Promise.all(["schemas", "details"].map((part) => recordOf(part, of)));
-  const [ownSchema, ownDetails] = await loading(node);
+  const loading = (of) => Promise.all(["schemas", "details", "code"].map((part) => recordOf(part, of)));
+  const own = await loading(node);
+  const [ownSchema] = own;
   const column =
     wanted.column &&
     ownSchema.columns?.find(([name]) => name === wanted.column || sameColumn(name, wanted.column));
   const trail = column && (await Trail.follow(node, column[0]));
   const stop = trail && stopOn(trail, wanted.at);
   const subject = stop ? stop.node : node;
-  const [schema, details] = stop ? await loading(subject) : [ownSchema, ownDetails];
+  const [schema, details, { sql }] = stop ? await loading(subject) : own;
   const target = { node, column: column?.[0], at: stop?.node };
   const ownColumn = stop ? undefined : column || undefined;
-  const tabs = tabsOf(subject, schema, details, ownColumn && trail);
+  const tabs = tabsOf(subject, schema, details, sql, ownColumn && trail);
   const usual = ownColumn ? "columns" : "health";
   const tab = tabs.has(wanted.tab) ? wanted.tab : usual;
   const isGone = wanted.column && !column;
@@ -64,7 +65,7 @@ function stopOn(trail, urn) {
   return stops.find((place) => place.key === remembered("stop")) ?? stops[0];
 }
 
-function tabsOf(node, schema, details, trail) {
+function tabsOf(node, schema, details, sql, trail) {
   const tabs = new Map();
   const add = (name, words, number, draw) => tabs.set(name, { words, number, draw });
   const column = trail?.start.column;
@@ -78,9 +79,9 @@ function tabsOf(node, schema, details, trail) {
     );
   }
   add("timeline", "Timeline", undefined, () => timelineTab(node, details));
-  if (details.sql)
+  if (sql)
     add("sql", "SQL", undefined, () =>
-      card("sql", "SQL", "As written in the model", h("pre", { tabindex: 0 }, details.sql)),
+      card("sql", "SQL", "As written in the model", h("pre", { tabindex: 0 }, sql)),
     );
   return tabs;
 }

@@ -43,7 +43,7 @@ class FileSource {
     const text = atob(base64);
     const packed = new Uint8Array(text.length);
     for (let at = 0; at < text.length; at++) packed[at] = text.charCodeAt(at);
-    return new Response(new Response(packed).body.pipeThrough(new DecompressionStream("deflate"))).json();
+    return new Response(new Response(packed).body.pipeThrough(new DecompressionStream("deflate-raw"))).json();
   }
 }
 

@@ -1,0 +1,117 @@
+"""Makes the file's document from the store. For a large one, a spare core does half the work."""
+
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from lineferry import clock
+from lineferry._util.parallel import Workers, spare_cores
+from lineferry.config.home import Home
+from lineferry.errors import InputError
+from lineferry.queries.lookup import empty_store
+from lineferry.report.document import NODES_IN_A_BATCH, file_document, packed
+from lineferry.report.parts import LONGEST_HISTORY, PageParts, Part
+from lineferry.report.records import PageOverview
+from lineferry.store import Store
+
+_SHORTEST_HISTORY = 10
+_RESULTS_IN_A_FILE = 300_000
+_ENTITIES_WORTH_A_WORKER = 3000
+_OWN_SHARE_OF_DETAILS = 0.6
+"""The worker has the columns too, which leaves each process about half of the work."""
+
+
+class ReportContent(msgspec.Struct, frozen=True):
+    html: str
+    tables: int
+    checks: int
+
+
+class _Snapshot(msgspec.Struct, frozen=True):
+    """All that another process needs to read the same."""
+
+    home: bytes | None
+    version: int
+    now: int
+    length: int
+
+
+class _Share(msgspec.Struct, frozen=True):
+    """Some parts of the nodes from `first` up to `end`."""
+
+    snapshot: _Snapshot
+    parts: tuple[Part, ...]
+    first: int
+    end: int
+
+
+@contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """Millions of records are made and none is in a circle, so looking for any only takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting_garbage()
+def make_content(home: Home, datahub_ui: str | None) -> ReportContent:
+    # The fork comes between the two, because it must not inherit a connection to SQLite.
+    with Store.snapshot(home) as store:
+        if store.entities.is_empty():
+            raise InputError(empty_store(store.location))
+        is_large = store.entities.count() > _ENTITIES_WORTH_A_WORKER
+    with spare_cores(wanted=is_large, preload=__name__) as workers, Store.snapshot(home) as store:
+        length = _RESULTS_IN_A_FILE // max(store.results.count_checks(), 1)
+        length = max(_SHORTEST_HISTORY, min(length, LONGEST_HISTORY))
+        place = None if home is None else os.fsencode(home)
+        snapshot = _Snapshot(place, store.statements.version(), clock.now(), length)
+        return _content(PageParts(store, snapshot.now, length), snapshot, workers, datahub_ui)
+
+
+def _content(
+    parts: PageParts, snapshot: _Snapshot, workers: Workers | None, datahub_ui: str | None
+) -> ReportContent:
+    size = len(parts.all_nodes())
+    middle = int(size * _OWN_SHARE_OF_DETAILS) // NODES_IN_A_BATCH * NODES_IN_A_BATCH
+    middle = middle if workers else size
+    shares = [
+        _Share(snapshot, ("schemas", "code", "links"), 0, size),
+        _Share(snapshot, ("details",), middle, size),
+    ]
+    done: Iterator[str] = iter(["", ""])
+    if workers:
+        done = workers.map_ahead(_packed_elsewhere, shares, _Share, str)
+    overview = parts.overview(datahub_ui)
+    blocks = [
+        _packed_share(parts, _Share(snapshot, ("details",), 0, middle)),
+        _packed_explanations(parts, overview),
+    ]
+    blocks += [text or _packed_share(parts, each) for each, text in zip(shares, done, strict=True)]
+    tables = [node.urn for node in overview.nodes if node.kind == "table"]
+    return ReportContent(file_document(overview, blocks), len(tables), parts.count_checks(tables))
+
+
+def _packed_elsewhere(share: _Share) -> str:
+    """Empty if something was recorded since the other process began, which must then do it."""
+    home, version, now, length = msgspec.structs.astuple(share.snapshot)
+    with Store.snapshot(None if home is None else os.fsdecode(home)) as store:
+        is_same = store.statements.version() == version
+        return _packed_share(PageParts(store, now, length), share) if is_same else ""
+
+
+def _packed_share(parts: PageParts, share: _Share) -> str:
+    read = parts.read(share.parts, parts.all_nodes()[share.first : share.end])
+    return "\n".join(packed(name, next(read), share.first) for name in share.parts)
+
+
+def _packed_explanations(parts: PageParts, overview: PageOverview) -> str:
+    causes = [overview.nodes[cause.node].urn for cause in overview.causes]
+    explained = parts.by_urn("explanations", causes)
+    return packed("explanations", [explained.get(node.urn) for node in overview.nodes])
