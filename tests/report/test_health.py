@@ -12,6 +12,7 @@ from lineferry.naming import urns
 from tests.queries import shop
 from tests.report import morning
 from tests.report.looking import card, go, open_tab
+from tests.support.dbt import DbtProject, warehouse
 from tests.support.recipes import dataset, submit_facts
 
 pytestmark = pytest.mark.tools
@@ -197,3 +198,12 @@ def test_with_nothing_wrong_the_front_view_says_how_much_is_checked(site):
     page = site.open([*shop.shop(), *shop.checked(shop.RAW, "rows", "pass")])
     expect(page.locator("h1")).to_have_text("Nothing is failing")
     expect(page.locator("#heading")).to_contain_text("1 of 5 tables all pass, and no tool checks 4")
+
+
+def test_a_freshness_check_that_could_not_run_reads_errored(offline):
+    project = DbtProject()
+    limits = {"error_after": {"count": 1, "period": "day"}}
+    source = project.source("orders", freshness=limits, loaded_at_field="at")
+    project.ingest(sources_path=project.freshness({source: "runtime error"}))
+    page = offline.open(urn=warehouse("orders"))
+    expect(page.locator("#heading .pill")).to_have_text("errored")

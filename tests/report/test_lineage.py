@@ -45,9 +45,10 @@ def assert_the_lists_are_the_walks(page, urn, column=None):
         rows = saved_rows(page) if walk.steps else []
         listed = {(e["urn"], e.get("column", "").lower(), int(e["depth"])) for e in rows}
         assert listed == {(e.urn, (e.column or "").lower(), e.depth) for e in walk.steps}
-        gaps = page.locator("#graph-footer").text_content()
+        while page.locator("#graph-footer button").count():
+            page.locator("#graph-footer button").first.click()
         named = page.locator("#graph-footer a").evaluate_all("all => all.map(a => a.title)")
-        assert "more" in gaps or {e.name for e in (*walk.untraced, *walk.incomplete)} <= set(named)
+        assert {e.name for e in (*walk.untraced, *walk.incomplete)} <= set(named)
 
 
 def test_all_that_a_table_feeds_is_listed_and_can_be_filtered_and_saved(site):

@@ -34,9 +34,7 @@ class NodeColumns:
         are_most = graph.is_most(urns)
         for urn, body in store.entities.bodies(urns, are_most=are_most):
             self._described[urn].append(_decode_described(body))
-        edges = store.entities.column_edges_at(
-            None if are_most else graph.spellings(urns)
-        )
+        edges = store.entities.column_edges_at(None if are_most else graph.spellings(urns))
         for source, target, kind, pairs, job in edges:
             if kind == "uses":
                 reader = (graph.node(target), msgspec.Raw(pairs or b"[]"))

@@ -1,6 +1,6 @@
 // The address names what is shown, and the entry in the browser's history keeps how it was left.
 
-import { breakable, h, joined } from "./elements.js";
+import { breakable, h, joined, put } from "./elements.js";
 import { titleOf } from "./names.js";
 import { catalog } from "./nodes.js";
 import { count } from "./words.js";
@@ -19,13 +19,25 @@ export const nodeLink = (node, text = titleOf(node)) =>
 /** A link, unless the node has gone since. */
 export const urnLink = (urn, name) => (catalog.byUrn.has(urn) ? nodeLink(catalog.byUrn.get(urn)) : name);
 
+/** The first few, and a button that shows the rest. */
 export function someLinks(nodes, most) {
-  const rest = nodes.length - most;
-  const links = joined(
-    (rest > 1 ? nodes.slice(0, most) : nodes).map((node) => nodeLink(node)),
-    ", ",
+  const links = (some) =>
+    joined(
+      some.map((node) => nodeLink(node)),
+      ", ",
+    );
+  if (nodes.length <= most + 1) return links(nodes);
+  const onclick = () =>
+    put(rest, ", ", links(nodes.slice(most)))
+      .querySelector("a")
+      .focus();
+  const rest = h(
+    "span",
+    { class: "rest" },
+    " and ",
+    h("button", { class: "link", onclick }, `${count(nodes.length - most)} more`),
   );
-  return [links, rest > 1 && ` and ${count(rest)} more`];
+  return [links(nodes.slice(0, most)), rest];
 }
 
 export const remembered = (name) => history.state?.[name];

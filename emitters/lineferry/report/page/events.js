@@ -23,7 +23,7 @@ export function eventLine(state, time, headline, ...more) {
 /** Such as "since 3 Jan 2026, 04:00 (2 h 5 min)", up to the time of the page. */
 export function since(start) {
   const minutes = Math.max(1, Math.floor((catalog.at - start) / 60_000));
-  return `since ${when(start)} (${duration(minutes * 60_000)})`;
+  return `since ${when(start)} (${duration(minutes * 60_000).replaceAll(" ", "\u00a0")})`;
 }
 
 export const RUN_VERBS = {

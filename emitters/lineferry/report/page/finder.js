@@ -52,6 +52,11 @@ export class Finder {
     this.#list(false);
   }
 
+  /** The next search loads the columns again, and meanwhile uses those that it has. */
+  expireSchemas() {
+    this.#schemas = null;
+  }
+
   narrowTo(state) {
     this.#filter = state;
     for (const chip of byId("tally").children) chip.setAttribute("aria-pressed", chip.value === state);
@@ -177,7 +182,7 @@ export class Finder {
   async #press(event) {
     if (event.isComposing) return;
     if (event.key === "Enter" && event.target === this.input) {
-      await this.#loadSchemas();
+      if (!catalog.nodes[0]?.described) await this.#loadSchemas();
       this.#list();
       this.#links()[0]?.click();
     } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {

@@ -39,8 +39,10 @@ function adopt(overview) {
     shownOverview !== null &&
     JSON.stringify({ ...overview, at: 0 }) === JSON.stringify({ ...shownOverview, at: 0 });
   shownOverview = overview;
-  if (isSame) catalog.at = overview.at;
-  else {
+  if (isSame) {
+    catalog.at = overview.at;
+    finder.expireSchemas();
+  } else {
     loadCatalog(overview);
     finder.reset();
   }
