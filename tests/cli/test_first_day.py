@@ -145,6 +145,17 @@ def test_great_expectations_own_configuration_says_where_its_tables_are(shop, cl
     assert place() == [None, "given", None]
 
 
+@pytest.mark.parametrize(
+    ("kind", "address", "platform"),
+    [("sqlite", "sqlite:///shop.db", "sqlite"), ("sql", "duckdb:////data/shop.duckdb", "duckdb")],
+)
+def test_a_database_in_a_file_is_named_as_the_action_names_it(shop, kind, address, platform):
+    sources = {"warehouse": {"type": kind, "connection_string": address}}
+    put("gx/great_expectations.yml", yaml.safe_dump({"fluent_datasources": sources}))
+    config = lineferry.recipe_for("gx")["source"]["config"]
+    assert (config["platform"], config["database"], config["schema"]) == (platform, "shop", "main")
+
+
 def test_init_before_dbt_has_run_and_with_nothing_to_find(cli):
     assert (cli("init").exit_code, Path("lineferry.yml").exists()) == (2, False)
     put("a/dbt_project.yml", "target-path: built")

@@ -52,6 +52,8 @@ def _place_of(kind: str, connection: object) -> Place:
     platform = scheme.partition("+")[0] if kind == "sql" else kind.removesuffix("_sql")
     if platform == "bigquery":
         return _place(platform, address.netloc, database)
+    if platform in ("duckdb", "sqlite"):  # The database is a file.
+        return _place(platform, address.path.rpartition("/")[2].partition(".")[0], "main")
     if not address.netloc:
         return _place(platform, None, None)
     in_query = _SCHEMA_IN_QUERY.search(unquote(address.query))
