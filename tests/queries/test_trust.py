@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 import lineferry
+from lineferry import checks
 from lineferry.cli import main
 from lineferry.clock import DAY
 from lineferry.model import Outcome, Retirement, Run, RunOutcome
@@ -151,6 +152,22 @@ def test_upstream_widens_the_gate(cli):
     assert {each["check"]["table"] for each in verdict["blockers"]} == {shop.RAW, shop.STAGED}
     assert verdict["unchecked"] == [shop.PAID, shop.MYSQL]
     assert [gate("Weekly").passed, gate("Weekly", upstream=True).passed] == [False, False]
+
+
+def test_a_gate_on_a_dashboard_suggests_upstream(cli):
+    submit_facts(shop.shop())
+    advice = "Add --upstream to judge the tables behind this dashboard."
+    assert advice in cli("gate", "Weekly").output
+    assert "--upstream" not in cli("gate", "Weekly", "--upstream").output
+    assert "--upstream" not in cli("gate", shop.RAW).output
+
+
+def test_status_tells_checks_of_one_name_apart_by_their_columns(cli):
+    for name, column in [("No nulls", "id"), ("No nulls", "amount"), ("Unique", "id")]:
+        checks.record(ORDERS, name, True, column=column)
+    lines = cli("status", "orders").output.splitlines()[1:]
+    names = sorted(line.partition("python  ")[2] for line in lines)
+    assert names == ["No nulls · amount", "No nulls · id", "Unique"]
 
 
 def test_a_table_without_checks_never_passes_but_blocks_nothing_below():

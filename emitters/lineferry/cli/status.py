@@ -122,6 +122,8 @@ def gate(
             print_json(verdict)
         else:
             rendering.print_verdict(verdict, with_env=len(catalog.envs) > 1)
+            if verdict.table and verdict.table.kind != "table" and not upstream:
+                click.echo(f"Add --upstream to judge the tables behind this {verdict.table.kind}.")
     if verdict.passed:
         _warn_of_unsent_results(home)
     sys.exit(0 if verdict.passed else 1)

@@ -1,5 +1,6 @@
 """Prints tables with their checks, and a gate's verdict."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import click
@@ -133,13 +134,15 @@ def _check_lines(checks: Sequence[CheckStatus], most_lines: int | None) -> Itera
     tool_width = max((len(each.tool) for each in checks), default=0)
     history_width = max((len(each.history) for each in checks), default=0)
     age_width = max((len(_age(each)) for each in checks), default=0)
+    uses_of_name = Counter(each.name for each in checks)
     for check in checks:
+        column = f" · {check.column}" if check.column and uses_of_name[check.name] > 1 else ""
         signs = "".join(sign(Health(each.outcome.value)) for each in reversed(check.history))
         cells = (
             badge(check.health, len("skipped")),
             " " * (history_width - len(check.history)) + signs,
             dim(f"{_age(check):>{age_width}}  {check.tool:{tool_width}}"),
-            plain(check.name),
+            plain(check.name + column),
         )
         yield "  " + "  ".join(filter(None, cells))
         yield from indented("; ".join(filter(None, _explanations(check))), 13, most_lines)
