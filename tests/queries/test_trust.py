@@ -9,12 +9,12 @@ import lineferry
 from lineferry import checks
 from lineferry.cli import main
 from lineferry.clock import DAY
-from lineferry.model import Outcome, Retirement, Run, RunOutcome
+from lineferry.model import Outcome, Retirement, Run, RunOutcome, Statement, Table
 from lineferry.queries import open_catalog
 from tests.queries import shop
 from tests.queries.shop import HOUR, checked
 from tests.support.facts import ORDERS, reads, table
-from tests.support.recipes import submit_facts
+from tests.support.recipes import dataset, submit_facts
 
 
 def status(name="orders", **options):
@@ -215,3 +215,10 @@ def test_an_overview_counts_all_tables_and_details_the_worst():
     assert (short.worst, short.more, short.unchecked) == (everything.worst[:2], 3, (bare,))
     assert short.health == {"fail": 1, "warn": 1, "pass": 1, "unchecked": 3}
     assert (short.at_risk, short.checks) == (1, 4)
+
+
+def test_status_tells_unchecked_tables_of_one_name_apart():
+    tables = [dataset("mysql", "sales.orders"), dataset("hive", "sales.orders"), table("other")]
+    submit_facts([Statement(urn, (Table(urn),)) for urn in tables])
+    printed = CliRunner().invoke(main, ["status"]).stdout
+    assert "hive:sales.orders, mysql:sales.orders, shop.public.other" in printed

@@ -55,7 +55,7 @@ def _print_retired(retired: Retired) -> None:
         "dashboard": list(map(urns.readable_name, retired.dashboards)),
         "check": [f"{each.name}  on {urns.readable_name(each.table)}" for each in retired.checks],
     }
-    label = "Retired" if retired.done else "Would go"
+    label = "Retired" if retired.done else "Affects"
     for noun, names in lists.items():
         if names:
             output.print_row(label, f"{counted(len(names), noun)}:")

@@ -45,7 +45,7 @@ def print_overview(overview: Overview, *, everything: bool = False, with_env: bo
     ]
     if overview.more:
         lines.append(dim(f"and {overview.more:,} more tables; --all lists them"))
-    if names := [_name_in(urn, with_env=with_env) for urn in overview.unchecked]:
+    if names := _names(overview.unchecked, with_env=with_env):
         shown = some_of(names, len(names) if everything else 10)
         lines.append(f"{badge(Health.UNCHECKED)}  {shown}")
     tally = overview.health
@@ -92,9 +92,12 @@ def indented(message: str, indent: int, most_lines: int | None = None) -> list[s
     return [" " * indent + dim(line) for line in lines]
 
 
-def _name_in(urn: str, *, with_env: bool) -> str:
-    name = urns.readable_name(urn)
-    return f"{name} ({urns.dataset_parts(urn).env})" if with_env else name
+def _names(tables: Sequence[str], *, with_env: bool) -> list[str]:
+    """Each table's name, with its platform if another of them has the same name."""
+    parts = [urns.dataset_parts(urn) for urn in tables]
+    names = [urns.unescape(e.name) + (f" ({e.env})" if with_env else "") for e in parts]
+    uses = Counter(names)
+    return [n if uses[n] == 1 else f"{e.platform}:{n}" for n, e in zip(names, parts, strict=True)]
 
 
 def _findings(findings: Sequence[Finding], *, without_a_check: Health) -> Iterator[str]:
