@@ -1,11 +1,9 @@
 """The page on a large store: writing the file, and opening it and the live page in Chromium."""
 
-import argparse
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +13,7 @@ from urllib.parse import urlencode
 
 from measuring import QUIET, ROOT, measure, median
 from playwright.sync_api import Browser, Page
-from queries import build_store, show
+from queries import large_store, show
 
 import lineferry
 
@@ -28,15 +26,7 @@ COMMAND = (sys.executable, "-m", "lineferry")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", type=int, default=10_000)
-    parser.add_argument("--days", type=int, default=30, help="daily results for each check")
-    parser.add_argument("--keep", type=Path, help="build the store in this folder, or reuse it")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = (arguments.keep or Path(scratch)).resolve()
-        if not (folder / "home").exists():
-            build_store(folder, arguments.models, arguments.days)
+    with large_store(__doc__) as folder:
         time_writing(folder)
         time_opening(folder)
 

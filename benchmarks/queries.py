@@ -8,7 +8,8 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -22,8 +23,10 @@ from lineferry.store import Store
 ROUNDS = 7
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+@contextmanager
+def large_store(description: str) -> Iterator[Path]:
+    """The folder of the store that the command line asks for."""
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--models", type=int, default=10_000)
     parser.add_argument("--days", type=int, default=30, help="daily results for each check")
     parser.add_argument("--keep", type=Path, help="build the store in this folder, or reuse it")
@@ -32,6 +35,11 @@ def main() -> None:
         folder = (arguments.keep or Path(scratch)).resolve()
         if not (folder / "home").exists():
             build_store(folder, arguments.models, arguments.days)
+        yield folder
+
+
+def main() -> None:
+    with large_store(__doc__) as folder:
         time_queries(folder)
         ours = seconds([LINEFERRY, "--help"], folder)
         theirs = seconds([sys.executable, "-c", "import datahub.entrypoints"], folder)
