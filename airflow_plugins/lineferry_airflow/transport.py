@@ -1,17 +1,20 @@
 """Lets Airflow's OpenLineage provider write to the same spool as the listener."""
 
 import logging
+import re
 import sys
 from typing import Any
 
 from openlineage.client.serde import Serde
 from openlineage.client.transport import Config, Transport
 
-from lineferry_airflow import handover, options
+from lineferry_airflow import compat, handover, options
 from lineferry_airflow.facets import Json, facet
 from lineferry_airflow.harmless import harmless
 
 log = logging.getLogger(__name__)
+
+_TEXTS = ("message", "errorMessage", "stackTrace", "task")
 
 
 class SpoolTransport(Transport):
@@ -32,11 +35,25 @@ class SpoolTransport(Transport):
             if _is_misplaced_query(document):
                 log.info("Under `dags test`, lineferry leaves out %s.", document["job"]["name"])
                 return
+            _redact(document)
             if "run" in document:
                 ours = facet(**options.flow_placement(), listening=True)
                 document["run"].setdefault("facets", {})["lineferry"] = ours
             # The provider emits from a process of its own, so the scheduler does not wait.
             handover.hand_over([document], may_wait=True)
+
+
+def _redact(event: Json) -> None:
+    """Hide Airflow's secrets in the event's errors, and within the literals of its SQL.
+
+    The provider hides only those that it knew of when it started, before the task fetched its own.
+    """
+    run = event.get("run", {}).get("facets", {})
+    for error in (run.get("errorMessage", {}), *run.get("extractionError", {}).get("errors", ())):
+        error.update({key: compat.redact(text) for key, text in error.items() if key in _TEXTS})
+    sql = event.get("job", {}).get("facets", {}).get("sql", {})
+    if "query" in sql:
+        sql["query"] = re.sub(r"'[^']*'", lambda found: compat.redact(found[0]), sql["query"])
 
 
 def _is_misplaced_query(event: Json) -> bool:

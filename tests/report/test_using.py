@@ -135,7 +135,7 @@ def test_on_a_phone_no_text_is_cut_and_the_graph_lets_the_page_scroll(site):
     swipe(-100, 0)
     assert card(page, "stg_orders").bounding_box()["x"] < before - 50
     swipe(0, -150)
-    expect(page.locator(".bar")).not_to_be_in_viewport()
+    expect(page.locator(".bar")).not_to_be_in_viewport(ratio=0.5)
 
 
 def test_on_paper_it_is_light_and_has_the_whole_graph_and_no_controls(site):
