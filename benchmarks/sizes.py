@@ -1,14 +1,19 @@
 """Each kind of input at a usual size and at ten times that: how time and memory grow."""
 
+import argparse
 import json
 import subprocess
 import sys
+from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from inputs import SODA_OPTIONS, events, scan
-from measuring import LINEFERRY, measure, running_sink
+from measuring import LINEFERRY, ROOT, measure, running_sink
+
+sys.path.append(str(ROOT))
+from tests.support.postgres import running_postgres
 
 Source = dict[str, object]
 
@@ -57,7 +62,11 @@ USUAL_SIZES = {
 
 
 def main() -> None:
-    with running_sink() as sink:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--store", choices=["sqlite", "postgres"], default="sqlite")
+    is_postgres = parser.parse_args().store == "postgres"
+    database = running_postgres(fsync=True) if is_postgres else nullcontext()
+    with database as postgres, running_sink() as sink:
         destination = {"type": "datahub-rest", "config": {"server": sink.url}}
         for write, usual in USUAL_SIZES.items():
             for size in (usual, 10 * usual):
@@ -65,8 +74,9 @@ def main() -> None:
                     folder = Path(scratch)
                     recipe = {"source": write(folder, size), "sink": destination}
                     (folder / "recipe.yml").write_text(json.dumps(recipe))
-                    command = [LINEFERRY, "ingest", "-c", "recipe.yml", "--home", "home"]
-                    cost = measure(command, folder)
+                    store = postgres.url(postgres.create_database()) if postgres else ""
+                    command = ["env", f"LINEFERRY_STORE={store}", LINEFERRY, "ingest"]
+                    cost = measure([*command, "-c", "recipe.yml", "--home", "home"], folder)
                 label = f"{size:,} {write.__name__.replace('_', ' ')}"
                 print(f"{label:36}{cost} {sink.take_count():7} proposals")
 
