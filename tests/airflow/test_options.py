@@ -75,6 +75,7 @@ def test_the_plugin_warns_as_it_loads(workspace, environment, version, listeners
 
 def test_the_transport_masks_what_the_provider_gives_it(conf, monkeypatch):
     monkeypatch.setattr("lineferry_airflow.handover._ensure_courier", lambda: None)
+    monkeypatch.setattr("lineferry_airflow.compat.redact", str)
     sql = SQLJobFacet("copy t from 's3://lake/a' credentials as 'hunter2'")
     job, run = Job("default", "shop.load", {"sql": sql}), Run(str(uuid.uuid4()))
 
