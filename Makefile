@@ -37,7 +37,7 @@ unit: .venv/ready-for-tests
 
 slow: .venv/ready-for-tests environments
 	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder -m "$(SLOW_TESTS)" --durations 10
-	$(BIN)/pytest -q -n 2 --store postgres -m "not tools and not corpus" $(ON_BOTH_ENGINES)
+	$(BIN)/pytest -q -n 2 --store postgres $(ON_BOTH_ENGINES)
 
 reference: .venv/ready-for-tests
 	$(BIN)/python docs/reference/generate.py

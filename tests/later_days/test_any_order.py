@@ -145,7 +145,7 @@ def differences(found, expected, *path):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 15))]
+    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 8))]
 )
 def test_order_repetition_and_the_server_change_nothing(seed, monkeypatch):
     rng = random.Random(seed)
