@@ -34,7 +34,7 @@ def score_changes(numbers, folder, *, with_catalog=True):
 @pytest.mark.slow
 @pytest.mark.parametrize("with_catalog", [True, False])
 def test_predictions_hold_when_both_versions_are_executed(tmp_path, with_catalog):
-    count = int(os.environ.get("LINEFERRY_CHANGES", 60 if with_catalog else 20))
+    count = int(os.environ.get("LINEFERRY_CHANGES", 60))
     score = score_changes(range(count), tmp_path, with_catalog=with_catalog)
     assert score.affected > count
     assert score.breaks > count / 5
