@@ -7,7 +7,6 @@ from lineferry.datahub.aspects.labels import SHARED_MODES
 from lineferry.store.proposals import Feed, NewProposal, SharedItems
 
 _ITEM_BY_ITEM = (Mode.PATCH, Mode.MERGE)
-_FILL = Mode.FILL
 _NO_OPERATIONS = b"[]"
 
 
@@ -46,6 +45,6 @@ def propose_whole(feed: Feed, aspects: Iterable[Aspect], *, expires_from: int | 
 
 def _whole(aspect: Aspect, expires_from: int | None = None) -> NewProposal:
     # What merely fills a gap must not take the place of a whole aspect of ours.
-    key = "fill" if aspect.mode is _FILL else aspect.key
+    key = "fill" if aspect.mode is Mode.FILL else aspect.key
     json = to_ascii_json(aspect.value)
     return aspect.urn, aspect.name, key, aspect.mode, None, expires_from, json

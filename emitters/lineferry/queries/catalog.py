@@ -39,7 +39,6 @@ from lineferry.queries.nodes import Nodes, kind_of
 from lineferry.store import Store
 from lineferry.store.mutes import Mute
 
-_FAILING = [each for each in Health if each.failing]
 _WELL = RANK[Health.PASS]
 
 
@@ -287,4 +286,4 @@ def _tables(nodes: Collection[str]) -> list[str]:
 
 
 def _blame(health: Mapping[str, Health], downstream: Neighbours) -> dict[str, str]:
-    return first_failures([urn for urn, each in health.items() if each in _FAILING], downstream)
+    return first_failures([urn for urn, each in health.items() if each.failing], downstream)
