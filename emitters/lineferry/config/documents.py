@@ -1,15 +1,15 @@
-"""Reads a YAML file that a person wrote, and checks it against typed options."""
+"""Reads a YAML file that a person wrote, and checks it against typed options.
 
-import difflib
+Most queries read no such file, so the libraries are imported where they are used.
+"""
+
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-import expandvars
 import msgspec
 import msgspec.inspect
-import yaml
 
 from lineferry.errors import InputError
 
@@ -24,21 +24,10 @@ class Options(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """A block of options. `__post_init__` tidies values and raises ValueError for bad ones."""
 
 
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        # PyYAML would keep the last of two equal keys without a word.
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"`{key.value}` is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
 def read_yaml(path: Path) -> dict[str, Any]:
     """The file's top-level mapping as it is written."""
+    from lineferry.config.yaml_parsing import parse_yaml
+
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
@@ -47,15 +36,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES >> 20} MiB. Check that it is the right file.")
     try:
-        documents = [each for each in yaml.load_all(data, _Loader) if each is not None]
-    except yaml.MarkedYAMLError as error:
-        # The error's own text quotes the line, which may hold a token.
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}. {_remedy(error, data)}.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except ValueError as error:
-        raise InputError(f"{path}: {error}. Put the value in quotes.") from None
+        documents = parse_yaml(data, path)
     except RecursionError:
         raise InputError(f"{path} is nested over {MAX_DEPTH} levels deep. Flatten it.") from None
     if len(documents) > 1:
@@ -63,14 +44,6 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if documents and not isinstance(documents[0], dict):
         raise InputError(f"{path} must hold `key: value` lines. Check that it is the right file.")
     return documents[0] if documents else {}
-
-
-def _remedy(error: yaml.MarkedYAMLError, data: bytes) -> str:
-    if "\\t" in str(error.problem):
-        return "Indent with spaces, not tabs"
-    if "\N{NO-BREAK SPACE}".encode() in data:
-        return "The file has no-break spaces, as text from a web page may; make them plain ones"
-    return "Mend the YAML"
 
 
 def resolve(document: Mapping[str, Any], file: str) -> dict[str, Any]:
@@ -102,6 +75,8 @@ def _expand(text: str, place: str) -> str:
     braced = "${" in text
     if not braced and not text.startswith("$"):
         return text
+    import expandvars
+
     try:
         return str(expandvars.expand(text, nounset=True))
     except expandvars.ExpandvarsException as error:
@@ -130,6 +105,8 @@ def parse_options(raw: object, kind: type[T], *, file: str, place: str = "") -> 
 
 def suggest(word: str, choices: list[str]) -> str:
     """A sentence that offers the choice nearest to `word`, or else all of a few."""
+    import difflib
+
     if close := difflib.get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean `{close[0]}`?"
     if len(choices) <= 12:
@@ -141,6 +118,8 @@ def _explain(cause: str, kind: type) -> str:
     if unknown := re.fullmatch("Object contains unknown field `(.*)`", cause, re.DOTALL):
         names = sorted(set(_option_names(msgspec.inspect.type_info(kind))))
         if unknown[1] in names:
+            import difflib
+
             others = [name for name in names if name != unknown[1]]
             near = difflib.get_close_matches(unknown[1], others, n=1, cutoff=0.85)
             hint = f", or write `{near[0]}`" if near else ""

@@ -4,14 +4,15 @@ import os
 import stat
 from pathlib import Path
 
-import platformdirs
-
 Home = str | os.PathLike[str] | None
 
 
 def find_home(given: Home = None) -> Path:
-    chosen = given or os.environ.get("LINEFERRY_HOME") or platformdirs.user_state_dir("lineferry")
-    return Path(chosen).expanduser()
+    if chosen := given or os.environ.get("LINEFERRY_HOME"):
+        return Path(chosen).expanduser()
+    import platformdirs
+
+    return Path(platformdirs.user_state_dir("lineferry")).expanduser()
 
 
 def make_private_folder(folder: Path) -> None:

@@ -40,6 +40,8 @@ def escape(part: str) -> str:
 
 
 def unescape(part: str) -> str:
+    if "%" not in part:
+        return part
     for character, escaped in _ESCAPES.items():
         part = part.replace(escaped, character)
     return part
