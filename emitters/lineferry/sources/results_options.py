@@ -26,3 +26,7 @@ class ResultsOptions(Connections, kw_only=True):
     def __post_init__(self) -> None:
         self.env = checked_env(self.env) if self.env else None
         self.pipeline = (self.pipeline or "").strip() or None
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.results_path] if isinstance(self.results_path, str) else self.results_path

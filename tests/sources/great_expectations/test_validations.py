@@ -271,7 +271,16 @@ def test_bad_input_is_named(hub):
         InputError, match=r"Set `database` as an option, or under `connections\.wareh"
     ):
         read(hub, SAVED / "paid.json", database=None)
+    for options, words in [({"results_path": ""}, "is empty"), ({"pipeline": " "}, "name the")]:
+        with pytest.raises(InputError, match=rf"{next(iter(options))}: .*{words}"):
+            ingest("great-expectations", hub, **PLACE | {"results_path": "bad.json"} | options)
     assert hub.urns() == set()
+
+
+def test_a_file_that_was_read_as_a_validation_is_still_no_soda_scan(hub):
+    read(hub, SAVED / "paid.json")
+    with pytest.raises(InputError, match="is not a Soda scan"):
+        ingest("soda", hub, results_path=SAVED / "paid.json", **PLACE)
 
 
 def test_the_ready_recipe_and_the_guide(manual, hub, cli, monkeypatch):

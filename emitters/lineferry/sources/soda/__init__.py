@@ -9,9 +9,9 @@ import msgspec
 from lineferry.config.recipe import Block
 from lineferry.errors import InputError
 from lineferry.sources import Context, Packing, Reading, ScopedFact, SourceType
-from lineferry.sources.files import NO_CONNECTIONS, File, Finder, shown_path
-from lineferry.sources.history import FileHistory, find_files, read_new
-from lineferry.sources.soda.checks import ScanReader
+from lineferry.sources.files import File
+from lineferry.sources.saved_results import complete_options, origin_of, read_new_results
+from lineferry.sources.soda.checks import TOOL, ScanReader
 from lineferry.sources.soda.history import facts_of
 from lineferry.sources.soda.naming import SodaNames
 from lineferry.sources.soda.options import SodaOptions
@@ -21,24 +21,14 @@ __all__ = ["SOURCE", "read_results"]
 
 
 def read(source: Block, context: Context) -> Reading:
-    options = source.parse(SodaOptions)
-    options.pipeline = options.pipeline or context.pipeline_name
-    if not options.pipeline:
-        raise source.error("name the pipeline that these checks belong to.", "pipeline")
-    given = options.results_path
-    paths = [given] if isinstance(given, str) else given
-    if not paths or not all(paths):
-        raise source.error(f"this is empty. Name a file, and {REMEDY}.", "results_path")
-    found = find_files(Finder(options), paths, REMEDY)
-    shaping = msgspec.structs.replace(options, **NO_CONNECTIONS)
-    context.stop_if_unchanged((shaping, found.fingerprint()))
-    shown = list(map(shown_path, paths))
-    history = FileHistory.of(context, f"{_origin(options, context)} {shown}", shaping)
+    options = complete_options(source, SodaOptions, context, REMEDY)
 
     def read_scan(file: File) -> ScanReader:
         return _reader(decode_scan(file.read(), file.name), file.name, options, context)
 
-    readers = read_new(found, read_scan, history, context, "Reading Soda scans")
+    readers = read_new_results(
+        TOOL, options, read_scan, context, remedy=REMEDY, step="Reading Soda scans"
+    )
     return _reading(readers, options, context)
 
 
@@ -60,10 +50,6 @@ def read_results(
     return _reading([_reader(scan, name, options, context)], options, context)
 
 
-def _origin(options: SodaOptions, context: Context) -> str:
-    return f"soda {options.env or context.settings.env} {options.pipeline}"
-
-
 def _reading(scans: Iterable[ScanReader], options: SodaOptions, context: Context) -> Reading:
     by_source = defaultdict(list)
     for reader in scans:
@@ -79,7 +65,7 @@ def _reading(scans: Iterable[ScanReader], options: SodaOptions, context: Context
         for _, readers in sorted(by_source.items()):
             yield from facts_of(readers, context, warning_fails=options.test_warnings_are_errors)
 
-    return Reading(_origin(options, context), facts())
+    return Reading(origin_of(TOOL, options, context), facts())
 
 
 def _reader(scan: Scan, file: str, options: SodaOptions, context: Context) -> ScanReader:
