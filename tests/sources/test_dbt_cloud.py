@@ -131,6 +131,19 @@ def test_what_does_not_fit_in_one_ingest_comes_with_the_next(cloud, hub, monkeyp
     assert outcomes(hub) == ["SUCCESS", "SUCCESS", "FAILURE"]
 
 
+def test_reading_one_run_forgets_none_that_were_left_for_later(cloud, hub, monkeypatch):
+    monkeypatch.setattr("lineferry.sources.dbt_cloud.artifacts._MOST_BYTES_OF_RESULTS", 1)
+    for outcome in ("fail", "pass"):
+        build(cloud, outcome)
+    ingest("dbt-cloud", hub, **cloud.config)
+    ingest("dbt-cloud", hub, **cloud.config, run_id=2)
+    assert downloads(cloud) == {2}
+
+    ingest("dbt-cloud", hub, **cloud.config)
+
+    assert (downloads(cloud), outcomes(hub)) == ({1}, ["FAILURE", "SUCCESS"])
+
+
 def test_a_run_whose_steps_are_not_listed_gives_its_last_artifacts(cloud, hub):
     build(cloud, "fail")
     cloud.lists_steps = False

@@ -51,7 +51,8 @@ def download(source: Block, needs: Downloading) -> Download:
         api = CloudApi(options, session)
         ids = new_runs(api, options, runs, notices)
         found = RunArtifacts(api, notices)
-        runs.postponed = found.download(ids, needs.progress)
+        # With `run_id`, the runs that an earlier ingest left for later are not among the ids.
+        runs.postponed = sorted({*runs.postponed} - {*ids}) + found.download(ids, needs.progress)
     if not ids:
         notices.skip("dbt Cloud", "no run has finished that was not read before")
     files = found.manifest | found.catalog | found.results | found.sources
