@@ -24,6 +24,9 @@ def web():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             path, mark, query = self.path.partition("?")
+            if path == "/silent":
+                self.rfile.read(1)  # Until the client gives up.
+                return
             file = DATA / path.lstrip("/")
             is_allowed = mark + query == SIGNATURE or self.headers["X-Key"] == "hunter2"
             status = 403 if not is_allowed else 200 if file.exists() else 404
@@ -101,3 +104,9 @@ def test_a_fault_is_named_without_the_signature(web, path, connection, words):
     with pytest.raises(InputError, match=words) as raised:
         ingest("soda", results_path=f"{web.url}/{path}", http_connection=connection, **SODA)
     assert "hunter2" not in str(raised.value)
+
+
+def test_a_server_that_stays_silent_is_named_with_the_option_to_raise(web):
+    connection = web.trust | {"read_timeout": 0.05}
+    with pytest.raises(InputError, match=r"did not answer in time.*http_connection\.read_timeout"):
+        ingest("soda", results_path=f"{web.url}/silent", http_connection=connection, **SODA)

@@ -19,6 +19,8 @@ _DENIED = "If the address is signed, it may have expired; otherwise set `http_co
 
 def find_on_the_web(url: str, options: HttpConnection) -> list[File]:
     """The file is fetched at once: a signature holds for GET alone, so HEAD cannot ask first."""
+    import asyncio
+
     import aiohttp
 
     name = shown_path(url)
@@ -36,6 +38,11 @@ def find_on_the_web(url: str, options: HttpConnection) -> list[File]:
         raise InputError(
             f"{name}: the server's certificate is not trusted. "
             "Name its authority in `http_connection.ca_certificate_path`."
+        ) from None
+    except asyncio.TimeoutError:  # Before Python 3.11, this is no OSError.
+        raise InputError(
+            f"{name}: the server did not answer in time. "
+            "Check the network, or raise `http_connection.read_timeout`."
         ) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         # The error's own text may quote the signature.
