@@ -4,6 +4,7 @@ import json
 import os
 import re
 
+from lineferry.errors import InputError
 from lineferry_airflow import compat
 
 _KEYS = ("enabled", "conn_id", "cluster", "platform_instance", "dag_filter_str")
@@ -26,10 +27,21 @@ def flow_placement() -> dict[str, str]:
 
 
 def reports_dag(dag_id: str) -> bool:
-    patterns = json.loads(_option("dag_filter_str") or "{}")
-    flags = re.IGNORECASE if patterns.get("ignoreCase", True) else 0
-    allowed = any(re.match(each, dag_id, flags) for each in patterns.get("allow", [".*"]))
-    return allowed and not any(re.match(each, dag_id, flags) for each in patterns.get("deny", []))
+    """Whether `dag_filter_str` lets the DAG through."""
+    try:
+        given = json.loads(_option("dag_filter_str") or "{}")
+        flags = re.IGNORECASE if given.get("ignoreCase", True) else 0
+
+        def matches(patterns: str | list[str]) -> bool:
+            listed = [patterns] if isinstance(patterns, str) else patterns
+            return any(re.match(each, dag_id, flags) for each in listed)
+
+        return matches(given.get("allow", ".*")) and not matches(given.get("deny", []))
+    except (ValueError, TypeError, AttributeError, re.error) as error:
+        raise InputError(
+            f"Airflow's option `dag_filter_str` cannot be read ({error}). "
+            'Write it like {"allow": ["shop_.*"], "deny": [".*_test"]}.'
+        ) from None
 
 
 def mistakes() -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 from openlineage.client.event_v2 import Job, Run, RunEvent
 from openlineage.client.generated.sql_job import SQLJobFacet
 
+from lineferry import InputError
 from lineferry.spool import open_spool
 from lineferry_airflow import SpoolTransport, compat, options
 from tests.support.tools import tool
@@ -31,6 +32,21 @@ def test_dags_that_datahubs_plugin_was_told_to_leave_out_stay_out(conf):
     conf["datahub"] = {"dag_filter_str": '{"allow": ["shop"], "deny": [".*_PRIVATE"]}'}
     dags = ("shop_kpi", "shop_private", "crm")
     assert list(filter(options.reports_dag, dags)) == ["shop_kpi"]
+
+
+def test_one_pattern_needs_no_list(conf):
+    conf["lineferry"] = {"dag_filter_str": '{"allow": "shop", "deny": ".+_private"}'}
+    dags = ("shop_kpi", "shop_private", "hr")
+    assert list(filter(options.reports_dag, dags)) == ["shop_kpi"]
+
+
+@pytest.mark.parametrize(
+    "text", ["shop.*", '["shop"]', '{"deny": ["*_private"]}', '{"allow": [1]}', '{"allow": null}']
+)
+def test_a_filter_that_cannot_be_read_is_named(conf, text):
+    conf["lineferry"] = {"dag_filter_str": text}
+    with pytest.raises(InputError, match=r'`dag_filter_str` .* Write it like \{"allow"'):
+        options.reports_dag("shop")
 
 
 def test_a_key_that_means_nothing_is_named_with_the_nearest_that_does(conf, monkeypatch):
