@@ -39,3 +39,15 @@ def test_no_character_that_steers_a_terminal_is_shown(character):
 def test_a_cut_leaves_each_symbol_whole(symbol):
     cuts = {shortened(symbol * 4, longest) for longest in range(1, 4 * len(symbol))}
     assert cuts == {f"{symbol * count}…" for count in range(4)}
+
+
+def test_a_user_without_a_home_folder_is_told_to_name_one(cli, monkeypatch):
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)  # As in a container with any user id.
+    monkeypatch.delenv("HOME")
+    monkeypatch.delenv("XDG_STATE_HOME", raising=False)
+    monkeypatch.delenv("DATAHUB_SKIP_CONFIG", raising=False)
+    assert cli("flush").exit_code == 0
+
+    monkeypatch.delenv("LINEFERRY_HOME")
+    refused = cli("flush")
+    assert (refused.exit_code, "Set LINEFERRY_HOME" in refused.stderr) == (2, True)

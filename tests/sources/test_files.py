@@ -174,3 +174,13 @@ def test_brackets_are_a_name_where_something_has_that_name(bucket, pattern, is_g
 def test_a_compressed_file_is_named_as_one(module, kind):
     with pytest.raises(lineferry.InputError, match=rf"scan\.json is a {kind} file\. Unpack it"):
         decode(module.compress(b"{}"))
+
+
+def test_a_tilde_before_no_users_name_is_part_of_the_path():
+    with pytest.raises(lineferry.InputError, match=r"~old runs/.+ matches no file"):
+        Finder().require("~old runs/*.json", remedy="scan")
+    Path("~old runs").mkdir()
+    Path("~old runs/a.json").write_text("here")
+    Path.home().joinpath("a.json").write_text("at home")
+    found = [*Finder().find("~old runs/*.json"), *Finder().find("~/a.json")]
+    assert [each.read() for each in found] == [b"here", b"at home"]

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from lineferry._util.paths import expanded
 from lineferry.errors import InputError
 from lineferry_airflow.operators.base import Operator, as_list
 
@@ -49,7 +50,7 @@ class DbtOperator(Operator):
     @contextmanager
     def _run_dbt(self, *command: str) -> Iterator[tuple[int, Path]]:
         """dbt's exit code and its artifacts, in a folder that no other run has written to."""
-        project = Path(self.project_dir).expanduser()
+        project = expanded(self.project_dir)
         if not (project / "dbt_project.yml").is_file():
             raise InputError(f"{project} has no dbt_project.yml. Check `project_dir`.")
         with tempfile.TemporaryDirectory(prefix="lineferry-dbt-") as folder:

@@ -2,17 +2,25 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
+
+from lineferry._util.paths import expanded
+from lineferry.errors import InputError
 
 Home = str | os.PathLike[str] | None
 
 
 def find_home(given: Home = None) -> Path:
     if chosen := given or os.environ.get("LINEFERRY_HOME"):
-        return Path(chosen).expanduser()
+        return expanded(chosen)
     import platformdirs
 
-    return Path(platformdirs.user_state_dir("lineferry")).expanduser()
+    # For a user without a home folder, platformdirs raises, or in older releases leaves a `~`.
+    with suppress(RuntimeError):
+        if not (usual := platformdirs.user_state_dir("lineferry")).startswith("~"):
+            return Path(usual)
+    raise InputError("This user has no home folder. Set LINEFERRY_HOME to a folder that lasts.")
 
 
 def make_private_folder(folder: Path) -> None:

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, TypeVar
 
+from lineferry._util.paths import expanded
 from lineferry.config.documents import Options, parse_options, read_yaml, resolve, suggest
 from lineferry.config.server import Server
 from lineferry.errors import InputError
@@ -112,7 +112,7 @@ def load_sink(recipe: RecipeSource) -> Server | FileSink | None:
 def _read(recipe: RecipeSource) -> tuple[str, Mapping[str, Any]]:
     if isinstance(recipe, Mapping):
         return "the recipe", recipe
-    if raw := read_yaml(Path(recipe).expanduser()):
+    if raw := read_yaml(expanded(recipe)):
         return os.fspath(recipe), raw
     raise InputError(f"{os.fspath(recipe)} is empty. A recipe needs a `source` with a `type`.")
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
+from lineferry._util.paths import expanded
 from lineferry.config.documents import Options, parse_options, read_yaml
 
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -79,7 +80,7 @@ def ambient_server() -> Server | None:
     if url := os.environ.get("DATAHUB_GMS_URL") or _url_in_parts():
         options = {"server": url, "token": os.environ.get("DATAHUB_GMS_TOKEN")}
         return parse_options(options, Server, file="DATAHUB_GMS_URL and DATAHUB_GMS_TOKEN")
-    path = Path("~/.datahubenv").expanduser()
+    path = expanded("~/.datahubenv")
     if os.environ.get("DATAHUB_SKIP_CONFIG", "").lower() == "true" or not path.exists():
         return None
     gms = read_yaml(path).get("gms")

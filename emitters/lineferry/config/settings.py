@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field, to_builtins
 
+from lineferry._util.paths import expanded
 from lineferry.config.alerts import AnyRoute, check_names, check_types
 from lineferry.config.documents import Options, parse_options, read_yaml, resolve
 from lineferry.config.monitors import MonitorOptions
@@ -126,7 +127,7 @@ class Settings(Options, kw_only=True):
 
 
 def settings_path() -> Path:
-    return Path(os.environ.get("LINEFERRY_CONFIG") or "lineferry.yml").expanduser()
+    return expanded(os.environ.get("LINEFERRY_CONFIG") or "lineferry.yml")
 
 
 def load_settings(*, with_alerts: bool = True) -> Settings:

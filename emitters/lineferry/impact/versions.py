@@ -3,12 +3,12 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import structs
 
 from lineferry._util.parallel import spare_cores
+from lineferry._util.paths import expanded
 from lineferry.errors import InputError
 from lineferry.model import NodeDefinition, ProjectDefinition
 from lineferry.sources.dbt import artifacts
@@ -129,7 +129,7 @@ def _find_manifest(path: str) -> File:
 def _manifest_path(path: str) -> str:
     if "://" in path and not path.startswith("file://"):
         return path if path.endswith(".json") else posixpath.join(path, "manifest.json")
-    local = Path(path.removeprefix("file://")).expanduser()
+    local = expanded(path.removeprefix("file://"))
     if not local.is_dir():
         return path
     is_project = not (local / "manifest.json").exists() and (local / "dbt_project.yml").exists()

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from lineferry._util.paths import expanded
 from lineferry.config.documents import read_yaml
 from lineferry.config.settings import load_settings
 from lineferry.errors import InputError
@@ -117,7 +118,7 @@ def _configured_place(results: Path) -> Place:
 
 def _source_at(path: str, finder: Finder) -> tuple[str, dict[str, Any]]:
     is_uri = "://" in path
-    is_folder = path.partition("?")[0].endswith("/") if is_uri else Path(path).expanduser().is_dir()
+    is_folder = path.partition("?")[0].endswith("/") if is_uri else expanded(path).is_dir()
     if is_folder:
         return _source_in(path, finder)
     kind = _one_kind(path, finder.require(path, remedy="name a folder with a closing /"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from lineferry._util.paths import expanded
 from lineferry.config.home import Home
 from lineferry.config.store import FILE_NAME, StoreLocation, find_store, parse_store_url, where
 from lineferry.errors import InputError, StoreError
@@ -37,7 +38,7 @@ def backup_store(file: Place, *, home: Home = None) -> StoreCopy:
 
     An earlier backup in that file is replaced only once the new one is whole.
     """
-    source, path = find_store(home), Path(file).expanduser()
+    source, path = find_store(home), expanded(file)
     if "://" in os.fspath(file) or path.is_dir():
         raise InputError("A backup is a file. Name one, such as lineferry-backup.sqlite.")
     try:
@@ -70,7 +71,7 @@ def _copy(source: StoreLocation, target: StoreLocation) -> StoreCopy:
 def _location(place: Place, name: str) -> StoreLocation:
     if "://" in os.fspath(place):
         return parse_store_url(os.fspath(place), name.capitalize())
-    path = Path(place).expanduser()
+    path = expanded(place)
     return path if path.is_file() or path.suffix in (".sqlite", ".db") else path / FILE_NAME
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from lineferry._util.paths import expanded
 from lineferry.client.operations import served
 from lineferry.config.home import Home
 from lineferry.config.settings import load_settings
@@ -36,7 +37,7 @@ def report_content(home: Home) -> ReportContent:
 
 def save(html: str, path: str | os.PathLike[str], option: str = "-o") -> tuple[str, int]:
     """Return the file's path and its size in bytes."""
-    page, target = html.encode(), Path(path).expanduser()
+    page, target = html.encode(), expanded(path)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         _replace(target, page)

@@ -6,6 +6,7 @@ lineferry, so that Soda can live in an environment of its own.
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -37,7 +38,7 @@ def describe(scan: Any, paths: Sequence[str] = ()) -> Json:
     properties = scan._configuration.data_source_properties_by_name.get(scan._data_source_name)
     properties = properties if isinstance(properties, dict) else {}
     files = sorted(map(str, scan._file_paths))
-    given = [Path(path).expanduser() for path in paths]
+    given = list(map(_expanded, paths))
     return {
         "definitionName": scan._scan_definition_name,
         "defaultDataSource": scan._data_source_name,
@@ -171,12 +172,17 @@ def private_values(properties: Json) -> Iterator[str]:
 
 def _has_fixed_tables(file: str) -> bool:
     try:
-        text = Path(file).expanduser().read_text(encoding="utf-8")
+        text = _expanded(file).read_text(encoding="utf-8")
     except (OSError, ValueError):
         return False
     if "${" not in text:
         return True
     return not (_VARIABLE_HEADER.search(text) or _TABLES_NOT_IN_HEADER.search(text))
+
+
+def _expanded(path: str) -> Path:
+    """The path as Soda reads it. `Path.expanduser` would raise for a `~name` that has no home."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _main(file: str, *arguments: str) -> None:

@@ -13,6 +13,7 @@ Every Airflow task imports this package, so it imports little.
 import os
 from pathlib import Path
 
+from lineferry._util.paths import expanded
 from lineferry.config.home import Home, find_home
 from lineferry.config.store import StoreUrl, find_store
 from lineferry.errors import InputError
@@ -27,7 +28,7 @@ def open_spool(location: str | os.PathLike[str] | None = None, *, home: Home = N
     chosen = os.fspath(location or os.environ.get("LINEFERRY_SPOOL", "")).strip()
     scheme, is_uri, rest = chosen.partition("://")
     if not is_uri:
-        return FolderSpool(Path(chosen).expanduser() if chosen else find_home(home) / "spool")
+        return FolderSpool(expanded(chosen) if chosen else find_home(home) / "spool")
     if scheme.lower() == "file":
         return FolderSpool(Path(rest))
     bucket, _, prefix = rest.partition("/")

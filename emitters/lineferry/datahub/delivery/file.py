@@ -1,12 +1,12 @@
 """Writes proposals to a file that DataHub's `file` source can read."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
 from lineferry import clock
+from lineferry._util.paths import expanded
 from lineferry.datahub.aspects import Json, Mode, to_ascii_json
 from lineferry.datahub.delivery import releases
 from lineferry.datahub.delivery.changes import changes_for, fault_in, next_batch
@@ -32,7 +32,7 @@ class NoAspectReader:
 
 def write_file(outbox: Outbox, filename: str, notices: Notices) -> Delivery:
     """Replace the file with all that waits. This belongs in the transaction that queued it."""
-    path = Path(filename).expanduser()
+    path = expanded(filename)
     # Renaming over a device or a pipe, such as /dev/null, would destroy it.
     in_place = path.exists() and not path.is_file()
     draft = path if in_place else path.resolve().with_name(f".{path.name}.part")

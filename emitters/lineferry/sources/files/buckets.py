@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from lineferry._util.masking import masked, without_secrets
+from lineferry._util.paths import expanded
 from lineferry._util.text import one_line
 from lineferry.errors import InputError
 from lineferry.sources.files.connections import AzureConnection, GcsConnection
@@ -111,7 +112,7 @@ def gcs_bucket(name: str, options: GcsConnection) -> Bucket:
             from gcsfs.core import GCSFileSystem
         token = "anon"
         if options.credentials_path:
-            token = str(Path(options.credentials_path).expanduser())
+            token = str(expanded(options.credentials_path))
             if not Path(token).is_file():  # gcsfs would take the text itself for a token.
                 raise InputError("gcs_connection.credentials_path names no file. Correct it.")
         elif options.use_default_credentials or os.environ.get("GOOGLE_APPLICATION_CREDENTIALS"):

@@ -13,6 +13,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from lineferry._util.paths import expanded
 from lineferry.config.documents import parse_options
 from lineferry.errors import InputError, unspellable
 from lineferry.sources.files.buckets import Bucket, azure_container, gcs_bucket
@@ -60,7 +61,7 @@ class Finder:
         store, rest = self._store_of(path)
         if store:
             return "*" in rest or "?" in rest or store.is_glob(rest)
-        return bool(_split(Path(rest).expanduser())[1])
+        return bool(_split(expanded(rest))[1])
 
     def require(self, path: str, *, remedy: str) -> list[File]:
         """Like `find`, but nothing there is an error that ends with `remedy`."""
@@ -118,7 +119,7 @@ def finder_of(config: Mapping[str, Any], file: str) -> Finder:
 
 
 def _find_on_disk(pattern: str) -> list[File]:
-    path = Path(pattern).expanduser()
+    path = expanded(pattern)
     try:
         os.fsencode(path)  # Otherwise a name that the locale cannot spell would only seem missing.
         if path.is_dir():
