@@ -19,7 +19,7 @@ from lineferry.model import (
 from lineferry.naming import urns
 from lineferry.sources import Context, ScopedFact, reported_tests
 from lineferry.sources.memory import RecordCache
-from lineferry.sources.openlineage.passages import lasting
+from lineferry.sources.openlineage.lasting_edges import lasting
 from lineferry.sources.openlineage.records import CosmosRole, DbtTest, ReportedCheck
 from lineferry.sources.openlineage.rounds import current_edges
 from lineferry.sources.openlineage.state import JobState, RunState

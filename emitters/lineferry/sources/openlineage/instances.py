@@ -7,7 +7,7 @@ import msgspec
 from lineferry.model import MemoryRecord, Outcome
 from lineferry.sources.openlineage.records import ReportedCheck
 
-_GRAVITY = {Outcome.WARN: 1, Outcome.ERROR: 2, Outcome.FAIL: 3}
+_SEVERITY = {Outcome.WARN: 1, Outcome.ERROR: 2, Outcome.FAIL: 3}
 
 
 class InstanceFindings(MemoryRecord):
@@ -27,17 +27,17 @@ class InstanceFindings(MemoryRecord):
         standing: dict[int, ReportedCheck] = {}
         for index, finding in sorted(self.found, key=lambda each: (each[1].at, each[0])):
             standing.pop(index, None)
-            if _gravity(finding):
+            if _severity(finding):
                 standing[index] = finding
-            culprit = max(standing, key=lambda each: _gravity(standing[each]), default=index)
-            worst = standing.get(culprit, finding)
-            if _gravity(worst) > _gravity(finding):
-                cause = f"Map index {culprit}: {worst.message or worst.outcome.value}"
+            worst_index = max(standing, key=lambda each: _severity(standing[each]), default=index)
+            worst = standing.get(worst_index, finding)
+            if _severity(worst) > _severity(finding):
+                cause = f"Map index {worst_index}: {worst.message or worst.outcome.value}"
                 finding = msgspec.structs.replace(
                     worst, at=finding.at, run_id=finding.run_id, message=cause
                 )
             yield finding
 
 
-def _gravity(finding: ReportedCheck) -> int:
-    return _GRAVITY.get(finding.outcome, 0)
+def _severity(finding: ReportedCheck) -> int:
+    return _SEVERITY.get(finding.outcome, 0)

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-import msgspec
 from msgspec.structs import replace
 
 from lineferry import clock
@@ -14,15 +13,16 @@ from lineferry.naming import urns
 from lineferry.sources import Context
 from lineferry.sources.files import Timestamp
 from lineferry.sources.openlineage import checks, facets
+from lineferry.sources.openlineage.columns import ColumnNames
 from lineferry.sources.openlineage.datasets import DatasetNamer
 from lineferry.sources.openlineage.dbt_runs import DbtEventReader, cosmos_role
 from lineferry.sources.openlineage.details import Fields, described, ranked
-from lineferry.sources.openlineage.events import Event, EventJob
+from lineferry.sources.openlineage.events import Event, EventDataset, EventJob
 from lineferry.sources.openlineage.facets import FacetReader, listed
 from lineferry.sources.openlineage.failures import read_failure
 from lineferry.sources.openlineage.identities import Producer, airflow_place, plain_place
+from lineferry.sources.openlineage.lasting_edges import lasting
 from lineferry.sources.openlineage.options import Naming
-from lineferry.sources.openlineage.passages import lasting
 from lineferry.sources.openlineage.records import EventFacts, ReportedCheck, RunIdentity
 from lineferry.sources.openlineage.secrets import bare_uri
 from lineferry.sources.openlineage.tables import TableReader
@@ -52,7 +52,7 @@ class Observer:
 
         def observe_corrected(event: Event) -> EventFacts:
             at = Timestamp(corrected[_moment(event)])
-            return self.observe(msgspec.structs.replace(event, event_time=at))
+            return self.observe(replace(event, event_time=at))
 
         return [observe_corrected(each) if isinstance(each, Event) else each for each in found]
 
@@ -60,7 +60,8 @@ class Observer:
         seen = EventFacts(int(event.event_time), _subject(event))
         seen.env = self._naming.env or self._context.settings.env
         read = FacetReader(seen.subject, self._context.notices)
-        tables = TableReader(seen, self._names, self._context.namer, read)
+        columns = ColumnNames(seen, self._context.namer)
+        tables = TableReader(seen, self._names, columns, read)
         tool = "openlineage"
         if event.job:
             origin = Producer.of(event, event.job, read)
@@ -81,21 +82,14 @@ class Observer:
         dbt = DbtEventReader(event, tool, seen, read)
 
         def findings(urn: str, assertions: list[facets.Assertion]) -> list[ReportedCheck]:
-            found = list(checks.findings(urn, assertions, seen, tool, tables.spelling))
+            found = list(checks.findings(urn, assertions, seen, tool, columns.spelling))
             found = dbt.tests(found, assertions) if dbt.is_of_dbt else found
             first = tables.first_urns.get(urn, urn)
             return [each if first == urn else replace(each, first_table=first) for each in found]
 
         for urn, dataset in tables.found:
-            assertions = checks.assertions_on(dataset, read)
-            seen.findings += findings(urn, assertions)
-            place = {**(dataset.facets or {}), **(dataset.input_facets or {})}
-            size = read(place, "dataQualityMetrics", facets.Metrics)
-            if size and (figures := (_count(size.row_count), _count(size.bytes))) != (None, None):
-                seen.sizes[urn] = figures
-            statistics = read(dataset.output_facets, "outputStatistics", facets.Metrics)
-            if statistics and (rows := _count(statistics.row_count)) is not None:
-                seen.rows_written[urn] = rows
+            seen.findings += findings(urn, checks.assertions_on(dataset, read))
+            _read_sizes(seen, urn, dataset, read)
         if assertions := checks.assertions_of_run(event, "dbt" if dbt.is_of_dbt else tool, read):
             inputs = sorted(lasting(seen.edges.inputs))
             for urn in inputs:
@@ -143,6 +137,17 @@ class Observer:
             cluster=given.cluster or ours.cluster or usual.cluster,
             platform_instance=instance or None,
         )
+
+
+def _read_sizes(seen: EventFacts, urn: str, dataset: EventDataset, read: FacetReader) -> None:
+    """Note the table's rows and bytes, and the rows that the run wrote to it."""
+    either = {**(dataset.facets or {}), **(dataset.input_facets or {})}
+    size = read(either, "dataQualityMetrics", facets.Metrics)
+    if size and (figures := (_count(size.row_count), _count(size.bytes))) != (None, None):
+        seen.sizes[urn] = figures
+    statistics = read(dataset.output_facets, "outputStatistics", facets.Metrics)
+    if statistics and (rows := _count(statistics.row_count)) is not None:
+        seen.rows_written[urn] = rows
 
 
 def _correct_cosmos_edges(seen: EventFacts) -> None:

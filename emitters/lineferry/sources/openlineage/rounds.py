@@ -6,7 +6,7 @@ from msgspec import field
 
 from lineferry import clock
 from lineferry.model import MemoryRecord
-from lineferry.sources.openlineage.passages import settled
+from lineferry.sources.openlineage.lasting_edges import after_renames_and_drops
 from lineferry.sources.openlineage.records import EventFacts, JobEdges, RunIdentity
 
 RECENT_ROUNDS = 20
@@ -16,7 +16,9 @@ _MOST_ROUNDS = 500
 _KEPT_SUCCESSES = 2
 
 
-class Traced(MemoryRecord, kw_only=True):
+class NamedEdges(MemoryRecord, kw_only=True):
+    """The edges of a run or a round, with the env and the rules under which they were named."""
+
     lasting = False
 
     env: str = ""
@@ -25,7 +27,7 @@ class Traced(MemoryRecord, kw_only=True):
     naming: str = ""
     """The digest of the rules that named the edges, if all came from files that can be reread."""
 
-    def follow(self, naming: str) -> bool:
+    def reset_if_renamed(self, naming: str) -> bool:
         """Forget the edges if the files are being read again under other rules, and say so."""
         renamed = bool(naming and self.naming and naming != self.naming)
         if renamed:
@@ -34,7 +36,7 @@ class Traced(MemoryRecord, kw_only=True):
         return renamed
 
 
-class Round(Traced):
+class Round(NamedEdges):
     """All tries and mapped instances of a job within one DAG run, or one run of another job."""
 
     stored_as = "openlineage round"
@@ -91,7 +93,7 @@ def current_edges(rounds: Mapping[str, Round]) -> JobEdges:
             break
         if each.succeeded:
             edges.renames |= {pair for pair in each.edges.renames if pair[0] in edges.outputs}
-    return settled(edges)
+    return after_renames_and_drops(edges)
 
 
 def still_needed(rounds: Mapping[str, Round]) -> set[str]:

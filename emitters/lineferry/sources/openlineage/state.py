@@ -3,11 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol
 
 from lineferry.model import Job, Lineage, MemoryRecord, Run, RunOutcome, Update, Upstream
 from lineferry.naming import urns
 from lineferry.sources.openlineage.details import add_details, labels, text, values
-from lineferry.sources.openlineage.passages import Passage, lasting, passed_through
+from lineferry.sources.openlineage.lasting_edges import (
+    TransientLineage,
+    lasting,
+    without_transients,
+)
 from lineferry.sources.openlineage.records import (
     Details,
     EventFacts,
@@ -15,12 +20,22 @@ from lineferry.sources.openlineage.records import (
     ReportedCheck,
     RunIdentity,
 )
-from lineferry.sources.openlineage.rounds import Round, Traced, current_edges, still_needed
+from lineferry.sources.openlineage.rounds import NamedEdges, Round, current_edges, still_needed
 
 _FAILED = (RunOutcome.UP_FOR_RETRY, RunOutcome.FAILURE)
 
 
-class RunState(Traced):
+class _InEnv(Protocol):
+    env: str
+
+
+def key_in_env(env: str, key: str, find: Callable[[str], _InEnv | None]) -> str:
+    """A record's key in that env. Of two envs that use one id, the first has the plain key."""
+    first = find(key)
+    return key if first is None or not env or first.env in ("", env) else f"{env} {key}"
+
+
+class RunState(NamedEdges):
     stored_as = "openlineage run"
 
     place: RunIdentity
@@ -44,7 +59,7 @@ class RunState(Traced):
     """The checks to which it gave an ERROR under format 1. `JobChecks` has the later ones."""
 
     def add(self, seen: EventFacts, place: RunIdentity, naming: str) -> None:
-        if self.follow(naming):
+        if self.reset_if_renamed(naming):
             self.written = set()
         self.place = min(self.place, place, key=lambda each: (each.job, each.parent or ""))
         if seen.starts:
@@ -150,17 +165,17 @@ class JobState(MemoryRecord):
     def envs(self) -> set[str]:
         return {each.env for each in self.rounds.values() if each.env} or {""}
 
-    def shed(self) -> dict[str, Round]:
-        """Give up the rounds that can no longer decide the job's edges."""
+    def pop_outdated_rounds(self) -> dict[str, Round]:
+        """Remove and return the rounds that can no longer decide the job's edges."""
         kept = {key for env in self.envs for key in still_needed(self.rounds_in(env))}
         return {key: self.rounds.pop(key) for key in sorted(self.rounds.keys() - kept)}
 
-    def job(self, urn: str, passage_of: Callable[[str, str], Passage]) -> Job:
-        """`passage_of` takes an env and the key of a transient dataset that the job reads."""
+    def job(self, urn: str, lineage_of: Callable[[str, str], TransientLineage]) -> Job:
+        """`lineage_of` takes an env and the key of a transient dataset that the job reads."""
         edges = JobEdges()
         for env in self.envs:
             own = current_edges(self.rounds_in(env))
-            edges.add(passed_through(own, partial(passage_of, env)))
+            edges.add(without_transients(own, partial(lineage_of, env)))
         edges.after.update(urns.job(self.flow, task) for task in values(self.details, "after"))
         properties = {name: text(self.details, name) for name in ("integration", "operator")}
         return Job(

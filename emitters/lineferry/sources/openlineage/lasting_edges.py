@@ -8,7 +8,7 @@ from lineferry.sources.openlineage.records import ColumnEdge, JobEdges
 from lineferry.sources.openlineage.transient import is_key
 
 
-class Passage(MemoryRecord):
+class TransientLineage(MemoryRecord):
     """How a transient dataset was last made, and which jobs have read it."""
 
     stored_as = "openlineage passage"
@@ -28,7 +28,7 @@ class Passage(MemoryRecord):
             self.columns |= {edge for edge in edges.columns if is_key(edge[2])}
 
 
-def settled(edges: JobEdges) -> JobEdges:
+def after_renames_and_drops(edges: JobEdges) -> JobEdges:
     """The edges as they stand after the renames and drops among them."""
     if not (edges.renames or edges.dropped):
         return edges
@@ -52,15 +52,15 @@ def settled(edges: JobEdges) -> JobEdges:
     )
 
 
-def passed_through(edges: JobEdges, passage_of: Callable[[str], Passage]) -> JobEdges:
+def without_transients(edges: JobEdges, lineage_of: Callable[[str], TransientLineage]) -> JobEdges:
     """The edges with each transient dataset replaced by what it was made from."""
     inputs, columns = set(edges.inputs), set(edges.columns)
     pending = [key for key in inputs - edges.outputs if is_key(key)]
     for key in pending:
-        passage = passage_of(key)
-        pending += filter(is_key, passage.inputs - inputs)
-        inputs |= passage.inputs
-        columns |= passage.columns
+        transient = lineage_of(key)
+        pending += filter(is_key, transient.inputs - inputs)
+        inputs |= transient.inputs
+        columns |= transient.columns
     keys = {urn for edge in columns for urn in (edge[0], edge[2]) if is_key(urn)}
     return JobEdges(
         inputs=lasting(inputs),
