@@ -15,7 +15,8 @@ from lineferry.alerts import wording
 from lineferry.alerts.failed_runs import is_run_key
 from lineferry.alerts.incident_writer import IncidentWriter
 from lineferry.alerts.incidents import Incidents
-from lineferry.alerts.message import STATES, CheckChange, Message, State
+from lineferry.alerts.message import STATES, CheckChange, Message, State, TableNews
+from lineferry.alerts.news import NewsWriter
 from lineferry.alerts.routing import Channel, channels_in
 from lineferry.alerts.run_incidents import RunIncidents
 from lineferry.alerts.situation import Situation, state_of, transient_checks
@@ -51,7 +52,8 @@ class Review:
 
         Look for `silence` only once all that has been reported is recorded.
         """
-        situation = Situation(self._store, self._settings.datahub_ui, self._transient)
+        situation = Situation(self._store, self._transient)
+        news = NewsWriter(situation, self._settings.datahub_ui)
         channels = channels_in(self._settings.alerts)
         silence = silence and any("silent" in each.all_outcomes for each in channels)
         check_states = [
@@ -64,15 +66,17 @@ class Review:
             if channel.is_log:
                 again = _failed_again(by_key, queue)
                 changes = list(_changes(situation, check_states, channel, queue, silence, again))
-                self._log(situation, channel, queue, changes)
+                for rows in self._rows_to_log(situation, channel, queue, changes):
+                    _enqueue(queue, news.tables(rows, in_full=False), situation.now)
                 continue
             suppression = Suppression(
                 self._store, situation, by_key, queue, by_cause=channel.groups_by_cause
             )
             found = _changes(situation, check_states, channel, queue, silence, suppression.due)
-            self._announce(
-                situation, queue, suppression, list(filter(suppression.admits, found)), is_new
-            )
+            changes = list(filter(suppression.admits, found))
+            for group in self._groups_to_tell(situation, suppression, changes, is_new):
+                _note(queue, group)
+                _enqueue(queue, news.tables(group, in_full=True), situation.now)
             suppression.save()
         if channels:
             self._store.mutes.expire(situation.now)
@@ -87,24 +91,22 @@ class Review:
         lost = self._store.channels.expire(days)
         return [Notice("warning", name, f"{reason}: {count:,}") for name, count in lost]
 
-    def _announce(
+    def _groups_to_tell(
         self,
         situation: Situation,
-        queue: ChannelQueue,
         suppression: Suppression,
         changes: list[CheckChange],
         is_new: bool,
-    ) -> None:
-        """Queue a message for each run, except for a task that may still report more."""
+    ) -> Iterator[list[CheckChange]]:
+        """The changes of each run, except for a task that may still report more."""
         groups = self._by_run(situation, changes, is_new, suppression.after_a_mute)
         for run, group in sorted(
             groups.items(), key=lambda e: (suppression.depth(e[1]), e[1][0].at)
         ):
             is_recent = situation.now - group[0].at < WAIT_FOR_A_TASK
             is_early = run and is_recent and situation.is_running(group[0])
-            if not is_early and (news := suppression.unsuppressed(group)):
-                _note(queue, news)
-                _enqueue(queue, situation, news, in_full=True)
+            if not is_early and (due := suppression.unsuppressed(group)):
+                yield due
 
     def _by_run(
         self,
@@ -134,14 +136,14 @@ class Review:
             groups[run].append(change)
         return groups
 
-    def _log(
+    def _rows_to_log(
         self,
         situation: Situation,
         channel: Channel,
         queue: ChannelQueue,
         changes: list[CheckChange],
-    ) -> None:
-        """Queue each failure that is new to the store, and the standing ones that the log lacks."""
+    ) -> Iterator[list[CheckChange]]:
+        """In batches, the failures that are new to the store, and the standing ones not logged."""
         _note(queue, changes)
         wanted = channel.all_outcomes
         found = [each for each in changes if each.state in wanted]
@@ -156,7 +158,7 @@ class Review:
                 found.append(situation.change(check, result, state, None))
         rows = list({(each.urn, each.at, each.run, each.state): each for each in found}.values())
         for start in range(0, len(rows), _ROWS_IN_A_MESSAGE):
-            _enqueue(queue, situation, rows[start : start + _ROWS_IN_A_MESSAGE], in_full=False)
+            yield rows[start : start + _ROWS_IN_A_MESSAGE]
 
 
 def _failed_again(states: Mapping[str, CheckState], queue: ChannelQueue) -> set[str]:
@@ -231,9 +233,8 @@ def _note(queue: ChannelQueue, changes: Sequence[CheckChange]) -> None:
             queue.tell(change.urn, change.state, change.at)
 
 
-def _enqueue(
-    queue: ChannelQueue, situation: Situation, changes: Sequence[CheckChange], *, in_full: bool
-) -> None:
-    tables, now = tuple(situation.news(changes, in_full=in_full)), situation.now
-    message = Message(id=uuid.uuid4().hex, title=wording.title(tables), at=now, tables=tables)
+def _enqueue(queue: ChannelQueue, tables: Sequence[TableNews], now: int) -> None:
+    message = Message(
+        id=uuid.uuid4().hex, title=wording.title(tables), at=now, tables=tuple(tables)
+    )
     queue.add(now, msgspec.json.encode(message))

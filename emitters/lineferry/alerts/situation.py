@@ -1,22 +1,18 @@
 """What the store knows of the checks, their tables and their pipelines at one moment."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
-from urllib.parse import quote
-
-from msgspec.structs import replace
 
 from lineferry import clock
 from lineferry._util.text import shortened
 from lineferry.alerts import wording
 from lineferry.alerts.failed_runs import RunChecks, is_run_key, table_in, urn_in
-from lineferry.alerts.message import STATES, AtRisk, Cause, CheckChange, Dependant, State, TableNews
+from lineferry.alerts.message import STATES, Cause, CheckChange, State
 from lineferry.alerts.routing import Subject
 from lineferry.model import Check, Result
-from lineferry.queries import ChangeEntry, Mute, Node
+from lineferry.queries import Mute, Node
 from lineferry.queries.causes import Causes
 from lineferry.queries.evidence import evidence
-from lineferry.queries.graph import reachable
 from lineferry.queries.health import CheckState, Streak
 from lineferry.queries.mutes import covers
 from lineferry.queries.nodes import Nodes, kind_of
@@ -24,9 +20,7 @@ from lineferry.queries.wording import duration
 from lineferry.store import Store
 from lineferry.store.results import StoredResult
 
-_LISTED_AT_RISK = 20
 _RECENT_RUNS = 50
-_LISTED_CHANGES = 20
 
 
 def state_of(result: Result) -> State:
@@ -38,22 +32,20 @@ def transient_checks(store: Store) -> dict[str, Check]:
     return {check.urn: check for check in store.results.alerted_checks() if check.transient}
 
 
-def _is_web(url: str | None) -> bool:
+def is_web(url: str | None) -> bool:
     return (url or "").lower().startswith(("http://", "https://"))
 
 
 class Situation:
-    def __init__(self, store: Store, datahub_ui: str | None, transient: dict[str, Check]) -> None:
+    def __init__(self, store: Store, transient: dict[str, Check]) -> None:
         """The `transient` checks may have left the store by now."""
         self.transient = transient
         self.now = clock.now()
         self._store = store
-        self._ui = (datahub_ui or "").strip().rstrip("/")
         self._nodes = Nodes(store, self.now)
-        self._graph, self._checks = self._nodes.graph, self._nodes.checks
+        self.graph, self._checks = self._nodes.graph, self._nodes.checks
         self.check = cache(self._check)
-        self._node = cache(self._read_node)
-        self._at_risk = cache(self._find_at_risk)
+        self.node = cache(self._read_node)
         self.run_checks = RunChecks(store, self._nodes)
         self.causes = Causes(store, self._nodes)
         self.cause_of = cache(self._find_cause)
@@ -64,7 +56,7 @@ class Situation:
         """The states of all checks, or only on tables with trouble or an earlier alert."""
         results = self._store.results
         found = results.checked_tables() if of_all else results.tables_to_review()
-        tables = set(map(self._graph.node, found))
+        tables = set(map(self.graph.node, found))
         states = [each for own in self._checks.states(sorted(tables)).values() for each in own]
         return [*states, *self.run_checks.states()]
 
@@ -88,8 +80,8 @@ class Situation:
         return self._is_covered(check, [each for each in self._mutes if each.until <= self.now])
 
     def subject(self, check: Check) -> Subject:
-        table = self._node(self._graph.node(check.table))
-        nodes = [table, *map(self._node, self._pipelines.get(check.pipeline or "", ()))]
+        table = self.node(self.graph.node(check.table))
+        nodes = [table, *map(self.node, self._pipelines.get(check.pipeline or "", ()))]
         owned = self._answering_for_model(nodes) if check.tool == "dbt" else nodes
         owners = dict.fromkeys(owner for node in owned for owner in node.owners)
         return Subject(table, tuple(owners), tuple(tag for node in nodes for tag in node.tags))
@@ -122,57 +114,9 @@ class Situation:
             message=shortened(result.message) if result.message else None,
             evidence=shortened(said),
             kind=("task" if check.kind == "task" else "model") if is_run else "check",
-            url=result.url if _is_web(result.url) else None,
+            url=result.url if is_web(result.url) else None,
             description=check.description and shortened(check.description),
         )
-
-    def news(self, changes: Sequence[CheckChange], *, in_full: bool) -> list[TableNews]:
-        """The changes by table, the worst first, but a cause before what follows from it.
-
-        A log has no use for the start, the changes before it and what is at risk, so those need
-        `in_full`.
-        """
-        tables = list(self._by_table(changes, in_full))
-        listed = {each.urn for each in tables}
-
-        def place(table: TableNews) -> tuple[bool, bool]:
-            follows = table.cause is not None and table.cause.urn in listed
-            return all(each.is_recovery for each in table.checks), follows
-
-        return sorted(tables, key=place)
-
-    def _by_table(self, changes: Sequence[CheckChange], in_full: bool) -> Iterator[TableNews]:
-        by_table: dict[str, list[tuple[CheckChange, Subject]]] = {}
-        for change in sorted(changes, key=lambda e: (STATES.index(e.state), e.name, e.at)):
-            if check := self.check(change.urn):
-                subject = self.subject(check)
-                by_table.setdefault(subject.table.urn, []).append((change, subject))
-        for urn, own in by_table.items():
-            table = own[0][1].table
-            is_trouble = not all(change.is_recovery for change, _ in own)
-            endangers = in_full and is_trouble
-            tables, dashboards = self._at_risk(urn) if endangers else (AtRisk(), AtRisk())
-            failing = [change.urn for change, _ in own if change.state in ("fail", "error")]
-            streaks = {key: self.failing_streak(key) for key in failing if in_full}
-            starts = {key: streak.since for key, streak in streaks.items()}
-            yield TableNews(
-                urn=urn,
-                name=table.name,
-                platform=table.platform,
-                url=self._link(urn),
-                owners=tuple(dict.fromkeys(name for _, each in own for name in each.owners)),
-                checks=tuple(
-                    replace(e, urn=urn_in(e.urn), since=starts.get(e.urn)) for e, _ in own
-                ),
-                tables_at_risk=tables,
-                dashboards_at_risk=dashboards,
-                cause=self.cause_of(urn) if is_trouble else None,
-                changes=self._changes_before(urn, streaks.values()),
-            )
-
-    def _changes_before(self, table: str, streaks: Iterable[Streak]) -> tuple[ChangeEntry, ...]:
-        shown = self.causes.changes_before(table, streaks)[:_LISTED_CHANGES]
-        return tuple(replace(e, diff=e.diff and shortened(e.diff)) for e in shown)
 
     def _find_cause(self, table: str) -> Cause | None:
         if not (above := self.causes.failing_above(table)):
@@ -183,7 +127,7 @@ class Situation:
         keys = [key for key in self.run_checks.standing if table_in(key) == urn]
         keys += [each.check for each in self._checks.states([urn])[urn] if each.evaluated.failing]
         first = min(keys, key=lambda key: (self.failing_streak(key).since, key))
-        check, result, node = self.check(first), self.latest(first).result, self._node(urn)
+        check, result, node = self.check(first), self.latest(first).result, self.node(urn)
         assert check is not None
         return Cause(
             urn=urn,
@@ -196,16 +140,19 @@ class Situation:
     def _is_covered(self, key: str, mutes: Sequence[Mute]) -> bool:
         if not (mutes and (check := self.check(key))):
             return False
-        table = self._graph.node(check.table)
+        table = self.graph.node(check.table)
         pipeline = None if is_run_key(key) else check.pipeline
         return any(covers(mute, table, urn_in(key), pipeline) for mute in mutes)
 
     def _answering_for_model(self, nodes: list[Node]) -> list[Node]:
-        """A Cosmos DAG is often named after its project, and has the owners of all its models."""
+        """The nodes whose owners hear of a dbt check: its table, else its tasks, else its DAG.
+
+        A Cosmos DAG is often named after its project, and has the owners of all its models.
+        """
         table, *pipelines = nodes
         if table.owners:
             return [table]
-        writers = map(self._node, self._graph.writers.get(table.urn, ()) if pipelines else ())
+        writers = map(self.node, self.graph.writers.get(table.urn, ()) if pipelines else ())
         return [each for each in writers if each.owners] or pipelines
 
     def _check(self, urn: str) -> Check | None:
@@ -215,25 +162,6 @@ class Situation:
 
     def _read_node(self, urn: str) -> Node:
         return self._nodes.get([urn])[0]
-
-    def _link(self, table: str) -> str | None:
-        return f"{self._ui}/dataset/{quote(table, safe='')}/Quality" if _is_web(self._ui) else None
-
-    def _find_at_risk(self, table: str) -> tuple[AtRisk, AtRisk]:
-        reached = reachable([table], self._downstream)
-        del reached[table]
-        tables = [urn for urn in reached if kind_of(urn) == "table"]
-        dashboards = [urn for urn in reached if kind_of(urn) == "dashboard"]
-        return self._listed(tables), self._listed(dashboards)
-
-    def _listed(self, urns: Sequence[str]) -> AtRisk:
-        nodes = map(self._node, urns[:_LISTED_AT_RISK])
-        nearest = (Dependant(urn=node.urn, name=node.name, owners=node.owners) for node in nodes)
-        return AtRisk(count=len(urns), nearest=tuple(nearest))
-
-    @cached_property
-    def _downstream(self) -> dict[str, list[str]]:
-        return self._graph.whole()
 
     @cached_property
     def _pipelines(self) -> dict[str, list[str]]:
