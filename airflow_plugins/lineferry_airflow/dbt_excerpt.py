@@ -149,9 +149,8 @@ class _ExcerptCutter:
         return found
 
     def _is_inlined(self, unique_id: str) -> bool:
-        is_ephemeral = (self._node(unique_id).get("config") or {}).get(
-            "materialized"
-        ) == "ephemeral"
+        config = self._node(unique_id).get("config") or {}
+        is_ephemeral = config.get("materialized") == "ephemeral"
         return is_ephemeral or unique_id.startswith(("metric.", "function."))
 
     def _parents(self, nodes: Iterable[str]) -> list[str]:

@@ -18,6 +18,7 @@ class StoreUnavailableError(StoreError):
 
 
 def unspellable(error: UnicodeEncodeError) -> str:
+    """The message for a name that the locale cannot encode."""
     return (
         f"{error.object[:200]!a} cannot be written as {error.encoding}. "
         "Save and type names as UTF-8, and set PYTHONUTF8=1 or a UTF-8 locale."

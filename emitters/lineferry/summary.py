@@ -13,6 +13,8 @@ EXIT_NO = 1
 EXIT_BAD_INPUT = 2
 EXIT_WAITING = 75
 
+_COUNTS = ("tables", "edges", "column_edges", "jobs", "runs", "checks", "retired", "ignored")
+
 
 def no_progress(step: str, done: int, total: int) -> None:
     pass
@@ -119,16 +121,7 @@ class Summary(Struct, kw_only=True):
     spooled: Spooled | None = None
 
     def add_counts(self, more: "Summary") -> None:
-        for name in (
-            "tables",
-            "edges",
-            "column_edges",
-            "jobs",
-            "runs",
-            "checks",
-            "retired",
-            "ignored",
-        ):
+        for name in _COUNTS:
             setattr(self, name, getattr(self, name) + getattr(more, name))
         for outcome, number in more.results.items():
             self.results[outcome] = self.results.get(outcome, 0) + number

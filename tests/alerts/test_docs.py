@@ -41,4 +41,5 @@ def test_the_python_checks_guide(manual, capsys):
     assert capsys.readouterr().out == "Holding the load back\n"
     (excerpt,) = blocks("docs/guides/python-checks.md", "py")
     example = text_of("examples/validation/dags/validation.py")
-    assert all(line in example for line in excerpt.splitlines())
+    assert "CheckBranchOperator" in excerpt
+    assert [line for line in excerpt.splitlines() if line not in example] == []

@@ -11,6 +11,7 @@ import requests
 
 import lineferry
 from lineferry.sources.files import AwsConnection, Connections, Finder, Timestamp, decode_json, file
+from lineferry.sources.files.s3 import S3
 
 KEYS = [
     "dbt/1/run.json",
@@ -37,8 +38,8 @@ def decode(data):
     return decode_json(data, Scan, name="scan.json", expected="a scan", remedy="Scan again.")
 
 
-def on_s3(bucket, **options):
-    return Finder(Connections(aws_connection=AwsConnection(**bucket.aws_connection | options)))
+def on_s3(bucket):
+    return Finder(Connections(aws_connection=AwsConnection(**bucket.aws_connection)))
 
 
 @pytest.mark.parametrize("pattern", GLOBS)
@@ -62,7 +63,7 @@ def test_a_listing_is_read_to_its_last_page(bucket, monkeypatch):
 
 def test_profiles_keys_and_roles_sign_the_requests(bucket):
     def key_used(**options):
-        client = on_s3(bucket, **options)._s3.client
+        client = S3(AwsConnection(**bucket.aws_connection | options)).client
         return client.generate_presigned_url("list_buckets")
 
     Path.home().joinpath(".aws").mkdir()
@@ -135,7 +136,7 @@ def test_a_role_is_not_assumed_by_a_session_that_has_it(bucket):
     sts = boto3.client("sts", endpoint_url=bucket.endpoint, region_name="us-east-1")
     granted = sts.assume_role(RoleArn=role, RoleSessionName="pod")["Credentials"]
     keys = {"aws_access_key_id": granted["AccessKeyId"], "aws_secret_access_key": "x"}
-    client = on_s3(bucket, aws_role=role, **keys)._s3.client
+    client = S3(AwsConnection(**bucket.aws_connection | keys, aws_role=role)).client
     assert granted["AccessKeyId"] in client.generate_presigned_url("list_buckets")
 
 

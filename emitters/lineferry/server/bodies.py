@@ -1,4 +1,4 @@
-"""Turns a request's body into events that are fit for the spool, or says why it cannot."""
+"""Checks a request's body: its size, its compression and its events."""
 
 import zlib
 from typing import NamedTuple
@@ -11,6 +11,8 @@ _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 class RefusalError(Exception):
+    """The request is to be answered with this status and message."""
+
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status

@@ -14,6 +14,7 @@ import msgspec
 from lineferry.server.pool import own_environment
 from lineferry.summary import Summary
 
+_COMMAND = (sys.executable, "-m", "lineferry", "flush", "--watch", "--json", "--while-input-open")
 _RESTART_SECONDS = 5
 _NICENESS = 10
 _LONGEST_LINE = 2**28
@@ -37,15 +38,7 @@ class Flusher:
     async def _run_once(self) -> None:
         # Its input closes when this process ends, however that ends.
         process = await asyncio.create_subprocess_exec(
-            *(
-                sys.executable,
-                "-m",
-                "lineferry",
-                "flush",
-                "--watch",
-                "--json",
-                "--while-input-open",
-            ),
+            *_COMMAND,
             *self._arguments,
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,

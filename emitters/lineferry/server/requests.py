@@ -16,13 +16,9 @@ _BODY_SECONDS = 60
 
 
 def encoding_of(request: web.Request) -> str:
-    return (
-        request.headers.get("Content-Encoding", "")
-        .encode(errors="replace")
-        .decode()
-        .strip()
-        .lower()
-    )
+    given = request.headers.get("Content-Encoding", "")
+    # Bytes that are not UTF-8 come as surrogates, which a job cannot take to a worker.
+    return given.encode(errors="replace").decode().strip().lower()
 
 
 async def chunks_of(request: web.Request, limit: SizeLimit) -> AsyncIterator[bytes]:

@@ -1,4 +1,4 @@
-"""The place where code that rides along in a task leaves its events: a folder or an S3 prefix.
+"""Where input waits to be recorded: in a folder, under an S3 prefix or in the store.
 
 An entry is a JSON Lines file that appears whole or not at all, and is durable once `write` has
 returned. A line is an OpenLineage event, or a source that an operator could not deliver:

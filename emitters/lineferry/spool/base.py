@@ -32,6 +32,7 @@ class Spool(ABC):
     location: str
     """The folder's path or the `s3://` URI."""
     is_local: bool
+    """Whether it is on this machine or in the store. S3 is neither."""
 
     def write(self, documents: Iterable[Document]) -> str | None:
         """Add one entry and return its name. No documents make no entry.
@@ -108,6 +109,7 @@ class Spool(ABC):
 
 
 def masked_lines(documents: Iterable[Document]) -> bytes:
+    """The documents as JSON Lines, without secrets."""
     return b"".join(masked_json(as_line(document)) + b"\n" for document in documents)
 
 

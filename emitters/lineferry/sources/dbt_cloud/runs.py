@@ -16,7 +16,7 @@ _TIME_TO_SAVE_ARTIFACTS = 10 * 60_000
 
 
 class JobCursor(Struct):
-    """Runs may finish out of order, so one id would not be enough."""
+    """How far a job's runs were read. They may finish out of order, so one id is not enough."""
 
     until: int = 0
     """No run up to this id has anything more to give."""

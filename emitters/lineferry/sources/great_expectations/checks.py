@@ -33,7 +33,7 @@ _NO_VERDICT = "Great Expectations gave this expectation neither a pass nor a fai
 
 
 class ValidationReader:
-    """Does the slow part, which is naming, when it is made."""
+    """Reads one validation. It names the tables when it is made, which is the slow part."""
 
     def __init__(
         self, validation: Validation, file: str, options: ValidationOptions, context: Context
@@ -63,7 +63,7 @@ class ValidationReader:
             context.notices.warn(file, "this validation has no expectations")
 
     def facts(self) -> Iterator[Fact]:
-        """This belongs in the store's transaction."""
+        """The checks, their results and the inventory. Draw them in the store's transaction."""
         evaluations = self._validation.results
         known = self._memory.recall(KnownExpectations, self.scope) or KnownExpectations()
         identities = known.identify([each.expectation_config for each in evaluations])

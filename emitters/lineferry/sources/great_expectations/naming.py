@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from lineferry.config.settings import settings_path
+from lineferry.config.settings import Connection, settings_path
 from lineferry.errors import InputError
 from lineferry.naming import IncompleteNameError, canonical_platform, split_name
 from lineferry.naming.platforms import BUCKET_PLATFORMS, stored_name
@@ -17,7 +17,7 @@ _NO_TABLE = "it is a dataset of its own; if it stands for the table of that name
 
 
 class BatchNames:
-    """The options win over the settings, and those over the data source's own connection."""
+    """Names a batch's tables. The options win over the settings, and those over the connection."""
 
     def __init__(
         self, meta: ValidationMeta, options: ValidationOptions, context: Context, file: str
@@ -65,7 +65,7 @@ class BatchNames:
 
     def _stored_file(self, path: str) -> str:
         if "://" in path and canonical_platform(path.partition("://")[0]) in BUCKET_PLATFORMS:
-            return self._namer.path(path, type(self._within)(env=self.env))
+            return self._namer.path(path, Connection(env=self.env))
         # A local path differs between machines and days, and the asset's name does not.
         return self._asset("file")
 

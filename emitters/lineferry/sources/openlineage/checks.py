@@ -71,7 +71,7 @@ def findings(
 
 
 def check_urn(finding: ReportedCheck, job: str) -> str:
-    """With the job in it, one job's pass never hides another's failure. Thresholds may change."""
+    """The check's URN. It has the job, so one job's pass never hides another's failure."""
     return urns.assertion(
         {
             "platform": "openlineage",

@@ -7,7 +7,7 @@ _SNOWFLAKE = "urn:li:dataset:(urn:li:dataPlatform:snowflake,"
 
 
 class ColumnNames:
-    """Each instance serves one event. A `table` is a URN."""
+    """Serves one event. A `table` is a URN."""
 
     def __init__(self, into: EventFacts, namer: Namer) -> None:
         self._into = into

@@ -42,7 +42,7 @@ def cosmos_role(origin: Producer) -> CosmosRole | None:
 
 
 class DbtEventReader:
-    """Each instance serves one event."""
+    """Tells which of dbt's tests each assertion of one event is, and how it really ended."""
 
     def __init__(self, event: Event, tool: str, seen: EventFacts, read: FacetReader) -> None:
         run_facets = (event.run and event.run.facets) or {}
@@ -89,7 +89,7 @@ class DbtEventReader:
         return replace(finding, message=_NO_DETAIL)
 
     def _tested_node(self, test: str, table: str) -> str:
-        """An event of Cosmos may have several tables, and names the node of only one."""
+        """The id of the tested node. An event may have several tables, and names only one node."""
         short = urns.readable_name(table).rpartition(".")[2]
         kind, *names = self._node.split(".")
         is_named = f"_{'_'.join(names[1:])}_" in test or self._alias.lower() == short.lower()
@@ -100,7 +100,7 @@ class DbtEventReader:
         )
 
     def _unique_id(self, name: str, node: str, assertion: Assertion) -> str:
-        """Few events have it, so it is worked out as dbt does. That fails for some tests."""
+        """The test's id, worked out as dbt does if the event lacks it. For some tests it is off."""
         if self._node.startswith("test.") and self._node.split(".")[2:3] == [name]:
             return self._node
         plain = f"test.{self._run.project_name}.{name}"

@@ -53,7 +53,7 @@ class TaskOfTests(MemoryRecord):
 
 
 class DbtTestResults:
-    """Serves one merge."""
+    """Serves one merge: `add` the findings that it `takes`, and then draw the `facts`."""
 
     def __init__(self, context: Context, job_state: Callable[[str], JobState | None]) -> None:
         self._context = context
@@ -65,7 +65,7 @@ class DbtTestResults:
         self._checks: dict[str, list[Check]] = {}
 
     def takes(self, finding: ReportedCheck) -> bool:
-        """An old event names no project, so its test is known only if the artifacts have it."""
+        """Whether it is a dbt test. One that names no project must be in the artifacts."""
         return finding.dbt is not None and bool(finding.dbt.project or self._own_check(finding))
 
     def add(
@@ -185,7 +185,10 @@ class DbtTestResults:
         return urns.assertion(identity | {"table": table} if taken else identity)
 
     def _ending(self, task: TaskOfTests, run: RunState) -> Iterator[ScopedFact]:
-        """Newer events leave out all the tests of a table if one fails. It must not stay green."""
+        """A failing check on each table of a test task that failed, until the task succeeds.
+
+        Newer events leave out all the tests of a table if one fails. It must not stay green.
+        """
         scope = f"failures of {run.env} {run.place.job}"
         at = max(run.endings.values(), default=0)
         if run.outcome is RunOutcome.SUCCESS:
@@ -213,7 +216,7 @@ class DbtTestResults:
         return use is not None and run.began_at - use.at < _CALLBACK_TRUSTED_FOR
 
     def _built_before(self, job: str, env: str) -> set[str]:
-        """Cosmos puts the task `orders.test` after `orders.run`."""
+        """The tables of the task that the job tests: `orders.run`, for `orders.test`."""
         flow, task = urns.job_parts(job)
         group, _, step = urns.unescape(task).rpartition(".")
         builders = ("run", "seed", "snapshot") if step == "test" else ()

@@ -57,7 +57,7 @@ class Producer(NamedTuple):
 
 
 def plain_place(event: Event, job: EventJob, origin: Producer) -> RunIdentity:
-    """Only the namespace and the name are in every event of a job, so only they name it."""
+    """The URNs outside Airflow, from the job's namespace and name, which every event has."""
     name = job.name.strip()
     flow_name = name.partition(".")[0] or name
     flow = urns.flow("openlineage", flow_name, bare_uri(job.namespace) or "default")
@@ -74,7 +74,7 @@ def plain_place(event: Event, job: EventJob, origin: Producer) -> RunIdentity:
 def airflow_place(
     event: Event, job: EventJob, origin: Producer, site: Airflow, read: FacetReader
 ) -> RunIdentity | None:
-    """The place has no run if only the run's START event can tell which it is."""
+    """The URNs in Airflow. They lack the run if only its START event can tell which it is."""
     facet = origin.task or origin.dag or AirflowRun()
     if not (names := _dag_and_task(event, job, origin, facet)):
         return None

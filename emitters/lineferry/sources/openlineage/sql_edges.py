@@ -17,7 +17,7 @@ _NO_DIALECT = ("", "ansi", "generic", "default")
 
 
 class SqlReader:
-    """Each instance serves one event."""
+    """Traces the SQL of one event, and adds to its edges."""
 
     def __init__(
         self, into: EventFacts, names: DatasetNamer, columns: ColumnNames, read: FacetReader

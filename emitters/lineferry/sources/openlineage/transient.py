@@ -46,7 +46,7 @@ _QUERY = re.compile(
 
 
 def key_of(name: Name) -> str:
-    """A digest, since a query's text may hold anything."""
+    """What stands for the dataset in edges: a digest, since a query's text may hold anything."""
     text = name.text.strip("/").lower()
     return _PREFIX + urns.guid({"namespace": name.source.namespace, "name": text})
 

@@ -76,7 +76,7 @@ def _reader(scan: Scan, file: str, options: SodaOptions, context: Context) -> Sc
         if not (scan.live and scan.has_errors) or any(check.outcome for check in scan.checks):
             raise
         # Soda's configuration, which would have named the tables, is what is broken. The files
-        # are enough to redden the checks that they reported before.
+        # are enough to give an error to the checks that they reported before.
         context.notices.skip(file, "its tables are unknown, so only earlier checks show its error")
         live = msgspec.structs.replace(scan.live, tables=[])
         bare = msgspec.structs.replace(scan, checks=[], live=live)

@@ -78,18 +78,18 @@ def _facts(
 def _warn_of_moves(history: ScanHistory, reports: list[Reported], context: Context) -> None:
     """Warn of checks that now name another table, as when two databases share a pipeline."""
     known = sorted(history.entries, key=lambda entry: entry.order)
-    tables = {claim.urn: claim.table_urn for claim in _claims_in(known)}
-    for claim in _claims_in(report.entry for report in reports):
-        before = tables.get(claim.urn)
+    tables = {check.urn: check.table_urn for check in _checks_in(known)}
+    for check in _checks_in(report.entry for report in reports):
+        before = tables.get(check.urn)
         # The summary tells of a corrected name in words of its own.
-        if before and claim.table_urn not in (before, context.namer.corrections.get(before)):
-            move = " to ".join(map(urns.readable_name, (before, claim.table_urn)))
+        if before and check.table_urn not in (before, context.namer.corrections.get(before)):
+            move = " to ".join(map(urns.readable_name, (before, check.table_urn)))
             context.notices.warn(move, _MOVED)
-        tables[claim.urn] = claim.table_urn
+        tables[check.urn] = check.table_urn
 
 
-def _claims_in(entries: Iterable[ScanRecord]) -> Iterator[FileCheck]:
-    return (claim for entry in entries for claims in entry.files.values() for claim in claims)
+def _checks_in(entries: Iterable[ScanRecord]) -> Iterator[FileCheck]:
+    return (check for entry in entries for checks in entry.files.values() for check in checks)
 
 
 def _standing_scan_errors(

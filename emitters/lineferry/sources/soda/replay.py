@@ -2,7 +2,8 @@
 
 The remembered scans and the new ones are replayed together in the order in which they ran, so the
 outcome does not depend on the order in which they were read. A check belongs to the checks files
-that reported it, under one scan name, and only a scan of those files can redden it or show it gone.
+that reported it, under one scan name, and only a scan of those files can give it an error or
+show it gone.
 """
 
 from collections import Counter, defaultdict
@@ -30,7 +31,9 @@ class Absence(NamedTuple):
 
 
 class _Held(NamedTuple):
-    claim: FileCheck
+    """A check in a file, and the last scan that reported it there."""
+
+    check: FileCheck
     entry: ScanRecord
 
 
@@ -47,6 +50,8 @@ class _ChecksFile:
 
 
 class Replay:
+    """The state of the checks files after these scans. It is worked out when it is made."""
+
     def __init__(self, entries: Iterable[ScanRecord]) -> None:
         self.absences: list[Absence] = []
         self.reported_by: dict[str, ScanRecord] = {}
@@ -95,22 +100,22 @@ class Replay:
             self._take_over(file, entry, visited)
         first = len(self.absences)
         missing = {
-            held.claim.urn: held.claim for file in visited for held in self._settle(file, entry)
+            held.check.urn: held.check for file in visited for held in self._settle(file, entry)
         }
         self.absences += [
-            Absence(entry, claim.table, claim.table_urn, urn)
-            for urn, claim in missing.items()
+            Absence(entry, check.table, check.table_urn, urn)
+            for urn, check in missing.items()
             if self.reported_by[urn] is not entry
         ]
         for table in _tables(entry):
-            self._clear_blind_flag(entry, table)
+            self._clear_error_of_no_file(entry, table)
         if entry.trouble:
             self._flag(entry, entry.trouble, visited, self.absences[first:])
 
-    def _clear_blind_flag(self, entry: ScanRecord, table: str) -> None:
+    def _clear_error_of_no_file(self, entry: ScanRecord, table: str) -> None:
         """An error of no known file ends when its scan name next covers the table, or drops it."""
-        if blind := self._files[entry.name].get(NO_FILE):
-            blind.flags.pop(table, None)
+        if no_file := self._files[entry.name].get(NO_FILE):
+            no_file.flags.pop(table, None)
 
     def _paths(self, entry: ScanRecord) -> list[str]:
         """The files that the scan ran. One whose checks all errored is missing from its results."""
@@ -122,17 +127,17 @@ class Replay:
             meant = any(is_within(path, given) for given in entry.paths)
             before = file.last_clean.files.get(path) if lost and file.last_clean else None
             all_lost = before and all(
-                (claim.table, claim.name) in lost or ("", claim.name) in lost for claim in before
+                (check.table, check.name) in lost or ("", check.name) in lost for check in before
             )
             if meant or all_lost or path in entry.mentioned:
                 paths.append(path)
         return paths
 
     def _hold(self, file: _ChecksFile, entry: ScanRecord) -> None:
-        for claim in entry.files.get(file.path, ()):
-            file.held[claim.urn] = _Held(claim, entry)
-            self._holders[claim.urn].add(file)
-            self.reported_by[claim.urn] = entry
+        for check in entry.files.get(file.path, ()):
+            file.held[check.urn] = _Held(check, entry)
+            self._holders[check.urn].add(file)
+            self.reported_by[check.urn] = entry
         file.last = entry
         if not entry.trouble:
             file.last_clean = entry
@@ -142,7 +147,7 @@ class Replay:
 
         Otherwise they could never be retired. The old name keeps the rest.
         """
-        reported = [claim.urn for claim in entry.files.get(file.path, ())]
+        reported = [check.urn for check in entry.files.get(file.path, ())]
         shared = Counter(other for urn in reported for other in self._holders[urn])
         for other, count in shared.items():
             if other in visited or count * 2 <= len(other.held):
@@ -166,14 +171,14 @@ class Replay:
         doubted = {each.table for each in trouble.lost}
         missing = []
         for held in lacking:
-            urn, table = held.claim.urn, held.claim.table
+            urn, table = held.check.urn, held.check.table
             if table in elsewhere:
                 continue
             if trouble.has_errors or table in doubted or "" in doubted:
                 missing.append(held)
                 continue
             del file.held[urn]
-            self._clear_blind_flag(entry, table)
+            self._clear_error_of_no_file(entry, table)
             self._holders[urn].discard(file)
         return missing
 
@@ -192,8 +197,8 @@ class Replay:
             suspects |= _tables(entry) | trouble.tables
         known = self._files[entry.name]
         if trouble.has_errors and not suspects and not visited:
-            held = (each.claim for file in known.values() for each in file.held.values())
-            suspects = {claim.table: claim.table_urn for claim in held}
+            held = (each.check for file in known.values() for each in file.held.values())
+            suspects = {check.table: check.table_urn for check in held}
             # An earlier scan that is read later may yet tell which tables this one was for.
             known.setdefault(NO_FILE, _ChecksFile(NO_FILE)).last = entry
         if not suspects and not errored:
@@ -207,7 +212,7 @@ class Replay:
 
 
 def _tables(entry: ScanRecord) -> dict[str, str]:
-    return {claim.table: claim.table_urn for claims in entry.files.values() for claim in claims}
+    return {check.table: check.table_urn for checks in entry.files.values() for check in checks}
 
 
 def is_within(path: str, given: str) -> bool:
@@ -225,16 +230,16 @@ def _tables_of_other_runs(path: str, lacking: list[_Held], entry: ScanRecord) ->
     if not lacking or path in entry.fixed:
         return set()
     labels: dict[str, set[str]] = defaultdict(set)
-    for claim in entry.files.get(path, ()):
-        labels[claim.table].add(claim.key)
+    for check in entry.files.get(path, ()):
+        labels[check.table].add(check.key)
     for lost in (entry.trouble or _NO_TROUBLE).lost:
         labels[lost.table].add(lost.name)
     arrived: dict[str, set[str]] = {}
     passed_over = set()
-    for claim, earlier in lacking:
+    for check, earlier in lacking:
         if earlier.run not in arrived:
             new_tables = labels.keys() - {each.table for each in earlier.files[path]} - {""}
             arrived[earlier.run] = set().union(*(labels[table] for table in new_tables))
-        if claim.table not in labels and {claim.key, claim.name} & arrived[earlier.run]:
-            passed_over.add(claim.table)
+        if check.table not in labels and {check.key, check.name} & arrived[earlier.run]:
+            passed_over.add(check.table)
     return passed_over
