@@ -95,14 +95,28 @@ def test_the_demo_sends_nothing_and_touches_no_other_store(cli, hub, monkeypatch
     assert Path(json.loads(cli("demo", "--json").stdout)["report"]).exists()
 
 
-def test_the_demo_can_be_sent_removed_and_sent_again(cli, hub):
+@pytest.mark.parametrize("days", [-400, 400])
+def test_the_demo_ran_within_the_last_day_on_any_day(cli, days_later, monkeypatch, days):
+    days_later(days)
+    assert "silent" not in cli("demo").stdout
+    monkeypatch.setenv("LINEFERRY_HOME", "home/demo")
+    history = json.loads(cli("history", "result_table", "--since", "25h", "--json").stdout)
+    assert {each["kind"] for each in history} >= {"result", "run"}
+    assert cli("gate", "revenue_by_tier", "--max-age", "25h").exit_code == 0
+    summaries = json.loads(cli("demo", "--json").stdout)["sources"].values()
+    assert [each["notices"] for each in summaries] == [[], [], []]
+
+
+def test_the_demo_can_be_sent_removed_and_sent_again(cli, hub, days_later):
     assert cli("demo", "--server", hub.url).exit_code == 0
     assert_the_story_holds(hub)
     ours = hub.urns() - hub.urns("dataPlatform")
     digests = hub.urns("assertion") | hub.urns("dataProcessInstance")
     assert all("lineferry_demo" in urn for urn in ours - digests)
 
+    days_later(3)
     assert cli("demo", "--server", hub.url, "--remove").exit_code == 0
     assert all(hub.aspect(urn, "status") == {"removed": True} for urn in ours)
+    days_later(0)
     cli("demo", "--server", hub.url)
     assert_the_story_holds(hub)

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from lineferry.config.documents import parse_options
@@ -13,6 +14,7 @@ from lineferry.config.settings import Settings
 from lineferry.config.store import FILE_NAME
 from lineferry.datahub.aspects import soft_deletion
 from lineferry.datahub.shared_items import propose_whole
+from lineferry.demo.dates import copy_as_recent
 from lineferry.pipeline.submission import Submission
 from lineferry.pipeline.submit import Pipeline
 from lineferry.store import Store, backlog
@@ -48,17 +50,21 @@ class Demo:
 
 
 def run_demo(home: Home, url: str | None, *, remove: bool = False, data: Path = DATA) -> Demo:
-    """Start from an empty store inside `home`, and with none of the user's settings."""
+    """Ingest the example into an empty store inside `home`, with none of the user's settings.
+
+    With a `url`, send it to that DataHub or, with `remove`, soft-delete it there.
+    """
     server = _server(url) if url else None
     folder = find_home(home) / "demo"
     for file in folder.glob(f"{FILE_NAME}*"):
         file.unlink()
-    with Store.at(folder / FILE_NAME) as store:
+    with Store.at(folder / FILE_NAME) as store, TemporaryDirectory() as inputs:
+        copy_as_recent(data, Path(inputs))
         pipeline = Pipeline(store, Settings(), server)
         summaries = {}
         for tool, source in _SOURCES.items():
             notices = Notices()
-            recipe = load_recipe({"source": _with_paths(source, data)}, notices)
+            recipe = load_recipe({"source": _with_paths(source, Path(inputs))}, notices)
             summaries[tool] = pipeline.submit(Submission.of(recipe, notices))
         if server:
             _set_removed(pipeline.store, server.address, removed=remove)
@@ -76,7 +82,7 @@ def _with_paths(source: dict[str, Any], data: Path) -> dict[str, Any]:
 
 
 def _set_removed(store: Store, address: str, *, removed: bool) -> None:
-    """Every entity is the demo's own, so we may revive what an earlier removal deleted."""
+    """Soft-delete each entity, or undo an earlier removal. All of them are the demo's own."""
     with store.transaction():
         feed = store.feed(store.destinations.add(address), "demo", resend=True)
         if removed:
