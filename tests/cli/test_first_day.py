@@ -166,3 +166,26 @@ def test_init_before_dbt_has_run_and_with_nothing_to_find(cli):
     shutil.copytree(DEMO, "a/built")
     assert all(counts(cli("ingest", "-c", "recipes/dbt_a_built.yml", "--json")))
     assert Path("recipes/dbt_b.yml").exists()
+
+
+@pytest.mark.parametrize("absent", ["nothing", "shop/dbt_project.yml", "shop/target/manifest.json"])
+def test_init_writes_one_recipe_for_a_project_whose_artifacts_lie_in_two_places(cli, absent):
+    put("shop/dbt_project.yml", "name: lineferry_demo")
+    for folder in ("prod", "shop/target"):
+        put(f"{folder}/manifest.json", DEMO / "manifest.json")
+    Path(absent).unlink(missing_ok=True)
+
+    done = json.loads(cli("init", "--json").stdout)
+
+    assert done["recipes"] == ["recipes/dbt.yml"]
+    assert "shop/target/manifest.json" in Path("recipes/dbt.yml").read_text()
+    assert any(each.startswith("prod has no recipe") for each in done["advice"])
+
+
+def test_init_writes_a_recipe_for_the_artifacts_of_another_project(cli):
+    manifest = (DEMO / "manifest.json").read_text()
+    put("dbt_project.yml", "name: lineferry_demo")
+    put("target/manifest.json", manifest)
+    put("finance/manifest.json", manifest.replace("lineferry_demo", "finance"))
+    done = json.loads(cli("init", "--json").stdout)
+    assert done["recipes"] == ["recipes/dbt.yml", "recipes/dbt_finance.yml"]

@@ -18,17 +18,19 @@ from lineferry.onboarding.recognition import (
     SAVED_VALIDATIONS,
     SIGNS,
 )
+from lineferry.sources.dbt import artifacts
+from lineferry.sources.dbt.project import project_name
 from lineferry.sources.files import Finder
 
 _DEPTH = 3
 _LOOKED_AT = 50
-_OF_OTHERS = ("dbt_packages", "node_modules", "site-packages", "__pycache__", "logs")
+_SKIPPED_FOLDERS = ("dbt_packages", "node_modules", "site-packages", "__pycache__", "logs")
 # Without the flag, the second would overwrite the results of the first.
 _DBT_COMMANDS = "`dbt build` and `dbt docs generate --no-compile`"
 
 
 class Survey:
-    """Paths are relative to the working directory, as a recipe's are."""
+    """The sources, connections and advice for the working directory. Paths are relative to it."""
 
     def __init__(self) -> None:
         self.sources: list[tuple[str, dict[str, Any]]] = []
@@ -36,9 +38,15 @@ class Survey:
         self.advice: list[str] = []
         self._finder = Finder()
         self._output: dict[str, list[str]] = defaultdict(list)
-        self._targets: set[Path] = set()
-        for folder, names in _folders(self._targets):
+        self._passed_over: set[Path] = set()
+        self._projects: dict[Path, str] = {}
+        """The target folder of each dbt_project.yml, and the name in that file."""
+        self._artifact_folders: list[Path] = []
+        """Other folders with a manifest."""
+        for folder, names in _folders(self._passed_over):
             self._look_in(folder, names)
+        for target in (*self._projects, *self._other_projects()):
+            self._add_dbt(target)
         for source, paths in self._output.items():
             named = {"pipeline": DEFAULT_PIPELINE} if source != "openlineage" else {}
             self.sources.append((source, {SIGNS[source][0]: paths, **named}))
@@ -48,7 +56,11 @@ class Survey:
     def _look_in(self, folder: Path, names: list[str]) -> None:
         if "dbt_project.yml" in names:
             project = self._document(folder / "dbt_project.yml")
-            self._add_dbt(folder / (plain(project.get("target-path")) or "target"))
+            target = Path(
+                os.path.normpath(folder / (plain(project.get("target-path")) or "target"))
+            )
+            self._projects[target] = plain(project.get("name"))
+            self._passed_over.add(target)
         if GX_CONFIGURATION in names:
             self._add_great_expectations(folder)
             return
@@ -58,8 +70,33 @@ class Survey:
                     self._connect(soda_places(read_yaml(folder / name)))
         self._add_output(folder, [name for name in names if name.endswith(recognition.SUFFIXES)])
 
+    def _other_projects(self) -> Iterator[Path]:
+        """One folder of artifacts for each dbt project that has no dbt_project.yml here.
+
+        Two recipes for one project would retire each other's models.
+        """
+        folders = [each for each in self._artifact_folders if each not in self._projects]
+        if not folders:
+            return
+        targets = {self._name_in(each) or name: each for each, name in self._projects.items()}
+        for folder in sorted(folders, key=lambda each: each.name != "target"):
+            name = self._name_in(folder)
+            if name and targets.setdefault(name, folder) != folder:
+                self.advice.append(
+                    f"{folder} has no recipe, as it holds the same dbt project as {targets[name]}. "
+                    "To ingest it instead, change the paths in that recipe."
+                )
+            else:
+                yield folder
+
+    def _name_in(self, target: Path) -> str | None:
+        """The project's name in the folder's manifest, if that can be read."""
+        with suppress(InputError):  # The ingest will say what is wrong with it.
+            for file in self._finder.find(str(target / "manifest.json")):
+                return project_name(artifacts.decode(file, artifacts.Manifest))
+        return None
+
     def _add_dbt(self, target: Path) -> None:
-        self._targets.add(target)
         if not (target / "manifest.json").exists():
             self.advice.append(f"Run {_DBT_COMMANDS}, to fill {target}.")
             expected = ("manifest.json", "catalog.json", "run_results.json")
@@ -85,7 +122,7 @@ class Survey:
                 kind = ""
             kinds[kind].append(name)
         if "manifest.json" in kinds.get("manifest.json", ()):
-            self._add_dbt(folder)
+            self._artifact_folders.append(folder)
         for source in sorted(kinds.keys() & SIGNS):
             # Only a folder that holds nothing else is taken for a history.
             own = kinds[source]
@@ -94,7 +131,7 @@ class Survey:
             self._output[source] += [(folder / each).as_posix() for each in patterns]
 
     def _add_great_expectations(self, folder: Path) -> None:
-        self._targets.update(folder.iterdir())
+        self._passed_over.update(folder.iterdir())
         saved = posixpath.join(folder.as_posix(), SAVED_VALIDATIONS, "**/*.json")
         self._output["great-expectations"].append(saved)
         self._connect(great_expectations_places(self._document(folder / GX_CONFIGURATION)))
@@ -116,12 +153,12 @@ class Survey:
 
 
 def _folders(passed_over: set[Path]) -> Iterator[tuple[Path, list[str]]]:
-    """The caller may add to `passed_over` on the way."""
+    """Each folder with the names of its files. The caller may add to `passed_over` on the way."""
     for root, folders, names in os.walk("."):
         folder = Path(root)
         if "pyvenv.cfg" not in names and folder not in passed_over:
             yield folder, sorted(name for name in names if (folder / name).is_file())
-            wanted = (e for e in folders if not e.startswith(".") and e not in _OF_OTHERS)
+            wanted = (e for e in folders if not e.startswith(".") and e not in _SKIPPED_FOLDERS)
             folders[:] = sorted(wanted) if len(folder.parts) < _DEPTH else []
         else:
             folders.clear()
