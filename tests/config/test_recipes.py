@@ -30,6 +30,8 @@ SAVED = {
 BROKEN = {
     "": "recipe.yml is empty",
     "source:\u00a0\n  type: dbt": "no-break spaces",
+    "```yaml\nsource: {type: dbt}\n```": "line 1.*Remove the Markdown fence",
+    "source: {type: dbt}\npipeline_name: 2026": "expected text, got `int`. Put the value in quotes",
     "- a list": "must hold `key: value` lines",
     "source:\n\ttype: dbt": "line 2.*not tabs",
     "source: {type: dbt}\nsource: {type: soda}": "line 2: `source` is given twice",
@@ -100,6 +102,14 @@ def test_the_server_comes_from_settings_then_variables_then_datahubenv(monkeypat
     assert load_settings().server() == Server(server="http://localhost:2")
     write_settings(datahub={"server": "http://localhost:1"})
     assert load_settings().server().address == "http://localhost:1"
+
+
+def test_a_word_that_an_option_does_not_take_comes_with_the_nearest_that_it_does():
+    write_settings(platforms={"postgres": {"case": "Lower"}})
+    with pytest.raises(
+        lineferry.InputError, match=r"case: it cannot be `Lower`. Did you mean `lower`"
+    ):
+        load_settings()
 
 
 def test_a_named_settings_file_must_exist(monkeypatch):

@@ -18,10 +18,16 @@ MAX_VALUES = 200_000
 MAX_DEPTH = 50
 
 T = TypeVar("T")
+Words = list[str] | str
+"""An option that takes a list, or a single word in place of one."""
 
 
 class Options(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     """A block of options. `__post_init__` tidies values and raises ValueError for bad ones."""
+
+
+def listed(words: Words) -> list[str]:
+    return [words] if isinstance(words, str) else words
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -115,8 +121,11 @@ def suggest(word: str, choices: list[str]) -> str:
 
 
 def _explain(cause: str, kind: type) -> str:
+    """msgspec's message about a value of `kind`, in plain words and with a remedy."""
+    types = _types_within(msgspec.inspect.type_info(kind))
     if unknown := re.fullmatch("Object contains unknown field `(.*)`", cause, re.DOTALL):
-        names = sorted(set(_option_names(msgspec.inspect.type_info(kind))))
+        structs = (each for each in types if isinstance(each, msgspec.inspect.StructType))
+        names = sorted({field.encode_name for each in structs for field in each.fields})
         if unknown[1] in names:
             import difflib
 
@@ -127,24 +136,32 @@ def _explain(cause: str, kind: type) -> str:
         return f"there is no option `{unknown[1]}`. {suggest(unknown[1], names)}"
     if missing := re.fullmatch("Object missing required field `(.*)`", cause):
         return f"the option `{missing[1]}` is missing. Add it."
+    if invalid := re.fullmatch("Invalid enum value '(.*)'", cause):
+        literals = (each for each in types if isinstance(each, msgspec.inspect.LiteralType))
+        if words := sorted({str(value) for each in literals for value in each.values}):
+            return f"it cannot be `{invalid[1]}`. {suggest(invalid[1], words)}"
     if cause.startswith("Expected `"):
-        plain = {"`object`": "a mapping", "`array`": "a list", "`str`": "text", " | null": ""}
-        for name, words in reversed(plain.items()):
-            cause = cause.replace(name, words)
-        return f"e{cause[1:]}. Correct the value."
+        cause = cause.replace(" | null", "")
+        for name, plain in {"`object`": "a mapping", "`array`": "a list", "`str`": "text"}.items():
+            cause = cause.replace(name, plain)
+        # YAML takes a bare 2026, no or 2026-01-15 for something other than text.
+        needs_quotes = re.fullmatch(r"Expected text, got `(int|float|bool|date.*)`", cause)
+        return (
+            f"e{cause[1:]}. {'Put the value in quotes' if needs_quotes else 'Correct the value'}."
+        )
     return cause if cause.endswith((".", "?")) else f"{cause}."
 
 
-def _option_names(info: msgspec.inspect.Type) -> Iterator[str]:
+def _types_within(info: msgspec.inspect.Type) -> Iterator[msgspec.inspect.Type]:
+    yield info
     match info:
         case msgspec.inspect.StructType():
             for field in info.fields:
-                yield field.encode_name
-                yield from _option_names(field.type)
+                yield from _types_within(field.type)
         case msgspec.inspect.UnionType():
             for member in info.types:
-                yield from _option_names(member)
+                yield from _types_within(member)
         case msgspec.inspect.CollectionType():
-            yield from _option_names(info.item_type)
+            yield from _types_within(info.item_type)
         case msgspec.inspect.DictType():
-            yield from _option_names(info.value_type)
+            yield from _types_within(info.value_type)

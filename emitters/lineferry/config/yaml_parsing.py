@@ -39,6 +39,8 @@ def parse_yaml(data: bytes, path: Path) -> list[Any]:
 def _remedy(error: yaml.MarkedYAMLError, data: bytes) -> str:
     if "\\t" in str(error.problem):
         return "Indent with spaces, not tabs"
+    if any(line.startswith(b"```") for line in data.splitlines()):
+        return "Remove the Markdown fence, which is each line that starts with ```"
     if "\N{NO-BREAK SPACE}".encode() in data:
         return "The file has no-break spaces, as text from a web page may; make them plain ones"
     return "Mend the YAML"
