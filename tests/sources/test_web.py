@@ -50,6 +50,12 @@ def web():
         server.shutdown()
 
 
+def test_impact_reads_a_manifest_at_a_signed_address(web, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+    found = lineferry.assess_impact(DATA, base=f"{web.url}/manifest.json{SIGNATURE}")
+    assert (found.project, found.models) == ("lineferry_demo", ())
+
+
 @pytest.mark.parametrize("to_spool", [False, True])
 def test_a_signed_address_is_read_and_its_signature_goes_nowhere(web, hub, to_spool):
     def at(name):

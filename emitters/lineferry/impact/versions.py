@@ -16,6 +16,7 @@ from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest,
 from lineferry.sources.dbt.definitions import define
 from lineferry.sources.dbt.project import project_name
 from lineferry.sources.files import File, Finder
+from lineferry.sources.files.file import is_web_address
 from lineferry.sql import Name
 
 _REMEDY = "run `dbt compile` to write it"
@@ -89,9 +90,11 @@ def read_versions(head: str, base: str | None) -> tuple[ProjectVersion, ProjectV
 
 
 def _read_base(path: str) -> _Parts:
-    """With the catalog beside it, and little enough of the manifest to pass between processes."""
+    """Read a manifest and any catalog beside it, keeping little: it may cross processes."""
     file = _find_manifest(path)
-    catalogs = Finder().find(posixpath.join(posixpath.dirname(file.name), "catalog.json"))
+    # The name of a file on the web has lost its login, which the catalog needs too.
+    folder = posixpath.dirname(_manifest_path(path) if is_web_address(path) else file.name)
+    catalogs = [] if _is_signed(path) else Finder().find(posixpath.join(folder, "catalog.json"))
     tables = artifacts.decode(catalogs[0], CatalogFile).tables if catalogs else {}
     project, manifest, folder = _read(file, tables)
     nodes = {
@@ -128,12 +131,18 @@ def _find_manifest(path: str) -> File:
 
 def _manifest_path(path: str) -> str:
     if "://" in path and not path.startswith("file://"):
-        return path if path.endswith(".json") else posixpath.join(path, "manifest.json")
+        is_file = path.endswith(".json") or _is_signed(path)
+        return path if is_file else posixpath.join(path, "manifest.json")
     local = expanded(path.removeprefix("file://"))
     if not local.is_dir():
         return path
     is_project = not (local / "manifest.json").exists() and (local / "dbt_project.yml").exists()
     return str(local / ("target/manifest.json" if is_project else "manifest.json"))
+
+
+def _is_signed(path: str) -> bool:
+    """Whether it is a web address with a query, which holds for that one file."""
+    return is_web_address(path) and "?" in path
 
 
 def _bare(part: str) -> str:
