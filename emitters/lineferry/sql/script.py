@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from lineferry.sql.parsing import check_size, parse
 from lineferry.sql.platforms import DialectRules, platform_named
-from lineferry.sql.records import ColumnsOf, ScriptLineage, SqlError
+from lineferry.sql.records import ColumnsOf, Name, ScriptLineage, SqlError
 from lineferry.sql.resolver import resolving
 from lineferry.sql.script_state import ScriptState
 from lineferry.sql.statements import ScriptStatement, split
@@ -27,6 +27,7 @@ _TABLE_MODIFIERS = re.compile(
     r"|EXTERNAL|FOREIGN|MATERIALIZED|SECURE|RECURSIVE|DYNAMIC|ICEBERG|HYBRID|SNAPSHOT|STREAMING"
     r"|LIVE|MULTISET|SET|FORCE|NO|TRANSACTIONAL"
 )
+_RESHAPING = (("DROP", "COLUMN"), ("RENAME", "COLUMN"), ("SET", "LOCATION"))
 _IF_EXISTS = ("IF", "NOT", "EXISTS")
 
 
@@ -128,7 +129,7 @@ class ScriptTracer:
             self._transfers.load_data(statement)
 
     def _create(self, statement: ScriptStatement) -> None:
-        kind = _after_modifiers(statement)
+        kind = _kind_index(statement)
         is_function = statement.keyword(kind + 1) == "FUNCTION"
         if statement.keyword(kind) not in ("TABLE", "VIEW", "STAGE") or is_function:
             return
@@ -151,7 +152,7 @@ class ScriptTracer:
             self._resolve(_bare_create(statement, modifiers, start, query), statement.line)
 
     def _drop(self, statement: ScriptStatement) -> None:
-        kind = _after_modifiers(statement)
+        kind = _kind_index(statement)
         if statement.keyword(kind) not in ("TABLE", "VIEW"):
             return
         index = statement.skip(kind + 1, *_IF_EXISTS)
@@ -163,13 +164,13 @@ class ScriptTracer:
             index += 1
 
     def _alter(self, statement: ScriptStatement) -> None:
-        kind = _after_modifiers(statement)
+        kind = _kind_index(statement)
         if statement.keyword(kind) not in ("TABLE", "VIEW"):
             return
         name, index = statement.name_at(statement.skip(kind + 1, *_IF_EXISTS, "ONLY"))
         action = statement.keyword(index), statement.keyword(index + 1)
-        if action == ("RENAME", "TO"):
-            self.state.rename(name, statement.name_at(index + 2)[0])
+        if action[0] == "RENAME" and (new := _new_name(statement, index + 1)):
+            self.state.rename(name, new)
         elif action == ("SWAP", "WITH"):
             self.state.swap(name, statement.name_at(index + 2)[0])
         elif action == ("APPEND", "FROM"):
@@ -178,11 +179,11 @@ class ScriptTracer:
             self.state.write(self.state.table(name), sources, row)
         elif action[0] == "AS":
             self._resolve("CREATE " + statement.after(1).text, statement.line)
-        elif action[0] == "ADD" or action == ("SET", "LOCATION"):
+        elif action[0] == "ADD" or action in _RESHAPING:
             table = self.state.table(name)
             if location_tokens(statement):
                 self._transfers.external_table(statement, table)
-            elif table.created:  # it may have gained a column
+            elif table.created:  # its columns may be others now
                 table.columns = None
 
     def _rename(self, statement: ScriptStatement) -> None:
@@ -222,11 +223,24 @@ class ScriptTracer:
         self.state.schema = schemas[0] if simple else None
 
 
-def _after_modifiers(statement: ScriptStatement) -> int:
+def _kind_index(statement: ScriptStatement) -> int:
+    """The index of the word that says what is created, altered or dropped, such as TABLE."""
     index = 1
     while _TABLE_MODIFIERS.fullmatch(statement.keyword(index)):
         index += 1
+    # Platforms have more modifiers than we list, such as MySQL's `ALGORITHM = MERGE`.
+    later = statement.find("TABLE", "VIEW", "AS", "ON", "(", "CREATE", start=index)
+    if later and statement.keyword(later) in ("TABLE", "VIEW") and _query_start(statement, later):
+        return later
     return index
+
+
+def _new_name(statement: ScriptStatement, start: int) -> Name | None:
+    """The name after RENAME, if it is the table's and not a column's. MySQL needs no TO."""
+    if statement.keyword(start) in ("TO", "AS"):
+        return statement.name_at(start + 1)[0]
+    name, end = statement.name_at(start)
+    return name if end == len(statement.tokens) else None
 
 
 def _query_start(statement: ScriptStatement, start: int) -> int | None:
@@ -237,11 +251,19 @@ def _query_start(statement: ScriptStatement, start: int) -> int | None:
     return None
 
 
+def _after_column_list(statement: ScriptStatement, start: int) -> int:
+    """The index after `(a, b)`, or `start` if no list of bare names stands there."""
+    index = start
+    while statement.keyword(index) == ("(" if index == start else ","):
+        index += 2
+    return index + 1 if index > start and statement.keyword(index) == ")" else start
+
+
 def _bare_create(
     statement: ScriptStatement, modifiers: set[str], start: int, query: int | None
 ) -> str:
-    """A CREATE with only its name and query."""
-    name = statement.between(start, statement.name_at(start)[1])
+    """A CREATE with only its name, its query and any plain list of columns."""
+    name = statement.between(start, _after_column_list(statement, statement.name_at(start)[1]))
     temporary = "TEMPORARY" if modifiers & {"TEMP", "TEMPORARY", "VOLATILE"} else ""
     if query is None:
         if statement.find("AS", "CLONE", "COPY", start=start) and not statement.find("STORED"):

@@ -192,6 +192,36 @@ alter table s.x rename to old; alter table s.new rename to x; drop table s.old
 -- s.x <= t
 -- .a: t.a
 
+# RENAME without TO [mysql]
+create table x as select a from t; alter table x rename y; alter table y rename as z
+-- z <= t
+-- .a: t.a
+
+# a dropped column gives its place to another [postgres]
+create temp table x as select a, b from t; alter table x drop column a;
+insert into y (b) select * from x
+-- y <= t
+-- .b: t.b
+
+# a view as mysqldump writes it [mysql]
+create algorithm=undefined definer=`root`@`localhost` sql security definer view x as select a from t
+-- x <= t
+-- .a: t.a
+
+# a platform's own word before TABLE or VIEW [hana, oracle]
+create column table x as (select a from t);
+create or replace force editionable view y (k) as select c from u
+-- x <= t
+-- .a: t.a
+-- y <= u
+-- .k: u.c
+
+# a query that CREATE only stores is no write [snowflake]
+create task k as create table x as select a from t;
+create function f() returns table (a int) as select a from t;
+create stream s on table t
+-- reads
+
 # RENAME TABLE [mysql]
 create table fresh like v; insert into fresh select a, b from t;
 rename table v to old, fresh to v; drop table old
