@@ -6,6 +6,7 @@ import yaml
 
 import lineferry
 from lineferry.config.settings import load_settings
+from lineferry.datahub.delivery.failures import RequestError
 from lineferry.doctor import diagnose
 from lineferry.model import Statement, Table
 from lineferry.naming import Namer
@@ -154,6 +155,18 @@ def test_a_server_that_is_down_does_not_hide_local_splits(cli, hub):
     found = json.loads(printed.stdout)
     levels = {each["topic"]: each["level"] for each in found["observations"]}
     assert (levels["Server"], levels["Outbox"], len(found["splits"])) == ("fault", "note", 1)
+
+
+def test_a_server_that_fails_midway_leaves_each_pair_counted_once(cli, hub, monkeypatch):
+    def fail(*_):
+        raise RequestError("it went away")
+
+    use(hub)
+    monkeypatch.setattr("lineferry.doctor.datahub_tables.DataHubTables.copies", fail)
+    mention(urn("mysql eu.shop.orders"), urn("mysql us.shop.orders"))
+    printed = cli("doctor").stdout
+    assert "it went away" in printed
+    assert "1 alike but taken for two tables" in printed
 
 
 def test_near_names_are_found_in_datahub(hub):

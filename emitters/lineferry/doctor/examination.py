@@ -19,7 +19,6 @@ from lineferry.doctor import remedies
 from lineferry.doctor.datahub_tables import DataHubTables
 from lineferry.doctor.diagnosis import Diagnosis, Observation, Split
 from lineferry.doctor.leftovers import leftovers
-from lineferry.doctor.similarity import differences
 from lineferry.doctor.splits import SplitFinder
 from lineferry.doctor.storage import examine_spools, store_fault
 from lineferry.naming import Namer, canonical_platform, urns
@@ -62,7 +61,7 @@ def diagnose(
                 )
                 try:
                     observations.extend(_server(client, server))
-                    splits = _splits_by_datahub(finder, in_datahub, instances)
+                    splits = finder.with_datahub(in_datahub, instances)
                 except RequestError as failure:
                     observations.append(
                         Observation("Server", "fault", f"{server.address}: {failure}")
@@ -73,7 +72,7 @@ def diagnose(
             )
         asked = splits is not None
         if splits is None:
-            splits = list(finder.in_store(()))
+            splits = finder.in_store()
         observations += [*_store(store), *_names(finder, splits, asked=asked)]
         observations += leftovers(store, settings.env)
         observations += _idle_settings(settings, finder.tables)
@@ -142,26 +141,10 @@ def _store(store: Store) -> Iterator[Observation]:
         yield Observation("Outbox", "fault" if channel.rejected else "note", text)
 
 
-def _splits_by_datahub(
-    finder: SplitFinder, in_datahub: DataHubTables, instances: Collection[str]
-) -> list[Split]:
-    known = in_datahub.known(finder.tables)
-    local = list(finder.in_store(known))
-    settled = known | {split.urn for split in local}
-    not_in_datahub = [urn for urn in finder.tables if urn not in settled]
-    splits = list(finder.in_datahub(not_in_datahub, in_datahub, instances))
-    onward = {split.urn: split.target for split in splits}
-    for split in local:
-        if target := onward.get(split.target):
-            split = Split(split.urn, target, differences(split.urn, target), "datahub")
-        splits.append(split)
-    return splits
-
-
 def _names(finder: SplitFinder, splits: list[Split], *, asked: bool) -> Iterator[Observation]:
-    where = "here or in DataHub" if asked else "in the store; DataHub was not asked"
+    place = "here or in DataHub" if asked else "in the store; DataHub was not asked"
     if finder.tables and not splits:
-        yield Observation("Names", "good", f"no table has a second name {where}")
+        yield Observation("Names", "good", f"no table has a second name {place}")
     if finder.unmoved:
         first = urns.readable_name(finder.unmoved[0])
         text = f"{len(finder.unmoved):,} will move to an alias at the next ingest, such as {first}"

@@ -32,20 +32,36 @@ class SplitFinder:
         self.distinct_pairs: list[tuple[str, str]] = []
         """Near names that look like two real tables."""
 
-    def in_store(self, known: Collection[str]) -> Iterator[Split]:
+    def in_store(self, known: Collection[str] = ()) -> list[Split]:
         """The splits among our tables. `known` are those that DataHub has from another writer."""
+        splits, self.distinct_pairs = [], []
         for group in lookalikes(self.tables):
             kept: list[str] = []
             for urn in sorted(group, key=lambda each: self._preference(each, known)):
                 same = [each for each in kept if not self._are_distinct(urn, each, known)]
                 if same:
                     target = min(same, key=lambda each: len(differences(urn, each)))
-                    yield Split(urn, target, differences(urn, target), "store")
+                    splits.append(Split(urn, target, differences(urn, target), "store"))
                 else:
                     self.distinct_pairs += [(kept[0], urn)] if kept else []
                     kept.append(urn)
+        return splits
 
-    def in_datahub(
+    def with_datahub(self, in_datahub: DataHubTables, instances: Collection[str]) -> list[Split]:
+        """The splits among our tables, and between them and DataHub's own."""
+        known = in_datahub.known(self.tables)
+        local = self.in_store(known)
+        settled = known | {split.urn for split in local}
+        not_in_datahub = [urn for urn in self.tables if urn not in settled]
+        splits = list(self._in_datahub(not_in_datahub, in_datahub, instances))
+        onward = {split.urn: split.target for split in splits}
+        for split in local:
+            if target := onward.get(split.target):
+                split = Split(split.urn, target, differences(split.urn, target), "datahub")
+            splits.append(split)
+        return splits
+
+    def _in_datahub(
         self, not_in_datahub: Sequence[str], in_datahub: DataHubTables, instances: Collection[str]
     ) -> Iterator[Split]:
         """The splits between our tables that DataHub has from nobody else, and its own."""
@@ -122,11 +138,11 @@ class SplitFinder:
         configured = {each.env for each in self._settings.connections.values() if each.env}
         return sorted(configured | {urns.dataset_parts(urn).env for urn in self.tables})
 
-    def _instances_in_use(self) -> dict[str, set[str]]:
+    def _instances_in_use(self) -> dict[str, list[str]]:
         """For each platform, the instances that the settings or our other tables name."""
         configured = {each.instance for each in self._settings.connections.values()}
         found: dict[str, set[str | None]] = defaultdict(lambda: set(configured))
         for urn in self.tables:
             platform = urns.dataset_parts(urn).platform
             found[platform] |= {prefix(urn), self._namer.usual_instance(platform)}
-        return {platform: set(filter(None, names)) for platform, names in found.items()}
+        return {platform: sorted(filter(None, names)) for platform, names in found.items()}
