@@ -23,6 +23,7 @@ def test_the_examples_are_found():
 
 @pytest.mark.parametrize("name", MODULES)
 def test_each_example_gives_what_it_shows(name):
-    failed, attempted = doctest.testmod(import_module(name))
-    assert attempted
-    assert not failed
+    module = import_module(name)
+    written = Path(module.__file__).read_text(encoding="utf-8").count(">>> ")
+    failed, attempted = doctest.testmod(module)
+    assert (failed, attempted) == (0, written)

@@ -23,12 +23,14 @@ def projects():
 
 
 def test_comments_change_nothing():
+    edited = 0
     for folder in projects():
         manifest = json.loads((folder / "manifest.json").read_bytes())
         for node in manifest["nodes"].values():
             for key in ("compiled_code", "compiled_sql"):
                 if node.get(key) and node.get("language", "sql") == "sql":
                     node[key] = f"-- An edit.\n{node[key]}"
+                    edited += 1
         shutil.rmtree("head", ignore_errors=True)
         Path("head").mkdir()
         Path("head/manifest.json").write_text(json.dumps(manifest))
@@ -37,6 +39,7 @@ def test_comments_change_nothing():
         is_compiled = "no compiled SQL" not in " ".join(impact.notices)
         found = [each for each in impact.models if is_compiled or each.effect.value != "unknown"]
         assert found == [], folder.name
+    assert edited > 200
 
 
 def test_no_model_that_was_built_is_thought_to_be_flawed():

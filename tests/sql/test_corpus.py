@@ -186,9 +186,12 @@ def field(urn):
     return lowered(table.split(".")), column.lower()
 
 
-@pytest.mark.parametrize("name", SETS)
-def test_every_compiled_test_is_understood(name):
-    project = Project(SHARED / "corpus" / "dbt" / name)
-    for node in project.nodes.values():
-        if node["resource_type"] == "test" and sql_of(node):
-            assert not script_lineage(sql_of(node), platform=project.platform).problems
+def test_every_compiled_test_is_understood():
+    traced = 0
+    for name in SETS:
+        project = Project(SHARED / "corpus" / "dbt" / name)
+        for key, node in project.nodes.items():
+            if node["resource_type"] == "test" and sql_of(node):
+                assert not script_lineage(sql_of(node), platform=project.platform).problems, key
+                traced += 1
+    assert traced > 100

@@ -72,14 +72,15 @@ def mutated(words, donor, rng):
 
 
 def messages_about(sql, platform, columns_of):
+    """All that is said of the SQL, and whether it was traced as a query."""
     messages = list(script_lineage(sql, platform=platform, columns_of=columns_of).problems)
     try:
         lineage = query_lineage(sql, platform=platform, columns_of=columns_of)
     except SqlError as error:
-        return [*messages, str(error)]
+        return [*messages, str(error)], False
     assert lineage.untraced or not lineage.unresolved
     assert all(o.table in lineage.tables for column in lineage.columns for o in column.origins)
-    return messages + [reason for column in lineage.untraced for reason in column.reasons]
+    return messages + [reason for column in lineage.untraced for reason in column.reasons], True
 
 
 @pytest.fixture
@@ -93,6 +94,7 @@ def watchdog():
 def test_mutated_sql_gives_a_result_or_one_line(seed, watchdog):
     rng = random.Random(seed)
     pool = [(WORD.findall(sql), platform) for sql, platform in samples()]
+    traced = 0
     for _ in range(ROUNDS):
         words, platform = rng.choice(pool)
         for _ in range(rng.choice([1, 1, 2, 3])):
@@ -102,7 +104,9 @@ def test_mutated_sql_gives_a_result_or_one_line(seed, watchdog):
         columns_of = rng.choice([lambda name: None, lambda name: ["id", "a", "b", "a.c"]])
         watchdog()
         try:
-            messages = messages_about(sql, platform, columns_of)
+            messages, is_traced = messages_about(sql, platform, columns_of)
         except Exception as error:
             raise AssertionError(f"{platform}: {sql[:2000]!r}") from error
         assert not any("\n" in text or "hush'" in text for text in messages), (platform, sql)
+        traced += is_traced
+    assert traced > ROUNDS / 20

@@ -7,6 +7,7 @@ import sys
 
 import msgspec
 import pytest
+import sqlglot
 
 from lineferry.sql import Origin, SqlError, query_lineage, script_lineage
 
@@ -148,11 +149,19 @@ def test_errors_give_the_place_and_no_literal(sql, message):
         origins(sql)
 
 
-def test_sqlglot_logs_nothing(caplog):
+@pytest.mark.parametrize(
+    ("sql", "platform"),
+    [
+        ("create table t odd 'hush' as select 1", "postgres"),
+        ("select json_extract(a, '$$[') from t", "mysql"),
+    ],
+)
+def test_sqlglot_logs_nothing_for_us_and_still_does_for_others(caplog, sql, platform):
     with caplog.at_level(logging.DEBUG):
-        script_lineage("create table t odd 'hush' as select 1", platform="postgres")
-        origins("select json_extract(a, '$$[') from t", "mysql")
-    assert not caplog.records
+        script_lineage(sql, platform=platform)
+        assert not caplog.records
+        sqlglot.parse(sql, dialect=platform)
+        assert caplog.records
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from lineferry.config.alerts import AnyRoute, Email, Slack, SqlLog, Words, listed
+from lineferry.config.alerts import AnyRoute, Email, Slack, SqlLog
+from lineferry.config.documents import Words, listed
 from lineferry.naming.patterns import fits_any
 from lineferry.queries import Node
 

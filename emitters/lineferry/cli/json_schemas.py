@@ -26,8 +26,8 @@ def recipe_schema() -> Schema:
     references, definitions = msgspec.json.schema_components(list(kinds.values()))
     config_of = dict(zip(kinds, references, strict=True))
     # These are accepted, though no field holds them.
-    definitions["Server"]["properties"] |= dict.fromkeys(recipe.IDLE_SINK_KEYS, True)
-    definitions["FileSink"]["properties"] |= dict.fromkeys(recipe.IDLE_FILE_KEYS, True)
+    definitions["Server"]["properties"] |= dict.fromkeys(recipe.IGNORED_SINK_KEYS, True)
+    definitions["FileSink"]["properties"] |= dict.fromkeys(recipe.IGNORED_FILE_KEYS, True)
     for source in sources.values():
         options = definitions[source.options.__name__]["properties"]
         for name, more in source.more_schema.items():
@@ -39,10 +39,10 @@ def recipe_schema() -> Schema:
         "pipeline_name": {"type": "string"},
         "datahub_api": config_of["datahub-rest"],
     }
-    properties["source"]["properties"] |= dict.fromkeys(recipe.IDLE_SOURCE_KEYS, True)
+    properties["source"]["properties"] |= dict.fromkeys(recipe.IGNORED_SOURCE_KEYS, True)
     return {
         "$schema": _DIALECT,
-        **_closed(properties | dict.fromkeys(recipe.IDLE_RECIPE_KEYS, True), "source"),
+        **_closed(properties | dict.fromkeys(recipe.IGNORED_RECIPE_KEYS, True), "source"),
         "$defs": _with_variables(definitions),
     }
 

@@ -8,11 +8,9 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Meta, field
 
-from lineferry.config.documents import Options, suggest
+from lineferry.config.documents import Options, Words, listed, suggest
 from lineferry.config.server import Server
 from lineferry.errors import InputError
-
-Words = list[str] | str
 
 _OUTCOMES = ("fail", "error", "warn", "silent")
 _SMTP_PORTS = {"starttls": 587, "tls": 465, "none": 25}
@@ -22,10 +20,6 @@ _MENTION = re.compile(
 )
 _ADDRESS = r"[!#-'*+\-./0-9=?A-Z^-~]+@[A-Za-z0-9.-]+"
 _MAILBOX = rf"{_ADDRESS}|[^<>@,;:\"()\\\x00-\x1f\x85\u2028\u2029]*<{_ADDRESS}>"
-
-
-def listed(words: Words) -> list[str]:
-    return [words] if isinstance(words, str) else words
 
 
 class Route(Options, kw_only=True, tag_field="type"):
@@ -206,6 +200,7 @@ def check_types(document: Mapping[str, Any], file: str) -> None:
 
 
 def check_names(entries: Sequence[AnyRoute]) -> None:
+    """Refuse two entries of one name that lead to different places."""
     first_called: dict[str, AnyRoute] = {}
     for entry in entries:
         first = first_called.setdefault(entry.name, entry) if entry.name else entry

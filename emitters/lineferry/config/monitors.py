@@ -2,8 +2,7 @@
 
 from msgspec import field
 
-from lineferry.config.alerts import Words, listed
-from lineferry.config.documents import Options, suggest
+from lineferry.config.documents import Options, Words, listed, suggest
 
 _QUANTITIES = ["row_count", "lateness", "duration", "metrics"]
 _TOLERANCES = {"low": 1.5, "normal": 1.0, "high": 0.5}

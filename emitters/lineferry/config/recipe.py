@@ -17,16 +17,16 @@ RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 """A recipe's path, or its content."""
 
 # These tune machinery that lineferry does not use. A recipe that has them still runs.
-IDLE_RECIPE_KEYS = ("run_id", "flags", "reporting", "failure_log", "recording")
-IDLE_SOURCE_KEYS = ("extractor", "extractor_config")
-IDLE_FILE_KEYS = ("legacy_nested_json_string",)
-IDLE_SINK_KEYS = (
+IGNORED_RECIPE_KEYS = ("run_id", "flags", "reporting", "failure_log", "recording")
+IGNORED_SOURCE_KEYS = ("extractor", "extractor_config")
+IGNORED_FILE_KEYS = ("legacy_nested_json_string",)
+IGNORED_SINK_KEYS = (
     *("mode", "endpoint", "openapi_ingestion", "default_emit_mode", "respect_mcp_sync_marker"),
     *("retry_status_codes", "retry_max_times", "max_threads", "max_pending_requests"),
     *("pool_connections", "pool_maxsize", "tcp_keepalive", "min_process_interval_seconds"),
     *("client_mode", "datahub_component", "server_config_refresh_interval"),
 )
-_IDLE = "this option tunes DataHub's own pipeline and has no effect here"
+_NO_EFFECT = "this option tunes DataHub's own pipeline and has no effect here"
 
 
 class _TypedBlock(Options, kw_only=True):
@@ -87,9 +87,9 @@ def load_recipe(recipe: RecipeSource, notices: Notices, *, with_sink: bool = Tru
     file, raw = _read(recipe)
     if not with_sink:
         raw = {**raw, **dict.fromkeys(_Destination.__struct_fields__)}
-    options = _without(resolve(raw, file), IDLE_RECIPE_KEYS, notices)
+    options = _without(resolve(raw, file), IGNORED_RECIPE_KEYS, notices)
     if isinstance(options.get("source"), dict):
-        options["source"] = _without(options["source"], IDLE_SOURCE_KEYS, notices)
+        options["source"] = _without(options["source"], IGNORED_SOURCE_KEYS, notices)
     document = parse_options(options, _Document, file=file)
     return Recipe(
         source=_block(document.source, file, "source"),
@@ -127,24 +127,26 @@ def _sink(document: _Destination, file: str, notices: Notices) -> Server | FileS
     if document.sink is None:
         if document.datahub_api is None:
             return None
-        options = _without(document.datahub_api, IDLE_SINK_KEYS, notices)
+        options = _without(document.datahub_api, IGNORED_SINK_KEYS, notices)
         return parse_options(options, Server, file=file, place="datahub_api")
     if document.datahub_api is not None:
         notices.warn("datahub_api", "this option has no effect beside a sink")
     sink = _block(document.sink, file, "sink")
     if sink.name == "file":
-        return replace(sink, config=_without(sink.config, IDLE_FILE_KEYS, notices)).parse(FileSink)
+        return replace(sink, config=_without(sink.config, IGNORED_FILE_KEYS, notices)).parse(
+            FileSink
+        )
     if sink.name != "datahub-rest":
         hint = suggest(sink.name, ["datahub-rest", "file"])
         raise sink.error(f"lineferry has no sink `{sink.name}`. {hint}")
     if "auth" in sink.config:
         raise sink.error("token providers are not supported. Set `token` instead.", "auth")
-    options = _without(sink.config, IDLE_SINK_KEYS, notices)
-    return parse_options(options, Server, file=file, place="sink.config")
+    return replace(sink, config=_without(sink.config, IGNORED_SINK_KEYS, notices)).parse(Server)
 
 
-def _without(options: dict[str, Any], idle: tuple[str, ...], notices: Notices) -> dict[str, Any]:
+def _without(options: dict[str, Any], ignored: tuple[str, ...], notices: Notices) -> dict[str, Any]:
+    """The options less the ignored ones, with a warning for each of those."""
     for key in options:
-        if key in idle:
-            notices.warn(key, _IDLE)
-    return {key: value for key, value in options.items() if key not in idle}
+        if key in ignored:
+            notices.warn(key, _NO_EFFECT)
+    return {key: value for key, value in options.items() if key not in ignored}

@@ -113,7 +113,7 @@ class Settings(Options, kw_only=True):
 
     @property
     def naming(self) -> object:
-        """All that has a say in URNs, as plain data."""
+        """The settings that decide URNs, as plain data."""
         parts = (self.env, self.platforms, self.connections, self.aliases, self.table_folders)
         return to_builtins((_RULES_VERSION, *parts))
 

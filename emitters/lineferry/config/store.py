@@ -46,7 +46,7 @@ def find_store(home: Home = None) -> StoreLocation:
 
 
 def parse_store_url(url: str, name: str) -> StoreUrl:
-    """`name` says where the URL was given. No message repeats it, as it may hold a password."""
+    """Take a store's URL apart. Messages call it `name`, as the URL may hold a password."""
     found = _URL.fullmatch(url)
     hosts = found["place"].partition("/")[0].split(",") if found else []
     if not found or not all(map(_HOST.fullmatch, hosts)):

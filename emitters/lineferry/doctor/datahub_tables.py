@@ -15,6 +15,8 @@ _DESCRIPTIONS = {"status", "container", "subTypes", "datasetProperties"}
 
 
 class DataHubTables:
+    """Tells DataHub's own tables from those that lineferry made there."""
+
     def __init__(self, client: Client, proposals: Proposals, progress: Progress) -> None:
         self._client = client
         self._proposals = proposals

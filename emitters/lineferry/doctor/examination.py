@@ -75,7 +75,7 @@ def diagnose(
             splits = finder.in_store()
         observations += [*_store(store), *_names(finder, splits, asked=asked)]
         observations += leftovers(store, settings.env)
-        observations += _idle_settings(settings, finder.tables)
+        observations += _unused_settings(settings, finder.tables)
     has_heading = path.exists() and "aliases" in read_yaml(path)
     return Diagnosis(
         observations=observations,
@@ -158,7 +158,7 @@ def _names(finder: SplitFinder, splits: list[Split], *, asked: bool) -> Iterator
         yield Observation("Names", "note", advice)
 
 
-def _idle_settings(settings: Settings, tables: Collection[str]) -> Iterator[Observation]:
+def _unused_settings(settings: Settings, tables: Collection[str]) -> Iterator[Observation]:
     in_use = {urns.dataset_parts(urn).platform for urn in tables} | {"dbt"}
     for platform in settings.platforms if tables else ():
         if canonical_platform(platform) not in in_use:

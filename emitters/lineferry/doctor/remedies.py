@@ -51,6 +51,7 @@ def wider_settings(splits: Sequence[Split], tables: Sequence[str]) -> Iterator[s
 
 
 def _explaining(split: Split) -> str | None:
+    """The one setting that would give the table its target's name, if there is one."""
     platform, name, env = urns.dataset_parts(split.target)
     if split.differences == ("case",):
         case = "lower" if urns.unescape(name).islower() else "keep"

@@ -20,6 +20,7 @@ def core(platform: str, name: str) -> str:
 
 
 def prefix(urn: str) -> str:
+    """What stands before the table's `core` name, such as an instance or a catalog."""
     platform, name, _ = urns.dataset_parts(urn)
     return name.removesuffix(core(platform, name)).removesuffix(".")
 
@@ -42,6 +43,7 @@ def lookalikes(tables: Iterable[str]) -> list[list[str]]:
 
 
 def differences(one: str, other: str) -> tuple[str, ...]:
+    """The ways in which two near names differ, as in `Split.differences`."""
     a, b = urns.dataset_parts(one), urns.dataset_parts(other)
     pairs = list(zip(reversed(a.name.split(".")), reversed(b.name.split(".")), strict=False))
     prefixes = {prefix(one).lower(), prefix(other).lower()}

@@ -20,6 +20,8 @@ _USUAL_ENVS = ("PROD", "DEV")
 
 
 class SplitFinder:
+    """Finds the tables that go by two names."""
+
     def __init__(self, store: Store, settings: Settings, namer: Namer) -> None:
         self._store = store
         self._settings = settings

@@ -1,8 +1,9 @@
 """What a change to a dbt project does downstream, found from two manifests and no warehouse.
 
-impact = assess_impact("target", base="prod")
-for model in impact.models:
-    print(model.effect.value, model.because)
+`versions` reads the two, and `pairing` lines them up. `edits` finds what was edited, and `reach`
+the nodes below that. For each of them `analysis` evaluates both versions of the SQL (`tables`,
+`building`), compares them (`differences`) and decides the effect (`effects`). `assessment` adds
+what the store knows beyond dbt.
 """
 
 from lineferry.impact.answers import Impact, ModelImpact

@@ -24,6 +24,8 @@ from lineferry.sql.symbolic.types import type_named
 
 
 class ChangeAnalysis:
+    """Analyses a change as it is created. `findings` then has each node that was looked at."""
+
     def __init__(self, pairing: Pairing, manifest: Manifest) -> None:
         """`manifest` is the head's."""
         self.pairing, self.manifest = pairing, manifest
@@ -69,16 +71,11 @@ class ChangeAnalysis:
             *self.reach.parents.get(node, ()),
             *(self._base[node].parents if node in self._base else ()),
         ]
-        for each in after_parents(
-            [p for p in parents if p not in self.findings], self._uncatalogued
-        ):
-            sql = self._edits[each].base_sql if each in self._edits else None
-            if (
-                sql
-                and each in self._uncatalogued
-                and each not in self.findings
-                and not self._edits[each]
-            ):
+        unseen = [each for each in parents if each not in self.findings]
+        for each in after_parents(unseen, self._uncatalogued):
+            is_unedited = each in self._edits and not self._edits[each]
+            sql = self._edits[each].base_sql if is_unedited else None
+            if sql and each in self._uncatalogued and each not in self.findings:
                 table = self._built(self._base[each], sql, in_head=False).table
                 self.findings[each] = NodeFinding(each, table, table)
             self._uncatalogued.pop(each, None)
@@ -126,16 +123,14 @@ class ChangeAnalysis:
             builder = next(iter(parents))
             before, after = (self.tables.of(builder, in_head=side) for side in (False, True))
         elif new.materialized == "seed" and (old is None or edit.sql):
-            after = seed_table(new, self.pairing.head, self._terms) or self.tables.unknown(
-                new.id, "edited"
-            )
+            edited = self.tables.unknown(new.id, "edited")
+            after = seed_table(new, self.pairing.head, self._terms) or edited
             if old and not after.unlisted:
                 before = seed_table(old, self.pairing.base, self._terms) or before
             elif before.columns:  # All that is known is that its data differ.
-                after = self.tables.unknown(
-                    new.id, "edited", [(c.name, None) for c in before.columns]
-                )
-                after = replace(after, unlisted=self.tables.unknown(new.id, "edited").unlisted)
+                names = [column.name for column in before.columns]
+                listed = self.tables.unknown(new.id, "edited", [(name, None) for name in names])
+                after = replace(listed, unlisted=edited.unlisted)
         elif is_source(new) and edit:
             after = self.tables.unknown(new.id, "moved")
         return EvaluatedSql(before), EvaluatedSql(after)

@@ -43,6 +43,10 @@ class Impact(Struct, frozen=True, kw_only=True):
 
     def reaches(self, effect: Effect) -> bool:
         """Whether anything is affected that badly, or worse."""
-        bad = list(Effect)[: list(Effect).index(effect) + 1]
         groups = (self.models, self.checks, self.tasks, self.tables, self.dashboards)
-        return any(each.effect in bad for group in groups for each in group)
+        return any(rank(each.effect) <= rank(effect) for group in groups for each in group)
+
+
+def rank(effect: Effect) -> int:
+    """A key that sorts the worst effect first."""
+    return list(Effect).index(effect)

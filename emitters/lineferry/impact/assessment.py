@@ -8,16 +8,16 @@ from lineferry._util.text import counted
 from lineferry.config.home import Home
 from lineferry.errors import InputError
 from lineferry.impact.analysis import ChangeAnalysis
-from lineferry.impact.answers import Impact, ModelImpact
-from lineferry.impact.dbt_tests import affected_exposures, affected_tests, parents_of
+from lineferry.impact.answers import Impact, ModelImpact, rank
+from lineferry.impact.dbt_tests import affected_exposures, affected_tests
 from lineferry.impact.differences import UNLISTED
 from lineferry.impact.findings import NodeFinding
 from lineferry.impact.identities import Identities
 from lineferry.impact.pairing import Pairing
 from lineferry.impact.selector import selector
-from lineferry.impact.versions import ProjectVersion, is_source, name_of, read_versions
+from lineferry.impact.versions import ProjectVersion, is_source, name_of, parents_of, read_versions
 from lineferry.model import ProjectDefinition
-from lineferry.queries import Catalog, Consequence, Consequences, Effect, TableChange, open_catalog
+from lineferry.queries import Catalog, Consequence, Consequences, TableChange, open_catalog
 from lineferry.queries.catalog import checked_env_option
 from lineferry.queries.naming_settings import naming_settings
 
@@ -203,8 +203,8 @@ def _change(finding: NodeFinding, identities: Identities) -> TableChange:
 
 
 def _worst_first(found: Iterable[Found]) -> tuple[Found, ...]:
-    """Within one effect, causes stay before what follows from them."""
-    return tuple(sorted(found, key=lambda each: list(Effect).index(each.effect)))
+    """Sort by effect. Within one, causes stay before what follows from them."""
+    return tuple(sorted(found, key=lambda each: rank(each.effect)))
 
 
 def _notices(pairing: Pairing, has_effects: bool) -> Iterator[str]:

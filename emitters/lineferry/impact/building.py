@@ -46,9 +46,8 @@ def under_contract(node: NodeDefinition, table: SymbolicTable) -> SymbolicTable:
 
 
 def key_flaws(node: NodeDefinition, config: Config, table: SymbolicTable) -> Iterator[Flaw]:
-    if node.materialized not in ("incremental", "snapshot") or not all(
-        c.is_named for c in table.columns
-    ):
+    is_sure = all(column.is_named for column in table.columns)
+    if node.materialized not in ("incremental", "snapshot") or not is_sure:
         return
     for setting, text in _keys(node, config):
         if (name := _NAME.fullmatch(text.strip())) and not table.get(name[1]):

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from lineferry.impact.analysis import ChangeAnalysis
+from lineferry.impact.answers import rank
 from lineferry.impact.differences import UNLISTED, compare
-from lineferry.impact.findings import NodeFinding, Parents, flaw_clause, inherited_clause, summary
-from lineferry.impact.versions import name_of
+from lineferry.impact.findings import Parents, flaw_clause, inherited_clause, summary
+from lineferry.impact.versions import name_of, parents_of
 from lineferry.model import NodeDefinition
 from lineferry.queries import Effect
 from lineferry.sources.dbt.artifacts import ManifestNode
@@ -36,7 +37,7 @@ def _judged(
 ) -> Iterator[tuple[ManifestNode, Judgement]]:
     found = (analysis.findings.get(each) for each in parents_of(node))
     parents = {each.id: each for each in found if each and each.effect}
-    worst = min(parents.values(), key=_rank, default=None)
+    worst = min(parents.values(), key=lambda each: rank(each.effect or Effect.GROWS), default=None)
     if worst is None:
         return
     if worst.fails:
@@ -52,20 +53,15 @@ def _judge_exposure(
 ) -> Judgement | None:
     for each in parents.values():
         if each.difference.alters_data:
-            return (
-                Effect.CHANGES,
-                f"reads {name_of(each.id)}, which {summary(each.difference)}",
-                each.id,
-            )
+            clause = f"reads {name_of(each.id)}, which {summary(each.difference)}"
+            return Effect.CHANGES, clause, each.id
     return None
 
 
 def _judge_test(test: ManifestNode, parents: Parents, analysis: ChangeAnalysis) -> Judgement | None:
     generic, first = test.test_metadata, next(iter(parents.values()))
-    is_simple = (
-        generic and generic.name in _OF_ONE_COLUMN and not (generic.namespace or test.config.where)
-    )
-    is_simple = is_simple and (test.column_name or "").isidentifier()
+    is_built_in = generic and generic.name in _OF_ONE_COLUMN and not generic.namespace
+    is_simple = is_built_in and not test.config.where and (test.column_name or "").isidentifier()
     if is_simple or not test.compiled:
         return _judge_by_name(test, parents, analysis)
     reader = NodeDefinition(test.unique_id, parents=tuple(parents_of(test)))
@@ -81,16 +77,15 @@ def _judge_test(test: ManifestNode, parents: Parents, analysis: ChangeAnalysis) 
     difference = compare(before.table, after.table, analysis.tables.terms, case_matters=False)
     if not difference.rows:  # A test fails by its rows, whatever they show.
         return None
-    clause, parent = inherited_clause(difference, parents) or (
-        f"reads {name_of(first.id)}, which changes",
-        first.id,
-    )
+    otherwise = f"reads {name_of(first.id)}, which changes", first.id
+    clause, parent = inherited_clause(difference, parents) or otherwise
     return Effect.CHANGES, clause.lstrip("."), parent
 
 
 def _judge_by_name(
     test: ManifestNode, parents: Parents, analysis: ChangeAnalysis
 ) -> Judgement | None:
+    """Judge a test by the column that it names, without its SQL."""
     arguments = (test.test_metadata.kwargs if test.test_metadata else None) or {}
     for each in parents.values():
         is_own = test.attached_node in (None, each.id)
@@ -110,11 +105,3 @@ def _judge_by_name(
         ):
             return Effect.CHANGES, f"tests {table}, which {summary(difference)}", each.id
     return None
-
-
-def parents_of(node: ManifestNode) -> list[str]:
-    return list((node.depends_on and node.depends_on.nodes) or ())
-
-
-def _rank(finding: NodeFinding) -> int:
-    return list(Effect).index(finding.effect or Effect.GROWS)

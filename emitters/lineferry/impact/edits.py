@@ -14,7 +14,7 @@ _KEEP_THE_DATA = frozenset(
     {"contract", "indexes", "cluster_by", "sort", "dist", "sort_type", "transient", "secure"}
     | {"copy_grants", "bind", "backup", "tblproperties", "on_configuration_change"}
 )
-_ASKING = frozenset({"reads columns", "reads data"})
+_QUERIES_THE_WAREHOUSE = frozenset({"reads columns", "reads data"})
 _OF_SEEDS = frozenset({"column_types", "delimiter"})
 
 
@@ -113,7 +113,8 @@ def _compare_sql(old: NodeDefinition, new: NodeDefinition, pairing: Pairing, edi
         bool(sql) or incremental.reads_itself(n) for sql, n in ((before, old), (after, new))
     ]
     # What the warehouse held while it was compiled is no part of the change.
-    saw_other_tables = is_later[0] != is_later[1] or not _ASKING.isdisjoint(new.traits)
+    has_queried = not _QUERIES_THE_WAREHOUSE.isdisjoint(new.traits)
+    saw_other_tables = is_later[0] != is_later[1] or has_queried
     inlines = any(not each.relation for each in pairing.head.inlined_parents(new))
     is_fixed = is_same_template and old.parents == new.parents and "variables" not in new.traits
     if is_fixed and saw_other_tables and not inlines:

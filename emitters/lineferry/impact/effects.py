@@ -38,16 +38,12 @@ class EffectJudge:
         failing = [
             each for each in parents.values() if each.fails and not self._is_inlined_flaw(each)
         ]
-        flaws = [
-            flaw for flaw in after.flaws if flaw[:2] not in {each[:2] for each in before.flaws}
-        ]
+        old_flaws = {(flaw.kind, flaw.subject) for flaw in before.flaws}
+        flaws = [flaw for flaw in after.flaws if (flaw.kind, flaw.subject) not in old_flaws]
         stale = self._stale_parent(node, parents)
         if failing:
-            finding.conclude(
-                Effect.BLOCKED,
-                f"reads {name_of(failing[0].id)}, which will not build",
-                failing[0].id,
-            )
+            clause = f"reads {name_of(failing[0].id)}, which will not build"
+            finding.conclude(Effect.BLOCKED, clause, failing[0].id)
         elif stale:
             clause = f"was compiled by asking the warehouse about {name_of(stale)}, which changes"
             finding.conclude(Effect.UNKNOWN, clause, stale)
@@ -97,30 +93,25 @@ class EffectJudge:
                 return f"reads {name_of(each.id)}, which could not be analysed", each.id
             if is_half_compiled and each.difference and not self._head.get(each.id, node).relation:
                 return f"inlines {name_of(each.id)}, which changes, and is not compiled", each.id
-        if named := building.words_in(self._hooks_of(node.id)) & {
-            n.lower() for n in finding.difference.lost
-        }:
+        lost = {name.lower() for name in finding.difference.lost}
+        if named := building.words_in(self._hooks_of(node.id)) & lost:
             return f"loses {min(named)}, which one of its hooks names", next(iter(parents), None)
         if after.table and (is_new or before.table):
             return None
         if error := after.error or before.error:
             obstacle = f"its SQL is not understood ({error})"
+        elif node.language == "sql":
+            obstacle = "it has no compiled SQL"
         else:
-            obstacle = (
-                "it has no compiled SQL" if node.language == "sql" else "it is a Python model"
-            )
+            obstacle = "it is a Python model"
         if parent := next((each.id for each in parents.values() if each.difference), None):
             return f"reads {name_of(parent)}, which changes, and {obstacle}", parent
         if is_new:
             return (f"is new, and {obstacle}", None) if node.language == "sql" else None
-        is_same = not edit.sql or same_tokens(
-            edit.base_sql or "", edit.head_sql or "", self._platform
-        )
-        return (
-            None
-            if is_same and not edit.alters_data
-            else (f"{edit.sql or edit.setting}, and {obstacle}", None)
-        )
+        old, new = edit.base_sql or "", edit.head_sql or ""
+        if edit.alters_data or (edit.sql and not same_tokens(old, new, self._platform)):
+            return f"{edit.sql or edit.setting}, and {obstacle}", None
+        return None
 
     def _reason(
         self, difference: Difference, edit: Edit, parents: Parents
@@ -131,12 +122,8 @@ class EffectJudge:
         if inherited := inherited_clause(difference, parents):
             return inherited
         if edit.sql or edit.setting or not parents:
-            return (
-                f"{edit.sql or edit.setting or 'reads other tables'}: it {summary(difference)}",
-                None,
-            )
+            cause = edit.sql or edit.setting or "reads other tables"
+            return f"{cause}: it {summary(difference)}", None
         parent = next(iter(parents.values()))
-        return (
-            f"{summary(difference)}, since {name_of(parent.id)} {summary(parent.difference)}",
-            parent.id,
-        )
+        cause = f"{name_of(parent.id)} {summary(parent.difference)}"
+        return f"{summary(difference)}, since {cause}", parent.id

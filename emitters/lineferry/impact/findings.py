@@ -43,12 +43,10 @@ class NodeFinding:
         return bool(self.effect or self.difference)
 
     def conclude(self, effect: Effect, clause: str, through: str | None = None) -> "NodeFinding":
+        """Set the effect. `clause` follows the node's name, and may start with `.column`."""
         gap = "" if clause.startswith(".") else " "
-        self.effect, self.because, self.through = (
-            effect,
-            f"{name_of(self.id)}{gap}{clause}",
-            through,
-        )
+        self.because = f"{name_of(self.id)}{gap}{clause}"
+        self.effect, self.through = effect, through
         return self
 
 
@@ -59,11 +57,11 @@ def flaw_clause(flaw: Flaw, parents: Parents) -> tuple[str, str | None]:
     """What is wrong, and the parent that is to blame, if one is."""
     verb, column = _VERBS[flaw.use], flaw.subject.split(".")[-1]
     if flaw.kind == "missing":
-        if parent := _with(column, parents, lost=True):
+        if parent := _parent_with(column, parents, lost=True):
             return f"{verb} {name_of(parent)}.{column}, which is removed", parent
         return f"{verb} {flaw.subject}, which none of its tables has", None
     if flaw.kind == "ambiguous":
-        parent = _with(column, parents, lost=False)
+        parent = _parent_with(column, parents, lost=False)
         cause = f"now that {name_of(parent)} has it too" if parent else "in its tables"
         return f"{verb} {column}, which is ambiguous {cause}", parent
     for each in parents.values():
@@ -77,17 +75,17 @@ def flaw_clause(flaw: Flaw, parents: Parents) -> tuple[str, str | None]:
 
 def inherited_clause(difference: Difference, parents: Parents) -> tuple[str, str] | None:
     """How the difference comes from a parent, and that parent."""
-    if difference.rows and (cause := _first(difference.row_causes, parents)):
+    if difference.rows and (cause := _first_cause(difference.row_causes, parents)):
         return _cause_clause(cause, parents), cause.table
     for name in difference.lost:
-        if parent := _with(name, parents, lost=True):
+        if parent := _parent_with(name, parents, lost=True):
             return f"passes on {name_of(parent)}.{name}, which is removed", parent
     for name, causes in difference.changed.items():
-        if cause := _first(causes, parents):
+        if cause := _first_cause(causes, parents):
             clause = _cause_clause(cause, parents)
             return clause if name == UNLISTED else f".{name} {clause}", cause.table
     for name in () if difference.alters_data else difference.added:
-        if parent := _with(name, parents, lost=False):
+        if parent := _parent_with(name, parents, lost=False):
             return f"passes on {name_of(parent)}.{name}, which is new", parent
     return None
 
@@ -111,14 +109,15 @@ def _cause_clause(cause: ChangedInput, parents: Parents) -> str:
     return f"{_VERBS[cause.use]} {parent}.{cause.column}, which {state}"
 
 
-def _first(causes: Iterable[ChangedInput], parents: Parents) -> ChangedInput | None:
+def _first_cause(causes: Iterable[ChangedInput], parents: Parents) -> ChangedInput | None:
     known = [cause for cause in causes if cause.table in parents]
     return min(
         known, key=lambda cause: (cause.table, cause.column or "", cause.use or ""), default=None
     )
 
 
-def _with(column: str, parents: Parents, *, lost: bool) -> str | None:
+def _parent_with(column: str, parents: Parents, *, lost: bool) -> str | None:
+    """The parent that loses the column or, unless `lost`, gains it."""
     for each in parents.values():
         names = each.difference.lost if lost else each.difference.added
         if column.lower() in map(str.lower, names):

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from lineferry.config.settings import Settings
 from lineferry.impact.pairing import Pairing
+from lineferry.impact.versions import parents_of
 from lineferry.model import MemoryRecord, ProjectDefinition
 from lineferry.naming import Namer, platform_of_tool, urns
 from lineferry.sources import Context
@@ -28,7 +29,7 @@ class _NoMemory:
 
 
 class Identities:
-    """A node that the store has recorded keeps that URN. Any other gets a default recipe's."""
+    """Gives each node the URN that the store recorded, or else that of a default recipe."""
 
     def __init__(
         self,
@@ -40,11 +41,8 @@ class Identities:
     ) -> None:
         self._pairing = pairing
         self._urns = {node.id: node.urn for node in recorded.nodes} if recorded else {}
-        options, notices, memory = (
-            DbtOptions(manifest_path="unused", env=env),
-            Notices(),
-            _NoMemory(),
-        )
+        options = DbtOptions(manifest_path="unused", env=env)
+        notices, memory = Notices(), _NoMemory()
         nothing = cast(Recorded, None)  # Naming never asks what is recorded.
         context = Context(
             settings,
@@ -61,7 +59,7 @@ class Identities:
         self._manifest = manifest
 
     def of_node(self, unique_id: str) -> str:
-        """That of its table in production, and for an ephemeral model its own."""
+        """The URN of its table in production or, for an ephemeral model, of the model."""
         if unique_id not in self._urns:
             node = self._in_base(unique_id)
             is_inlined = node.config.materialized == "ephemeral"
@@ -72,7 +70,7 @@ class Identities:
         return self._urns[unique_id]
 
     def of_test(self, test: ManifestNode, parent: str) -> str:
-        has_several = len((test.depends_on and test.depends_on.nodes) or ()) > 1
+        has_several = len(parents_of(test)) > 1
         return self._names.assertion(test.unique_id, parent if has_several else None)
 
     def of_exposure(self, exposure: ManifestNode) -> str:

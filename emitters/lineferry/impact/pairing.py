@@ -17,6 +17,8 @@ _WORD_BREAKS = bytes(
 
 
 class Pairing:
+    """Tells what differs between two versions only because their targets do."""
+
     def __init__(self, base: ProjectVersion, head: ProjectVersion) -> None:
         self.base, self.head = base, head
         self._in_base: list[dict[str, dict[str, None]]] = [defaultdict(dict), defaultdict(dict)]

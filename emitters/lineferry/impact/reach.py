@@ -5,9 +5,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from lineferry.impact.pairing import Pairing
 from lineferry.impact.tables import Tables
+from lineferry.impact.versions import is_source
 
 
 class Reach:
+    """The edited nodes and all that read them, however indirectly."""
+
     def __init__(self, pairing: Pairing, tables: Tables, edited: Collection[str]) -> None:
         self._pairing, self._tables = pairing, tables
         base, head = pairing.base, pairing.head
@@ -16,13 +19,10 @@ class Reach:
         self._read: dict[str, Collection[str]] = {}
         children = defaultdict(list)
         for node in head.nodes.values():
-            twin = (
-                node.relation
-                and node.id.startswith("source.")
-                and (base.find(node.relation) or head.find(node.relation))
-            )
-            if twin and not twin.id.startswith("source."):
-                self.parents[node.id].append(twin.id)
+            if is_source(node) and node.relation:
+                builder = base.find(node.relation) or head.find(node.relation)
+                if builder and not is_source(builder):
+                    self.parents[node.id].append(builder.id)
             for parent in self.parents[node.id]:
                 children[parent].append(node.id)
         self.nodes = dict.fromkeys(edited)
@@ -87,6 +87,7 @@ def after_parents(starts: Iterable[str], parents: Mapping[str, Iterable[str]]) -
 def _without_reversed(
     graph: dict[str, list[str]], in_head: Mapping[str, list[str]]
 ) -> dict[str, list[str]]:
+    """The graph less those edges of the base that point the other way in the head."""
     for node, parents in graph.items():
         for parent in set(parents).difference(in_head.get(node, ())):
             if node in after_parents([parent], in_head):

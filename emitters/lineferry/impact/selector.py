@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from lineferry.impact.analysis import ChangeAnalysis
 from lineferry.impact.reach import after_parents
-from lineferry.impact.versions import name_of
+from lineferry.impact.versions import is_source, name_of, parents_of
 
 
 def selector(analysis: ChangeAnalysis) -> str:
@@ -16,7 +16,7 @@ def selector(analysis: ChangeAnalysis) -> str:
     declared = {node.id: node.parents for node in head.values()}
     companions: dict[str, list[str]] = defaultdict(list)
     for unique_id, test in analysis.manifest.nodes.items():
-        parents = (test.depends_on and test.depends_on.nodes) or ()
+        parents = parents_of(test)
         for parent in parents if unique_id.startswith("test.") and len(parents) > 1 else ():
             companions[parent] += parents
     affected = [
@@ -27,5 +27,5 @@ def selector(analysis: ChangeAnalysis) -> str:
     }
     wanted = [node for node in after_parents(affected, needs) if node in head]
     implied = {parent for node in wanted for parent in declared[node]}
-    last = [node for node in wanted if node not in implied and not node.startswith("source.")]
+    last = [node for node in wanted if node not in implied and not is_source(head[node])]
     return " ".join(sorted(f"+{name_of(node)}" for node in last))

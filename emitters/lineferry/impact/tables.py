@@ -33,7 +33,7 @@ class EvaluatedSql:
 
 
 class Tables:
-    """A node that has a finding stands for what its SQL gives. Any other is a plain symbol."""
+    """The symbolic table of each node: what its SQL gives if it has a finding, else a symbol."""
 
     def __init__(self, pairing: Pairing, platform: DialectRules) -> None:
         self.terms = TermPool()
@@ -71,6 +71,7 @@ class Tables:
         return table or self.symbol(node)
 
     def symbol(self, node: str) -> SymbolicTable:
+        """A table of which only the catalog's columns are known, the same in both versions."""
         if node not in self._symbols:
             self._symbols[node] = self.unknown(node, "table", self._listed(node))
         return self._symbols[node]
@@ -78,6 +79,7 @@ class Tables:
     def unknown(
         self, node: str, label: str, columns: list[tuple[str, str | None]] | None = None
     ) -> SymbolicTable:
+        """A table that equals only those with the same node and label."""
         return self.terms.table(Value(self.terms.of(label, node)), columns)
 
     def _listed(self, node: str) -> list[tuple[str, str | None]] | None:

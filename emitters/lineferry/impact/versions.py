@@ -12,7 +12,13 @@ from lineferry._util.paths import expanded
 from lineferry.errors import InputError
 from lineferry.model import NodeDefinition, ProjectDefinition
 from lineferry.sources.dbt import artifacts
-from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest, Metadata
+from lineferry.sources.dbt.artifacts import (
+    CatalogFile,
+    CatalogTable,
+    Manifest,
+    ManifestNode,
+    Metadata,
+)
 from lineferry.sources.dbt.definitions import define
 from lineferry.sources.dbt.project import project_name
 from lineferry.sources.files import File, Finder
@@ -33,6 +39,8 @@ class _Parts(NamedTuple):
 
 
 class ProjectVersion:
+    """A project's nodes, by id and by the name of their table."""
+
     def __init__(
         self, project: ProjectDefinition, manifest: Manifest | None = None, folder: str = ""
     ) -> None:
@@ -69,13 +77,17 @@ def is_source(node: NodeDefinition) -> bool:
     return node.id.startswith("source.")
 
 
+def parents_of(node: ManifestNode) -> list[str]:
+    return list((node.depends_on and node.depends_on.nodes) or ())
+
+
 def name_of(unique_id: str) -> str:
     """As dbt selects it: `orders`, `orders.v2`, or `raw.orders` for a source."""
     return unique_id.split(".", 2)[-1]
 
 
 def read_versions(head: str, base: str | None) -> tuple[ProjectVersion, ProjectVersion | None]:
-    """Each is a target folder, a project folder that has one, or a manifest."""
+    """Read the head and the base. Each is a target folder, a project folder or a manifest."""
     file = _find_manifest(head)
     with spare_cores(
         wanted=bool(base) and file.size > _WORTH_A_WORKER, preload=__name__

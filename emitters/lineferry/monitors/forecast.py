@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from lineferry.monitors.series import middle
+from lineferry.monitors.series import median
 
 RECENT_DAYS = 14
 
-# Each day has this share of the next one's say in the level.
-_FADING = 0.7
+# In the level, each day weighs this share of the day after it.
+_DECAY = 0.7
 
 
 class Forecast(NamedTuple):
@@ -23,16 +23,16 @@ class Forecast(NamedTuple):
     weekly_swing: float
     """From the quietest weekday to the busiest."""
 
-    def level(self, reach: float) -> float:
-        """The mean of the recent days that lie within `reach` of the last week's median."""
-        centre = middle(self.recent[:7])
+    def level(self, half_width: float) -> float:
+        """The mean of the recent days that lie within `half_width` of the last week's median."""
+        centre = median(self.recent[:7])
         total = weights = 0.0
         weight = 1.0
         for each in self.recent:
-            if -reach < each - centre < reach:
+            if -half_width < each - centre < half_width:
                 total += weight * each
                 weights += weight
-            weight *= _FADING
+            weight *= _DECAY
         return total / weights if weights else centre
 
 
@@ -44,7 +44,7 @@ def forecast(ages: Sequence[int], values: Sequence[float], *, skip_zeros: bool) 
     weeks: dict[int, list[float]] = {}
     for age, value in zip(ages, values, strict=True):
         weeks.setdefault((age + 6) // 7, []).append(value)
-    levels = {week: middle(own) for week, own in weeks.items()}
+    levels = {week: median(own) for week, own in weeks.items()}
     oldest = max(weeks)
     if len(weeks[oldest]) < len(weeks.get(oldest - 1, ())):
         levels[oldest] = levels[oldest - 1]  # A part of a week may be only its weekend.
@@ -53,8 +53,8 @@ def forecast(ages: Sequence[int], values: Sequence[float], *, skip_zeros: bool) 
     for age, value in zip(ages, values, strict=True):
         distances[age % 7].append(value - levels[(age + 6) // 7])
     # Of two middle values this takes the milder, so that of two weeks one may be bad.
-    weekdays = [middle(own if len(own) % 2 else [*own, 0]) for own in distances]
-    trend = middle([0, *((levels[a] - levels[b]) / (b - a) for a, b in pairwise(levels))])
+    weekdays = [median(own if len(own) % 2 else [*own, 0]) for own in distances]
+    trend = median([0, *((levels[a] - levels[b]) / (b - a) for a, b in pairwise(levels))])
 
     days = list(zip(ages[:RECENT_DAYS], values, strict=False))
     if skip_zeros:

@@ -13,7 +13,7 @@ from lineferry.monitors.wording import MonitorResults
 from lineferry.queries.metrics import Quantity, Sample
 from lineferry.store.monitors import JudgedPoint, MonitorRow
 
-_SECONDS_OF_NO_CONCERN = 30
+_DURATION_SLACK_SECONDS = 30
 
 
 class SeriesJudge:
@@ -27,7 +27,7 @@ class SeriesJudge:
         self._tolerance = options.tolerance
         self._results_of = MonitorResults(monitor, fail=options.fail)
         self._is_gap = monitor.quantity == Quantity.GAP
-        self._deadlines_told: set[int] = set()
+        self._reported_deadlines: set[int] = set()
 
     def merge(self, known: list[JudgedPoint], new: Mapping[int, Sample], *, repeat: bool) -> None:
         """Take samples of any time, and judge again from the first that changes the series.
@@ -45,7 +45,7 @@ class SeriesJudge:
         for each in known[:kept]:
             past.add(each.at, each.value, each.forecast)
         if self._is_gap:
-            self._deadlines_told = set(filter(None, map(_missed_deadline, known[kept:])))
+            self._reported_deadlines = set(filter(None, map(_missed_deadline, known[kept:])))
         self.append(past, {at: sample for at, sample in merged.items() if at >= start})
 
     def append(self, past: Past, new: Mapping[int, Sample]) -> None:
@@ -67,7 +67,7 @@ class SeriesJudge:
         is_rows = quantity == Quantity.ROWS
         expected = expect_value(past, sample.at, tolerance=self._tolerance, is_rows=is_rows)
         if quantity == Quantity.DURATION:
-            expected = _with_slack(expected, _SECONDS_OF_NO_CONCERN)
+            expected = _with_slack(expected, _DURATION_SLACK_SECONDS)
         point = JudgedPoint(sample.at, sample.value, *expected[:3], sample.run)
         if point.high is not None:
             self.results.append(self._results_of.verdict(point, expected))
@@ -88,8 +88,8 @@ class SeriesJudge:
         monitor, last_at = self.monitor, past.times[-1]
         stays_overdue = monitor.is_overdue and monitor.last_at == last_at
         if monitor.is_overdue and monitor.due_at and not stays_overdue:
-            self._deadlines_told.add(monitor.due_at)
-        met = sorted(self._deadlines_told.difference(map(_missed_deadline, self.points)))
+            self._reported_deadlines.add(monitor.due_at)
+        met = sorted(self._reported_deadlines.difference(map(_missed_deadline, self.points)))
         self.results += map(self._results_of.not_overdue, met)
         if not stays_overdue:
             limit = expect_gap(past, tolerance=self._tolerance).high
@@ -100,12 +100,14 @@ class SeriesJudge:
 
 
 def _missed_deadline(update: JudgedPoint) -> int | None:
+    """When the update was due, if it came later than that."""
     if update.high is None or update.value <= update.high:
         return None
     return update.at - round(update.value * 1000) + round(update.high * 1000)
 
 
 def _with_slack(expected: UsualRange, slack: float) -> UsualRange:
+    """The range, widened to at least `slack` on either side of its forecast."""
     usual, low, high = expected[:3]
     if usual is None or low is None or high is None:
         return expected

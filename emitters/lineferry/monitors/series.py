@@ -41,8 +41,8 @@ class UsualRange(NamedTuple):
         return self.low is not None and self.high is not None and not self.low <= value <= self.high
 
 
-def middle(numbers: Iterable[float]) -> float:
-    """The median, at a fraction of the cost of `statistics.median`."""
+def median(numbers: Iterable[float]) -> float:
+    """As `statistics.median`, at a fraction of its cost."""
     ordered = sorted(numbers)
     return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 

@@ -18,17 +18,17 @@ from lineferry.monitors.series import (
     MISSES_TO_LEARN,
     Past,
     UsualRange,
-    middle,
+    median,
     quantile,
 )
 
-# A reach is half the width of a range, in logarithms: 0.69 reaches to half and to double.
+# A range's half-width is in logarithms: with 0.69, it runs from half the forecast to double.
 _SIGMAS = 3.5
-_LEAST_REACH = 0.02
+_LEAST_HALF_WIDTH = 0.02
 # Holidays and weather move a quiet series by far more than its everyday noise suggests.
-_SIGMAS_OF_A_RARE_DAY, _REACH_OF_A_RARE_DAY = 16, 0.46
+_SIGMAS_OF_A_RARE_DAY, _HALF_WIDTH_OF_A_RARE_DAY = 16, 0.46
 # A load that is halved or doubled must still show in a noisy count, unless noise does the same.
-_REACH_OF_A_NOISY_COUNT, _FEWEST_SIGMAS = 0.5, 2.2
+_HALF_WIDTH_OF_A_NOISY_COUNT, _FEWEST_SIGMAS = 0.5, 2.2
 # The square root of a count of chance arrivals varies by a half, whatever the count.
 _CHANCE_OF_A_ROOT, _SIGMAS_OF_A_ROOT = 0.5, 3.1
 _FAR_BEYOND_CHANCE = 10
@@ -64,9 +64,8 @@ def expect_value(past: Past, at: int, *, tolerance: float = 1, is_rows: bool = T
         growth, noise = _expect(_growth(days), tolerance, is_rows=True)
         expected = _on_top_of(days.values[0], growth)
         if growth.low is None or noise > _STEADY_GROWTH:
-            expected = _expect(days, tolerance, is_rows=True)[0]._replace(
-                forecast=expected.forecast
-            )
+            of_totals, _ = _expect(days, tolerance, is_rows=True)
+            expected = of_totals._replace(forecast=expected.forecast)
     expected = expected or _expect(days, tolerance, is_rows=is_rows)[0]
     points_a_day = (len(past.times) - places[-1]) / len(places)
     return expected._replace(by_hour=points_a_day >= 2)
@@ -78,10 +77,11 @@ def _accumulates(days: _Days) -> bool:
     if days.ages[0] != 1 or not all(older <= newer for newer, older in pairwise(recent)):
         return False
     steps = [newer - older for newer, older in pairwise(recent)]
-    return len(steps) > 3 and middle(steps) > 0 and steps[0] < recent[0] / 5
+    return len(steps) > 3 and median(steps) > 0 and steps[0] < recent[0] / 5
 
 
 def _growth(days: _Days) -> _Days:
+    """What each day added to the one before it."""
     ages, values, forecasts = days
     pairs = [n for n in range(len(ages) - 1) if ages[n + 1] == ages[n] + 1] or [0]
     return _Days(
@@ -92,6 +92,7 @@ def _growth(days: _Days) -> _Days:
 
 
 def _on_top_of(total: float, growth: UsualRange) -> UsualRange:
+    """The range of a total, from the last one and the range of a day's growth."""
     usual, low, high = (None if each is None else total + each for each in growth[:3])
     return growth._replace(forecast=usual, low=low, high=high, grown_from=total)
 
@@ -102,27 +103,28 @@ def _expect(days: _Days, tolerance: float, *, is_rows: bool) -> tuple[UsualRange
     is_count = is_rows or all(value == int(value) for value in values)
     scale = _scale(days, is_count=is_count)
     scaled = list(map(scale.to, values))
-    is_busy = is_rows and middle(values) >= _NEVER_EMPTY_BY_CHANCE
-    outlook = forecast(ages, scaled, skip_zeros=is_busy)
+    is_busy = is_rows and median(values) >= _NEVER_EMPTY_BY_CHANCE
+    predicted = forecast(ages, scaled, skip_zeros=is_busy)
     judged = [(n, was) for n, was in enumerate(forecasts) if was is not None]
     peers = [value for age, value in zip(ages, values, strict=True) if age % 7 == 0]
     if len(judged) < MISSES_TO_LEARN or ages[-1] < DAYS_TO_LEARN or not peers:
-        return UsualRange(scale.back(outlook.level(_REACH_OF_A_RARE_DAY))), math.inf
+        return UsualRange(scale.back(predicted.level(_HALF_WIDTH_OF_A_RARE_DAY))), math.inf
 
     # A day that is always empty is never missed, and says nothing of the others' noise.
     misses = [(ages[n], abs(scaled[n] - scale.to(was))) for n, was in judged if values[n] or was]
     noise = _noise(misses)
-    reach = _reach(noise, is_rows=is_rows)
-    level = outlook.level(reach)
-    reach *= tolerance
+    half_width = _half_width(noise, is_rows=is_rows)
+    level = predicted.level(half_width)
+    half_width *= tolerance
     # After a dip of some days, such as Christmas, the way back to the old level is no news.
-    old_level = middle(outlook.recent)
-    old_level = old_level if abs(old_level - level) > reach / 2 else level
+    old_level = median(predicted.recent)
+    old_level = old_level if abs(old_level - level) > half_width / 2 else level
     usual = scale.back(level)
-    low, high = scale.back(min(level, old_level) - reach), scale.back(max(level, old_level) + reach)
+    low = scale.back(min(level, old_level) - half_width)
+    high = scale.back(max(level, old_level) + half_width)
 
     # Chance moves a large count by less than any range allows for.
-    is_large = is_count and reach * math.sqrt(abs(usual)) > _FAR_BEYOND_CHANCE * tolerance
+    is_large = is_count and half_width * math.sqrt(abs(usual)) > _FAR_BEYOND_CHANCE * tolerance
     if not (scale.is_signed or is_large):
         roots = sorted([abs(math.sqrt(values[n]) - math.sqrt(was)) for n, was in judged])
         chance = min(quantile(roots, 0.85), _CHANCE_OF_A_ROOT if is_count else math.inf)
@@ -134,7 +136,7 @@ def _expect(days: _Days, tolerance: float, *, is_rows: bool) -> tuple[UsualRange
     if is_count:
         # The margin keeps rounding errors from adding a row.
         low, high = math.floor(low + 1e-6), math.ceil(high - 1e-6) if any(values) else 0
-    by_weekday = outlook.weekly_swing > max(2 * noise, 0.05)
+    by_weekday = predicted.weekly_swing > max(2 * noise, 0.05)
     return UsualRange(usual, low, high, by_weekday), noise
 
 
@@ -149,7 +151,7 @@ def _scale(days: _Days, *, is_count: bool) -> _Scale:
 
 
 def _size(values: Sequence[float]) -> float:
-    return max(middle(map(abs, values)) or max(map(abs, values)), 1 / LARGEST_VALUE)
+    return max(median(map(abs, values)) or max(map(abs, values)), 1 / LARGEST_VALUE)
 
 
 def _from_logarithm(logarithm: float) -> float:
@@ -168,8 +170,9 @@ def _noise(misses: list[tuple[int, float]]) -> float:
     return max(noise, (noise + 1.5 * quantile(own, 0.5)) / 2) if len(own) >= 3 else noise
 
 
-def _reach(noise: float, *, is_rows: bool) -> float:
+def _half_width(noise: float, *, is_rows: bool) -> float:
     everyday = _SIGMAS * noise
     if is_rows:
-        everyday = max(min(everyday, _REACH_OF_A_NOISY_COUNT), _FEWEST_SIGMAS * noise)
-    return max(everyday, min(_SIGMAS_OF_A_RARE_DAY * noise, _REACH_OF_A_RARE_DAY), _LEAST_REACH)
+        everyday = max(min(everyday, _HALF_WIDTH_OF_A_NOISY_COUNT), _FEWEST_SIGMAS * noise)
+    rare = min(_SIGMAS_OF_A_RARE_DAY * noise, _HALF_WIDTH_OF_A_RARE_DAY)
+    return max(everyday, rare, _LEAST_HALF_WIDTH)

@@ -7,7 +7,7 @@ from functools import cache
 import msgspec
 
 from lineferry import clock
-from lineferry.config.alerts import listed
+from lineferry.config.documents import listed
 from lineferry.config.monitors import MonitorOptions
 from lineferry.config.settings import Settings
 from lineferry.model import (
@@ -63,7 +63,7 @@ class Monitors:
             yield scope, fact
 
     def verdicts(self, origin: str, *, repeat: bool) -> list[ScopedFact]:
-        """Learn from what was noted, which must be recorded by now.
+        """The monitors' checks and results for what was noted, which must be recorded by now.
 
         With `repeat`, measurements that were judged before have their results again.
         """
@@ -157,6 +157,7 @@ class Monitors:
     def _by_monitor(
         self, found: Iterable[tuple[Metric, Sample]]
     ) -> tuple[dict[str, Metric], dict[str, dict[int, Sample]]]:
+        """The metric and the samples of each wanted monitor, by its URN."""
         by_metric: dict[Metric, dict[int, Sample]] = defaultdict(dict)
         for metric, sample in found:
             if abs(sample.value) < LARGEST_VALUE:  # NaN fails this comparison too.

@@ -10,7 +10,7 @@ from lineferry.queries.wording import duration
 from lineferry.store.monitors import JudgedPoint, MonitorRow
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_PROMISES = {
+_TITLES = {
     "row_count": "The row count is as usual",
     "rows_written": "The number of rows written is as usual",
     "update_gap": "The table is updated as often as usual",
@@ -29,7 +29,7 @@ _DEADLINE = "deadline"
 def check_of(monitor: MonitorRow, metric: Metric, *, is_learning: bool) -> Check:
     """A monitor's check. While it learns, it is listed but has no say in the table's health."""
     is_other = metric.quantity is Quantity.OTHER
-    name = f"{metric.name} is as usual" if is_other else _PROMISES[metric.name]
+    name = f"{metric.name} is as usual" if is_other else _TITLES[metric.name]
     name += f" ({metric.source})" if metric.source else ""
     return Check(
         monitor.check_urn,
@@ -75,7 +75,7 @@ class MonitorResults:
         return self._result(point.at, point.run, message, is_unusual, point.value, threshold)
 
     def updated(self, point: JudgedPoint) -> Result:
-        """A pass even if the update was late, since that was told when it was due."""
+        """The result of an update. A late one passes too: `overdue` has reported that."""
         assert point.high is not None
         gap, limit = duration(point.value * 1000), duration(point.high * 1000)
         late = ", which is late" if point.value > point.high else ""

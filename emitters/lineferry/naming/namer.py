@@ -39,6 +39,8 @@ class IncompleteNameError(Exception):
 
 
 class Namer:
+    """Builds the URNs of tables and paths, by the platforms' rules and the settings."""
+
     def __init__(self, settings: Settings) -> None:
         self._env = settings.env
         self._connections = settings.connections
@@ -204,6 +206,7 @@ class Namer:
 
 
 def _completed(parts: Sequence[str], rule: Rule, within: Connection) -> Sequence[str]:
+    """The parts, with the missing levels from `within`. Raises if it has none for one."""
     defaults = {"database": within.database, "schema": within.schema}
     if not rule.levels:
         known = [part for part in defaults.values() if part]

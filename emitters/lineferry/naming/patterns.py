@@ -7,7 +7,7 @@ from lineferry.naming import urns
 
 
 def fits_any(table: str, patterns: Iterable[str]) -> bool:
-    """A pattern may fit the URN, or any tail of the name, with or without the platform."""
+    """Whether a pattern fits the URN, or any tail of the name with or without the platform."""
     platform, name = urns.dataset_parts(table).platform, urns.readable_name(table)
     tails = [name, *(name[n + 1 :] for n, character in enumerate(name) if character in "./")]
     names = [table, f"{platform}://{name}", *tails, *(f"{platform}:{tail}" for tail in tails)]

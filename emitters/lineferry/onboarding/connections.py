@@ -28,7 +28,7 @@ def soda_places(configuration: Mapping[Any, Any]) -> dict[str, Place]:
 
 
 def great_expectations_places(configuration: Mapping[str, Any]) -> dict[str, Place | None]:
-    """None for a data source of files or data frames."""
+    """The place of each data source. One of files or data frames has None."""
     places = {}
     for name, source in _mapping(configuration.get("fluent_datasources")).items():
         kind, given = str(_mapping(source).get("type") or ""), _mapping(source)
@@ -38,7 +38,7 @@ def great_expectations_places(configuration: Mapping[str, Any]) -> dict[str, Pla
 
 
 def plain(value: object) -> str:
-    """Nothing for a value that a variable or a template fills in."""
+    """The value if it is literal text; nothing if a variable or a template fills it in."""
     return value if isinstance(value, str) and not {"$", "{"} & set(value) else ""
 
 

@@ -111,8 +111,9 @@ def _configured_place(results: Path) -> Place:
     for folder in (results / "gx", results, *results.parents):
         if (folder / GX_CONFIGURATION).is_file():
             places = great_expectations_places(read_yaml(folder / GX_CONFIGURATION))
-            is_open = len(places) == 1 and places.keys().isdisjoint(load_settings().connections)
-            return (is_open and next(iter(places.values()))) or {}
+            if len(places) != 1 or places.keys() & load_settings().connections.keys():
+                return {}
+            return next(iter(places.values())) or {}
     return {}
 
 
@@ -149,7 +150,7 @@ def _source_in(folder: str, finder: Finder) -> tuple[str, dict[str, Any]]:
 
 
 def _config_for_uploads(folder: str, finder: Finder) -> dict[str, Any] | None:
-    """For what Cosmos's upload callbacks write: a `target` for each try of each task."""
+    """The options for Cosmos's uploads, which have a `target` for each try of each task."""
     targets = posixpath.join(folder, "**/[0-9]*/target")
     if not finder.find(f"{targets}/manifest.json"):
         return None
@@ -160,7 +161,7 @@ def _config_for_uploads(folder: str, finder: Finder) -> dict[str, Any] | None:
 
 
 def _one_kind(path: str, files: list[File]) -> str:
-    """Judged by a sample, as a history may be long. The source itself names each bad file."""
+    """The kind of the files, judged by a sample. The source itself names each bad file."""
     kinds, errors = {}, []
     for file in files[:: len(files) // _LOOKED_AT + 1]:
         try:

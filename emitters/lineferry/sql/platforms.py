@@ -97,7 +97,10 @@ class DialectRules:
 
 
 def _without_suffix(name: Name, pattern: str) -> Name | None:
-    """A suffix that starts with a dot is a fourth part: with fewer, it may be a table's name."""
+    """The name less a suffix that fits the pattern; None if it has none.
+
+    A suffix that starts with a dot is a fourth part: with fewer, it may be a table's name.
+    """
     if not pattern:
         return None
     if len(name) > 3 and re.fullmatch(pattern, f".{name[-1]}"):

@@ -44,6 +44,8 @@ def trace_script(sql: str, platform_name: str, columns_of: ColumnsOf) -> ScriptL
 
 
 class ScriptTracer:
+    """Follows a script's statements in order. Those not understood go to `problems`."""
+
     def __init__(self, platform: DialectRules, columns_of: ColumnsOf) -> None:
         self.state = ScriptState(platform, columns_of)
         self.problems: list[str] = []

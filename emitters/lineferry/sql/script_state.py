@@ -40,6 +40,8 @@ class ScriptTable:
 
 
 class ScriptState:
+    """The tables that a script has met, under the names that they have by now."""
+
     def __init__(self, platform: DialectRules, columns_of: ColumnsOf) -> None:
         self.platform = platform
         self.database: str | None = None
@@ -172,14 +174,14 @@ class ScriptState:
 
     def _lasting_origins(self, origins: Iterable[Origin]) -> frozenset[Origin]:
         named = set()
-        for origin in _leaves(origins, self._passing_inputs):
+        for origin in _leaves(origins, self._temporary_inputs):
             if not origin.table:
                 named.add(origin)
             elif isinstance(name := self._by_handle[origin.table].name, tuple):
                 named.add(Origin(name, origin.column))
         return frozenset(named)
 
-    def _passing_inputs(self, origin: Origin) -> Iterable[Origin] | None:
+    def _temporary_inputs(self, origin: Origin) -> Iterable[Origin] | None:
         """What was written to a column of a table that does not last."""
         table = self._by_handle.get(origin.table)
         if table is None or table.lasting:

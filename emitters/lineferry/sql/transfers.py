@@ -14,6 +14,8 @@ _LOCATION_KEYWORDS = frozenset({"LOCATION", "EXTERNAL_LOCATION", "URIS", "URI", 
 
 
 class Transfers:
+    """Enters each such statement in the script's state."""
+
     def __init__(self, state: ScriptState, problems: list[str]) -> None:
         self._state = state
         self._problems = problems
@@ -21,15 +23,15 @@ class Transfers:
 
     def copy(self, statement: ScriptStatement) -> None:
         start = statement.skip(1, "INTO", "BINARY")
-        turn = statement.expect("FROM", "TO", start=start)
-        if statement.keyword(turn) == "TO":
-            self._export(statement, self._rows(statement, start), [statement.tokens[turn + 1]])
+        direction = statement.expect("FROM", "TO", start=start)
+        if statement.keyword(direction) == "TO":
+            self._export(statement, self._rows(statement, start), [statement.tokens[direction + 1]])
         elif _is_place(statement.tokens[start]):
-            self._export(statement, self._rows(statement, turn + 1), [statement.tokens[start]])
+            self._export(statement, self._rows(statement, direction + 1), [statement.tokens[start]])
         else:
-            places = [statement.tokens[turn + 1]]
-            if statement.keyword(turn + 1) == "(":  # (select $1 from @stage)
-                inner = statement.after(turn + 2)
+            places = [statement.tokens[direction + 1]]
+            if statement.keyword(direction + 1) == "(":  # (select $1 from @stage)
+                inner = statement.after(direction + 2)
                 places = [inner.tokens[inner.expect("FROM") + 1]]
             self._load(statement, self._state.table(statement.name_at(start)[0]), places)
 

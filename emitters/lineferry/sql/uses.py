@@ -14,7 +14,7 @@ _CONDITIONS: dict[str, Use] = {
     "having": "having",
     "qualify": "qualify",
 }
-_YIELDING_CLAUSES = frozenset(
+_RESOLVED_ELSEWHERE = frozenset(
     {"with_", "from_", "joins", "laterals", "expressions", "windows", "match", "into", "pivots"}
 )
 
@@ -23,7 +23,7 @@ def note_clauses(node: exp.Expr, output: Relation, scope: Scope) -> None:
     """Note what the clauses after a select list use, and the tables that they read."""
     note, clauses = scope.resolver.note_use, node.args
     for key, clause in clauses.items():
-        if not clause or key in _YIELDING_CLAUSES:
+        if not clause or key in _RESOLVED_ELSEWHERE:
             continue
         if key in _CONDITIONS:
             note(_CONDITIONS[key], origins_of([clause], scope))
@@ -53,7 +53,7 @@ def note_order(node: exp.Expr, output: Relation, scope: Scope) -> None:
 
 
 def all_origins(relation: Relation) -> Origins:
-    """With a `*` for each table whose columns cannot be listed."""
+    """The origins of all columns, with a `*` for each table whose columns cannot be listed."""
     found = merged([field.origins for field in relation.fields])
     return found | relation.rest.any_column() if relation.rest else found
 
@@ -63,29 +63,27 @@ def _group_origins(select: exp.Expr, group: exp.Expr, output: Relation, scope: S
         keys = [item for item in select.expressions if not item.find(exp.AggFunc, exp.Window)]
         return origins_of(keys, scope)
     return merged(
-        [_at(key, output) or origins_of([key], scope) for key in group.iter_expressions()]
+        [_at_position(key, output) or origins_of([key], scope) for key in group.iter_expressions()]
     )
 
 
 def _key_origins(keys: list[exp.Expr], output: Relation, scope: Scope) -> Origins:
-    """Of keys that may be positions, or names from the select list."""
+    """The origins of keys that may be positions, or names from the select list."""
     found = []
     for key in keys:
         is_bare = isinstance(key, exp.Column | exp.Var) and not key.args.get("table")
-        if is_bare and (
-            field := output.listed(
-                scope.word(key.args["this"] if isinstance(key, exp.Column) else key)
-            )
-        ):
+        name = key.args["this"] if isinstance(key, exp.Column) else key
+        if is_bare and (field := output.listed(scope.word(name))):
             found.append(field.origins)
         elif is_bare and key.name.upper() == "ALL":
             found.append(all_origins(output))
         else:
-            found.append(_at(key, output) or origins_of([key], scope))
+            found.append(_at_position(key, output) or origins_of([key], scope))
     return merged(found)
 
 
-def _at(key: exp.Expr, output: Relation) -> Origins:
+def _at_position(key: exp.Expr, output: Relation) -> Origins:
+    """The origins of the output column that a key such as `2` means; none for other keys."""
     if type(key) is not exp.Literal or not key.is_int:
         return NO_ORIGINS
     position = int(key.name)

@@ -156,9 +156,7 @@ def _gap_fill(call: TableCall, scope: Scope) -> Relation:
     words = []
     for key in ("ts_column", "partitioning_columns", "value_columns"):
         node = call.named.get(key) or call.node.args.get(key)
-        if isinstance(
-            node, exp.Kwarg
-        ):  # another argument, which the parser put in this one's place
+        if isinstance(node, exp.Kwarg):  # The parser put another argument in this one's place.
             continue
         items = (node.expressions if isinstance(node, exp.Array) else [node]) if node else []
         words += [word for item in items for word in _column_names([item])[:1]]

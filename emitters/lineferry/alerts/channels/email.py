@@ -10,7 +10,8 @@ from lineferry import clock
 from lineferry._util.text import one_line
 from lineferry.alerts.channels import email_body
 from lineferry.alerts.message import Message
-from lineferry.config.alerts import Email, listed
+from lineferry.config.alerts import Email
+from lineferry.config.documents import listed
 from lineferry.datahub.delivery import failures
 
 # The server's verdicts on a message's size or content. Other refusals hold for every message.

@@ -15,7 +15,8 @@ from lineferry._util.text import one_line, shortened
 from lineferry.alerts import wording
 from lineferry.alerts.channels.posting import post
 from lineferry.alerts.message import Message, TableNews
-from lineferry.config.alerts import Slack, Words, listed
+from lineferry.config.alerts import Slack
+from lineferry.config.documents import Words, listed
 from lineferry.datahub.delivery import failures
 
 Block = dict[str, Any]

@@ -12,7 +12,7 @@ from lineferry.sql.platforms import DialectRules
 from lineferry.sql.records import Name, SqlError
 from lineferry.sql.resolver import resolving
 from lineferry.sql.symbolic.frame import Frame
-from lineferry.sql.symbolic.joins import pivoted, read_from, with_names
+from lineferry.sql.symbolic.from_clause import pivoted, read_from, with_names
 from lineferry.sql.symbolic.selects import limited, select, sort_keys
 from lineferry.sql.symbolic.terms import (
     Flaw,
@@ -25,6 +25,9 @@ from lineferry.sql.symbolic.terms import (
 )
 from lineferry.sql.symbolic.types import common_type
 from lineferry.sql.symbolic.values import evaluate
+
+# A CTE is evaluated when it is first read, so a longer chain of them could exhaust the stack.
+_LONGEST_LAZY_CHAIN = 16
 
 
 def parse_query(sql: str, platform: DialectRules) -> exp.Expr:
@@ -94,7 +97,7 @@ class Evaluator:
         if not clause:
             return outer
         may_recur = bool(clause.args.get("recursive")) or self.platform.implicit_recursion
-        frame, is_long = Frame(self, outer), len(clause.expressions) >= 16
+        frame, is_long = Frame(self, outer), len(clause.expressions) >= _LONGEST_LAZY_CHAIN
         read = {each.name.lower() for each in node.find_all(exp.Table)} if is_long else set()
         for cte in clause.expressions:
             if cte.args.get("scalar") or cte.args.get("key_expressions"):
@@ -104,10 +107,9 @@ class Evaluator:
             define = frame.ctes[cte.alias.lower()] = cache(
                 partial(self._cte, cte, earlier, may_recur)
             )
-            if self.platform.checks_unused_ctes or (
-                cte.alias.lower() in read and len(frame.ctes) % 16 == 0
-            ):
-                define()  # A long chain of CTEs would otherwise exhaust the stack.
+            ends_a_chain = cte.alias.lower() in read and len(frame.ctes) % _LONGEST_LAZY_CHAIN == 0
+            if self.platform.checks_unused_ctes or ends_a_chain:
+                define()
         return frame
 
     def _cte(self, cte: exp.Expr, frame: Frame, may_recur: bool) -> SymbolicTable:

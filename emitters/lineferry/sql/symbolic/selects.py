@@ -8,7 +8,7 @@ from sqlglot import exp
 from lineferry.sql.records import SqlError
 from lineferry.sql.symbolic import types
 from lineferry.sql.symbolic.frame import Frame
-from lineferry.sql.symbolic.joins import add_joins, read_from
+from lineferry.sql.symbolic.from_clause import add_joins, read_from
 from lineferry.sql.symbolic.terms import (
     AGGREGATE,
     EXPANSION,
