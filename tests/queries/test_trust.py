@@ -15,6 +15,7 @@ from tests.queries import shop
 from tests.queries.shop import HOUR, checked
 from tests.support.facts import ORDERS, reads, table
 from tests.support.recipes import dataset, submit_facts
+from tests.support.stores import in_the_store
 
 
 def status(name="orders", **options):
@@ -70,6 +71,21 @@ def test_the_latest_result_counts_and_a_tie_goes_to_the_worse(order):
     assert (status().health, status().checks[0].history[0].outcome) == ("fail", "fail")
 
 
+def test_a_result_that_is_sent_again_with_another_outcome_counts_as_that():
+    check, result = checked(ORDERS, "rows", "pass")
+    for outcome in ("pass", "fail", "skipped", "pass"):
+        submit_facts([check, replace(result, outcome=Outcome(outcome))])
+        assert status().health == outcome
+
+
+def test_a_history_that_ends_within_a_millisecond_keeps_the_worse_results():
+    check, old, new = checked(ORDERS, "rows", "pass", "pass")
+    ties = [replace(old, run=each, outcome=Outcome(each)) for each in ("warn", "fail", "error")]
+    submit_facts([check, old, new, *ties])
+    history = status(history=3).checks[0].history
+    assert [each.outcome for each in history] == ["pass", "fail", "error"]
+
+
 def test_a_retired_check_no_longer_counts():
     failing = checked(ORDERS, "old", "fail")
     submit_facts([*failing, *checked(ORDERS, "rows", "pass")])
@@ -109,6 +125,31 @@ def test_a_check_is_silent_when_it_breaks_its_own_rhythm(hours_ago, silent):
     check, now = checked(ORDERS, "rows", "pass", age=0)
     submit_facts([check, *(replace(now, at=now.at - int(hours * HOUR)) for hours in hours_ago)])
     assert (status().health, status().checks[0].silent) == ("silent" if silent else "pass", silent)
+
+
+@pytest.mark.parametrize("batches", ["012", "2 1 0", "0 2 1", "1 02", "02 1", "2 2 01"])
+def test_silence_is_found_in_whatever_order_the_results_arrive(batches):
+    check, *results = checked(ORDERS, "rows", "pass", "pass", "pass", every=HOUR, age=3 * HOUR)
+    for run, batch in enumerate(batches.split()):
+        submit_facts([check, *(replace(results[int(n)], run=str(run)) for n in batch)])
+    assert in_the_store("SELECT earlier_at, latest_at FROM result_times") == [
+        (results[1].at, results[2].at)
+    ]
+    assert status().health == "silent"
+
+
+@pytest.mark.parametrize(("is_archive_loaded", "health"), [(False, "unrun"), (True, "fail")])
+def test_an_expired_pass_does_not_vouch_for_a_check_that_returns(
+    is_archive_loaded, health, days_later
+):
+    check, failure, success = checked(ORDERS, "rows", "fail", "pass")
+    submit_facts([check, success, Retirement(check.subject)])
+    days_later(60)
+    submit_facts([failure] if is_archive_loaded else [])
+    days_later(95)
+    submit_facts([])
+    submit_facts([check])
+    assert status().health == health
 
 
 def test_silence_is_told_but_only_max_age_blocks_on_it(cli):
@@ -215,6 +256,16 @@ def test_an_overview_counts_all_tables_and_details_the_worst():
     assert (short.worst, short.more, short.unchecked) == (everything.worst[:2], 3, (bare,))
     assert short.health == {"fail": 1, "warn": 1, "pass": 1, "unchecked": 3}
     assert (short.at_risk, short.checks) == (1, 4)
+
+
+@pytest.mark.parametrize("length", [3, 30])
+def test_a_failure_is_blamed_all_the_way_down_whether_it_reaches_few_tables_or_most(length):
+    chain = [reads(f"t{n}", f"t{n + 1}", f"t{n}") for n in range(length)]
+    others = [reads(f"u{n}", f"u{n + 1}", f"u{n}") for n in range(10)]
+    submit_facts([*chain, *others, *checked(table("t0"), "rows", "fail")])
+    with open_catalog() as catalog:
+        blamed = {e.urn: e.failing_upstream.urn for e in catalog.statuses() if e.failing_upstream}
+    assert blamed == {table(f"t{n + 1}"): table("t0") for n in range(length)}
 
 
 def test_status_tells_unchecked_tables_of_one_name_apart():

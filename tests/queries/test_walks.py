@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from lineferry.model import Retirement, Run, RunOutcome, Statement
 from lineferry.queries import Catalog, UnknownNameError, open_catalog
-from lineferry.queries.health import first_failures
+from lineferry.queries.reachability import first_failures
 from lineferry.store import Store
 from tests.queries import shop
 from tests.queries.shop import BOARD, LOAD, MYSQL, PAID, RAW, REVENUE, STAGED, job, made_from, model

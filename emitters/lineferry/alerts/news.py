@@ -12,9 +12,9 @@ from lineferry.alerts.message import STATES, AtRisk, CheckChange, Dependant, Tab
 from lineferry.alerts.routing import Subject
 from lineferry.alerts.situation import Situation, is_web
 from lineferry.queries import ChangeEntry
-from lineferry.queries.graph import reachable
 from lineferry.queries.health import Streak
 from lineferry.queries.nodes import kind_of
+from lineferry.queries.reachability import reachable
 
 _LISTED_AT_RISK = 20
 _LISTED_CHANGES = 20

@@ -61,13 +61,17 @@ def status(
             return
         if catalog.is_empty:
             click.echo(empty_catalog(home), err=as_json)
-        if as_json:
-            print_json(catalog.statuses(history=history))
-        elif not catalog.is_empty:
+        elif not as_json:
             overview = catalog.overview(limit=None if everything else _MOST_TABLES, history=history)
             rendering.print_overview(
                 overview, everything=everything, with_env=len(catalog.envs) > 1
             )
+    if as_json:
+        from lineferry.queries.status_json import statuses_as_json
+
+        for piece in statuses_as_json(home, env=env, history=history):
+            click.echo(piece, nl=False)
+        click.echo()
 
 
 @click.command(short_help="Exit with 1 unless a table's checks are good.")

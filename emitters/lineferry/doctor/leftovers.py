@@ -19,7 +19,7 @@ def leftovers(store: Store, env: str) -> Iterator[Observation]:
     nodes = Nodes(store, now)
     tables = set(map(nodes.graph.node, store.results.checked_tables()))
     states = (each for own in nodes.checks.states(sorted(tables)).values() for each in own)
-    checks = nodes.checks.statuses((each for each in states if each.long_silent_for), history=0)
+    checks = nodes.checks.statuses([each for each in states if each.long_silent_for], history=0)
     lines = [f"{each.name} on {urns.readable_name(each.table)}: {each.advice}" for each in checks]
     tasks = nodes.runs.latest([urn for urn, _ in store.entities.of_type("dataJob")])
     lines += [

@@ -140,7 +140,7 @@ class Monitors:
     def _noted_samples(self, graph: Graph) -> Iterator[tuple[Metric, Sample]]:
         # A late result comes without its check, which a later statement describes.
         named = {each.check for each in self._events if isinstance(each, Result)}
-        others = self._store.measured.checks(named - self._checks.keys())
+        others = self._store.results.checks(named - self._checks.keys())
         return samples_in(self._events, [*self._checks.values(), *others], graph, self._wanted)
 
     def _stored_samples(

@@ -87,7 +87,7 @@ def unmute(
     with Pipeline.open(home, settings, None) as pipeline:
         with (store := pipeline.store).transaction():
             now = clock.now()
-            own = [e for e in store.mutes.all() if urn in (e.urn, e.table) and e.until > now]
+            own = [e for e in store.mutes.in_force(now) if urn in (e.urn, e.table)]
             ended = [structs.replace(each, until=now) for each in own]
             store.mutes.save(ended)
             if ended and settings.alerts:

@@ -32,7 +32,7 @@ class Health(str, Enum):
 
     @property
     def failing(self) -> bool:
-        return self is Health.FAIL or self is Health.ERROR
+        return self in ("fail", "error")
 
 
 class Answer(Struct, frozen=True, gc=False):

@@ -1,7 +1,6 @@
 """The questions that can be put to the store."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import cast
@@ -12,13 +11,11 @@ from lineferry.config.remote import find_remote
 from lineferry.config.settings import checked_env
 from lineferry.errors import InputError
 from lineferry.model import ProjectDefinition
-from lineferry.naming import urns
 from lineferry.queries import walks
 from lineferry.queries.answers import (
     Consequences,
     Direction,
     Finding,
-    Health,
     Node,
     Overview,
     Schema,
@@ -28,18 +25,14 @@ from lineferry.queries.answers import (
     Walk,
 )
 from lineferry.queries.causes import Causes, Explanation
+from lineferry.queries.columns import read_schema
 from lineferry.queries.consequences import find_consequences
-from lineferry.queries.gating import Rules, findings, run_findings
-from lineferry.queries.graph import Neighbours
-from lineferry.queries.health import RANK, first_failures
+from lineferry.queries.gating import Rules, judge
 from lineferry.queries.history import HistoryEntry, timeline
 from lineferry.queries.lookup import Lookup, UnknownNameError, empty_store
-from lineferry.queries.mutes import bearing_on
-from lineferry.queries.nodes import Nodes, kind_of
+from lineferry.queries.nodes import Nodes
+from lineferry.queries.statuses import Statuses
 from lineferry.store import Store
-from lineferry.store.mutes import Mute
-
-_WELL = RANK[Health.PASS]
 
 
 @contextmanager
@@ -76,8 +69,8 @@ class Catalog:
         self._store = store
         self._now = clock.now()
         self._nodes = Nodes(store, self._now)
-        self._graph, self._checks = self._nodes.graph, self._nodes.checks
-        self._lookup = Lookup(store, self._graph, checked_env_option(env))
+        self._statuses = Statuses(store, self._nodes, self._now)
+        self._lookup = Lookup(store, self._nodes.graph, checked_env_option(env))
 
     @property
     def is_empty(self) -> bool:
@@ -87,7 +80,7 @@ class Catalog:
     @property
     def envs(self) -> list[str]:
         """Each env in which the store has a table."""
-        return self._graph.envs()
+        return self._nodes.graph.envs()
 
     def node(self, table: str) -> Node:
         """A table, task or dashboard, with its health, owners and tags."""
@@ -99,7 +92,7 @@ class Catalog:
 
     def schema(self, table: str) -> Schema:
         """The table's columns and types, and the SQL that makes it."""
-        return self._nodes.schemas([self._resolve(table)])[0]
+        return read_schema(self._store, self._nodes, self._resolve(table))
 
     def upstream(self, table: str, *, column: str | None = None, depth: int | None = None) -> Walk:
         """What the table, or one of its columns, is made from."""
@@ -113,37 +106,16 @@ class Catalog:
 
     def status(self, table: str, *, history: int = 10) -> TableStatus:
         """The table's checks from every tool, each with its last `history` results."""
-        urn = self._resolve(table)
-        above, downstream = self._graph.reach(urn, "upstream")
-        blamed = _blame(self._nodes.health(_tables(above)), downstream)
-        return self._statuses([urn], blamed, history)[0]
+        return self._statuses.one(self._resolve(table), history)
 
     def statuses(self, *, history: int = 10) -> list[TableStatus]:
         """The status of every table, the worst first. With no `history` it is much quicker."""
-        health, blamed = self._by_urgency()
-        return self._statuses(health, blamed, history)
+        health, blamed = self._statuses.ranking(self._lookup.admits)
+        return self._statuses.many(health, blamed, history)
 
     def overview(self, *, limit: int | None = 40, history: int = 10) -> Overview:
         """How many tables are in each state, and the status of the worst `limit` of them."""
-        health, blamed = self._by_urgency()
-        mutes, writers = self._mutes(), self._graph.writers
-        listed: list[str] = []
-        unchecked: list[str] = []
-        for urn, state in health.items():
-            is_bare = state is Health.UNCHECKED and urn not in blamed
-            if is_bare and not bearing_on(mutes, urn, (), writers.get(urn, ())):
-                unchecked.append(urn)
-            else:
-                listed.append(urn)
-        worst = self._statuses(listed[:limit], blamed, history)
-        return Overview(
-            worst=tuple(worst),
-            more=len(listed) - len(worst),
-            unchecked=tuple(unchecked),
-            health=dict(Counter(health.values())),
-            at_risk=len(health.keys() & blamed),
-            checks=sum(map(len, self._checks.states(health).values())),
-        )
+        return self._statuses.overview(self._statuses.ranking(self._lookup.admits), limit, history)
 
     def gate(
         self,
@@ -166,34 +138,9 @@ class Catalog:
         if self.is_empty:
             nothing = Finding(table=table, reason=empty_store(self._store.location))
             return Verdict(passed=False, table=None, blockers=(nothing,))
-        node = self.node(table)
         limit = None if max_age is None else max_age.total_seconds() * 1000
-        rules = Rules(self._now, limit, fail_on_warn, allow_unrun)
-        judged = list(self._graph.reach(node.urn, "upstream")[0]) if upstream else [node.urn]
-        tables = _tables(judged)
-        by_table = self._checks.states(tables)
-        checks = [check for own in by_table.values() for check in own]
-        blockers = findings(self._checks, filter(rules.blocks, checks), rules)
-        # A task or a dashboard has no checks of its own, so it goes by those of its tables.
-        own = by_table.get(node.urn, checks)
-        if not any(rules.blocks(check) or check.evaluated_at is not None for check in own):
-            blockers += (Finding(table=node.name, reason="has no check result to go on"),)
-        odd = [each for each in checks if each.health is not Health.PASS and not rules.blocks(each)]
-        remarks = findings(self._checks, odd, rules)
-        failed, unfinished = run_findings(self._nodes, node.urn, judged, self._now)
-        if allow_failed_runs:
-            remarks += failed
-        else:
-            blockers, remarks = failed + blockers, remarks + unfinished
-        return Verdict(
-            passed=not blockers,
-            table=node,
-            tables=len(tables),
-            checks=len(checks),
-            blockers=blockers,
-            remarks=remarks,
-            unchecked=tuple(urn for urn in tables if urn != node.urn and not by_table[urn]),
-        )
+        rules = Rules(self._now, limit, fail_on_warn, allow_unrun, allow_failed_runs)
+        return judge(self._nodes, self.node(table), rules, upstream=upstream)
 
     def history(self, table: str, *, since: timedelta = timedelta(days=30)) -> list[HistoryEntry]:
         """The table's results, runs, changes and measurements of that age, the oldest first."""
@@ -238,52 +185,5 @@ class Catalog:
             raise InputError("`depth` must be 1 or more. Leave it out to walk to the end.")
         start = self._resolve(table)
         if column is None:
-            return walks.walk_tables(self._graph, self._nodes, start, direction, depth)
-        return walks.walk_column(self._graph, self._nodes, start, column, direction, depth)
-
-    def _by_urgency(self) -> tuple[dict[str, Health], dict[str, str]]:
-        """The health of each table, the worst first, and where the failures above each begin."""
-        health = self._nodes.health(_tables(self._nodes.all()))
-        blamed = _blame(health, self._graph.whole())
-
-        def urgency(urn: str) -> tuple[bool, int, bool, str, str]:
-            rank, safe = RANK[health[urn]], urn not in blamed
-            return safe and rank >= _WELL, rank, safe, urns.readable_name(urn), urn
-
-        ordered = sorted(filter(self._lookup.admits, health), key=urgency)
-        return {urn: health[urn] for urn in ordered}, blamed
-
-    def _mutes(self) -> list[Mute]:
-        return [each for each in self._store.mutes.all() if each.until > self._now]
-
-    def _statuses(
-        self, wanted: Collection[str], blamed: Mapping[str, str], history: int
-    ) -> list[TableStatus]:
-        culprits = self._nodes.get({blamed[urn] for urn in wanted if urn in blamed})
-        culprit = {node.urn: node for node in culprits}
-        states = self._checks.states(wanted)
-        failures = self._nodes.runs.failures(wanted)
-        mutes = self._mutes()
-        found = []
-        for urn, fields in self._nodes.fields(wanted).items():
-            checks = tuple(self._checks.statuses(states[urn], history))
-            runs = self._nodes.runs.described(failures.get(urn, ()))
-            starts = [each.failing_since for each in checks] + [each.failing_since for each in runs]
-            status = TableStatus(
-                **fields,
-                checks=checks,
-                failing_upstream=culprit[blamed[urn]] if urn in blamed else None,
-                failed_runs=runs,
-                failing_since=min(filter(None, starts), default=None),
-                mutes=bearing_on(mutes, urn, checks, self._graph.writers.get(urn, ())),
-            )
-            found.append(status)
-        return found
-
-
-def _tables(nodes: Collection[str]) -> list[str]:
-    return [urn for urn in nodes if kind_of(urn) == "table"]
-
-
-def _blame(health: Mapping[str, Health], downstream: Neighbours) -> dict[str, str]:
-    return first_failures([urn for urn, each in health.items() if each.failing], downstream)
+            return walks.walk_tables(self._nodes, start, direction, depth)
+        return walks.walk_column(self._store, self._nodes, start, column, direction, depth)

@@ -9,10 +9,11 @@ from msgspec import structs
 from lineferry import clock
 from lineferry.model import Outcome, RunOutcome
 from lineferry.queries.answers import Answer, CheckStatus, FailedRun, Node, TableStatus
-from lineferry.queries.graph import Neighbours, is_table, reachable
+from lineferry.queries.graph import is_table
 from lineferry.queries.health import Streak
 from lineferry.queries.history import ChangeEntry, RunEntry, change_entry, run_entry
 from lineferry.queries.nodes import Nodes
+from lineferry.queries.reachability import reachable, topmost
 from lineferry.store import Store
 from lineferry.store.changes import ChangeKind
 from lineferry.store.results import env_of
@@ -119,7 +120,6 @@ class Causes:
 
     def described(self, table: str, *, with_risk: bool = True) -> FirstFailure:
         nodes, streak = self._nodes, self.streak(table)
-        failing = (each for each in nodes.checks.states([table])[table] if each.evaluated.failing)
         standing = nodes.runs.failures([table]).get(table, [])
         above = self._graph.spellings(self._above(table)[0])
         start = streak.well_at or streak.since - _LONG_BEFORE
@@ -129,7 +129,7 @@ class Causes:
             **structs.asdict(nodes.get([table])[0]),
             since=streak.since,
             last_good=streak.well_at,
-            checks=tuple(nodes.checks.statuses(failing, _RESULTS_SHOWN)),
+            checks=tuple(nodes.checks.statuses(nodes.checks.failing(table), _RESULTS_SHOWN)),
             failed_runs=nodes.runs.described(standing),
             changes=tuple(self.changes_before(table, self._streaks(table))),
             runs_before=tuple(run_entry(run) for run in earlier if run not in standing),
@@ -138,8 +138,7 @@ class Causes:
 
     def _read_streaks(self, table: str) -> list[Streak]:
         checks, runs = self._nodes.checks, self._nodes.runs
-        failing = (each for each in checks.states([table])[table] if each.evaluated.failing)
-        streaks = [checks.streak(each.check) for each in failing]
+        streaks = [checks.streak(each.check) for each in checks.failing(table)]
         streaks += map(runs.streak, runs.failures([table]).get(table, ()))
         return sorted(set(streaks), key=_start)
 
@@ -161,17 +160,3 @@ class Causes:
 
 def _start(streak: Streak) -> tuple[int, int]:
     return streak.since, streak.well_at or 0
-
-
-def topmost(failing: Collection[str], downstream: Neighbours) -> list[str]:
-    """Those of the failing tables that have no failure above them."""
-
-    def below(tables: Iterable[str]) -> Collection[str]:
-        return reachable((e for table in tables for e in downstream.get(table, ())), downstream)
-
-    shadowed = below(failing)
-    top = [table for table in failing if table not in shadowed]
-    explained = reachable(top, downstream)
-    # What is left lies in or below a circle, in which no table comes first.
-    rest = {table: below([table]) for table in failing if table not in explained}
-    return top + [a for a in rest if all(b in rest[a] for b in rest if a in rest[b])]

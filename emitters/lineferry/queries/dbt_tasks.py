@@ -14,10 +14,10 @@ class _JobProperties(msgspec.Struct):
 
 
 def tasks_of_dbt_nodes(store: Store, tasks: list[str]) -> set[str]:
-    bodies = store.entities.bodies(tasks) if tasks else []
-    return {urn for urn, body in bodies if _is_of_a_node(body)}
+    described = store.entities.described(tasks, _JobProperties) if tasks else {}
+    return {urn for urn, own in described.items() if any(map(_is_of_a_node, own))}
 
 
-def _is_of_a_node(body: bytes) -> bool:
-    said = msgspec.json.decode(body, type=_JobProperties).properties
+def _is_of_a_node(job: _JobProperties) -> bool:
+    said = job.properties
     return said.get("integration") == "dbt" or bool(_OPERATOR.fullmatch(said.get("operator", "")))

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from lineferry.model import Outcome, RunOutcome
 from lineferry.naming import urns
-from lineferry.queries.answers import CheckStatus, Finding, Health
+from lineferry.queries.answers import CheckStatus, Finding, Health, Node, Verdict
 from lineferry.queries.evidence import evidence
+from lineferry.queries.graph import is_table
 from lineferry.queries.health import CheckJudge, CheckState
 from lineferry.queries.nodes import Nodes
 from lineferry.queries.wording import duration, run_failure
@@ -30,6 +31,7 @@ class Rules:
     max_age: float | None
     fail_on_warn: bool
     allow_unrun: bool
+    allow_failed_runs: bool
 
     def blocks(self, check: CheckState) -> bool:
         if check.evaluated.failing or self.is_too_old(check):
@@ -44,7 +46,37 @@ class Rules:
         return self.now - check.evaluated_at > self.max_age
 
 
-def findings(checks: CheckJudge, states: Iterable[CheckState], rules: Rules) -> tuple[Finding, ...]:
+def judge(nodes: Nodes, node: Node, rules: Rules, *, upstream: bool) -> Verdict:
+    judged = list(nodes.graph.reach(node.urn, "upstream")[0]) if upstream else [node.urn]
+    tables = list(filter(is_table, judged))
+    by_table = nodes.checks.states(tables)
+    checks = [check for own in by_table.values() for check in own]
+    blockers = _findings(nodes.checks, filter(rules.blocks, checks), rules)
+    # A task or a dashboard has no checks of its own, so it goes by those of its tables.
+    own = by_table.get(node.urn, checks)
+    if not any(rules.blocks(check) or check.evaluated_at is not None for check in own):
+        blockers += (Finding(table=node.name, reason="has no check result to go on"),)
+    odd = [each for each in checks if each.health is not Health.PASS and not rules.blocks(each)]
+    remarks = _findings(nodes.checks, odd, rules)
+    failed, unfinished = _run_findings(nodes, node.urn, judged, rules.now)
+    if rules.allow_failed_runs:
+        remarks += failed
+    else:
+        blockers, remarks = failed + blockers, remarks + unfinished
+    return Verdict(
+        passed=not blockers,
+        table=node,
+        tables=len(tables),
+        checks=len(checks),
+        blockers=blockers,
+        remarks=remarks,
+        unchecked=tuple(urn for urn in tables if urn != node.urn and not by_table[urn]),
+    )
+
+
+def _findings(
+    checks: CheckJudge, states: Iterable[CheckState], rules: Rules
+) -> tuple[Finding, ...]:
     by_urn = {state.check: state for state in states}
     return tuple(
         Finding(
@@ -56,7 +88,7 @@ def findings(checks: CheckJudge, states: Iterable[CheckState], rules: Rules) -> 
     )
 
 
-def run_findings(
+def _run_findings(
     nodes: Nodes, start: str, judged: Collection[str], now: int
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
     """The failed runs among `judged`, and the last runs that neither failed nor succeeded."""

@@ -1,18 +1,15 @@
 """The store's edges, with each dbt model folded into its table."""
 
-from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-import msgspec
-
 from lineferry.model import Job
 from lineferry.queries.answers import Direction
+from lineferry.queries.reachability import reachable
 from lineferry.store import Store
 from lineferry.store.results import env_of
-
-Neighbours = Mapping[str, Iterable[str]]
 
 
 def is_table(urn: str) -> bool:
@@ -57,9 +54,12 @@ class Graph:
             return self._entities.envs()
         return sorted({env_of(urn) for urn in self._all if is_table(urn)})
 
-    def is_most(self, nodes: Collection[str]) -> bool:
-        """Whether they are known to be more than half of all nodes."""
-        return self._all is not None and 2 * len(nodes) > len(self._all)
+    def narrowed(self, nodes: Collection[str]) -> list[str] | None:
+        """Their `spellings`, or None if they are known to be most of all nodes.
+
+        The store then reads every row, which takes less time than finding most of them.
+        """
+        return None if self._is_most(nodes) else self.spellings(nodes)
 
     def spellings(self, nodes: Collection[str]) -> list[str]:
         """Every URN under which the store may speak of these nodes."""
@@ -81,6 +81,18 @@ class Graph:
         """What lies directly downstream of each node."""
         rows, handovers = self._entities.all_edges(), self._handovers["downstream"]
         return self._folded([*rows, *((job, to) for job in handovers for to in handovers[job])])
+
+    def below(self, nodes: Collection[str]) -> dict[str, list[str]]:
+        """At least the part of `whole` that can be reached from these nodes."""
+        found: dict[str, list[str]] = {}
+        frontier, seen = set(nodes), set(nodes)
+        while frontier:
+            if self._is_most(seen):
+                return self.whole()
+            found |= (near := self.neighbours(frontier, "downstream"))
+            frontier = {far for fars in near.values() for far in fars} - seen
+            seen |= frontier
+        return found
 
     def load(self) -> dict[str, list[str]]:
         """Like `whole`, and later walks need not ask the store."""
@@ -134,12 +146,15 @@ class Graph:
         near = [urn for urn in neighbours if not is_table(urn) or env_of(urn) == env_of(start)]
         if len(near) == len(neighbours):
             return neighbours
-        jobs = (msgspec.json.decode(body, type=Job) for _, body in self._entities.bodies([node]))
+        jobs = self._entities.described([node], Job).get(node, ())
         return near if any(job.in_several_envs for job in jobs) else neighbours
 
     @cached_property
     def _from_jobs(self) -> list[tuple[str, str, str]]:
         return self._entities.edges_from_jobs()
+
+    def _is_most(self, nodes: Collection[str]) -> bool:
+        return self._all is not None and 2 * len(nodes) > len(self._all)
 
     def _folded(self, edges: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
         found = defaultdict(set)
@@ -171,15 +186,3 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     for key, value in pairs:
         groups[key].append(value)
     return groups
-
-
-def reachable(starts: Iterable[str], neighbours: Neighbours) -> dict[str, None]:
-    """The starts and all that they lead to, the nearest first."""
-    seen = dict.fromkeys(starts)
-    waiting = deque(seen)
-    while waiting:
-        for node in neighbours.get(waiting.popleft(), ()):
-            if node not in seen:
-                seen[node] = None
-                waiting.append(node)
-    return seen

@@ -1,18 +1,17 @@
-"""Judges checks by their results, and finds where failures begin."""
+"""Judges checks by their results."""
 
-from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from lineferry import clock
-from lineferry.model import Outcome
+from lineferry.model import Check, Outcome, Result
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
 from lineferry.queries.answers import CheckStatus, Health
 from lineferry.queries.evidence import evidence
-from lineferry.queries.graph import Graph, Neighbours
+from lineferry.queries.graph import Graph
 from lineferry.store import Store
 
 RANK = {health: rank for rank, health in enumerate(Health)}
@@ -50,7 +49,7 @@ class Streak(NamedTuple):
 
 class CheckJudge:
     def __init__(self, store: Store, graph: Graph, now: int) -> None:
-        self._results = store.results
+        self._results, self._recent = store.results, store.recent
         self._graph = graph
         self._now = now
         self._known: dict[str, list[CheckState]] = {}
@@ -61,6 +60,12 @@ class CheckJudge:
             self._load(unknown)
         return {table: self._known[table] for table in tables}
 
+    def failing(self, table: str) -> list[CheckState]:
+        return [each for each in self.states([table])[table] if each.evaluated.failing]
+
+    def count(self, tables: Collection[str]) -> int:
+        return sum(map(len, self.states(tables).values()))
+
     def worst(self, tables: Collection[str]) -> dict[str, Health]:
         unchecked = RANK[Health.UNCHECKED]
         return {
@@ -68,9 +73,20 @@ class CheckJudge:
             for table, checks in self.states(tables).items()
         }
 
-    def statuses(self, states: Iterable[CheckState], history: int) -> list[CheckStatus]:
-        statuses = [self._status(state, history) for state in states]
+    def statuses(self, states: Collection[CheckState], history: int) -> list[CheckStatus]:
+        """The worst first, each with its last `history` results."""
+        urns = [state.check for state in states]
+        checks = {check.urn: check for check in self._results.checks(urns)}
+        results = self._recent.histories(urns, history) if history > 0 else {}
+        statuses = [self._status(e, checks[e.check], results.get(e.check, ())) for e in states]
         return sorted(statuses, key=lambda each: (RANK[each.health], each.tool, each.name))
+
+    def statuses_on(self, tables: Collection[str], history: int) -> dict[str, list[CheckStatus]]:
+        states = [state for own in self.states(tables).values() for state in own]
+        found: dict[str, list[CheckStatus]] = {table: [] for table in tables}
+        for status in self.statuses(states, history):
+            found[status.table].append(status)
+        return found
 
     def streak(self, check: str) -> Streak:
         """The latest spell in which the check failed or could not run."""
@@ -80,28 +96,27 @@ class CheckJudge:
 
     def _read_streak(self, check: str) -> Streak:
         since = None
-        for *_, result in self._results.evaluations(check):
-            if result.verdict in (Outcome.FAIL, Outcome.ERROR):
-                since = result.at
-            elif since is not None and result.at < since:
-                return Streak(since, result.at)
+        for at, verdict in self._results.verdicts(check):
+            if _HEALTH[verdict].failing:
+                since = at
+            elif since is not None and at < since:
+                return Streak(since, at)
         return Streak(since or 0)
 
     def _load(self, tables: Sequence[str]) -> None:
         found: dict[str, CheckState] = {}
         wanted = set(tables)
-        # Reading every check takes less time than finding most of them.
-        among = None if self._graph.is_most(tables) else self._graph.spellings(tables)
+        among = self._graph.narrowed(tables)
         for row in self._results.latest(among, self._now, _LONGEST_PLANNED_PAUSE):
             check, table = row.check, self._graph.node(row.table)
             if table not in wanted:
                 continue
-            if row.at is None or row.verdict is None:
+            if row.at is None:
                 state = CheckState(check, table, Health.UNRUN)
-            elif (health := _HEALTH[row.verdict]) is _PASS and not row.recent_times:
-                state = CheckState(check, table, health, health, row.at)
+            elif (latest := _HEALTH[row.verdict]) is _PASS and not row.recent_times:
+                state = CheckState(check, table, latest, latest, row.at)
             else:
-                state = self._judged(check, table, row.at, health, row.recent_times)
+                state = self._judged(check, table, row.at, latest, row.recent_times)
             if check not in found or _severity(state) < _severity(found[check]):
                 found[check] = state
         self._known.update({table: [] for table in tables})
@@ -129,13 +144,11 @@ class CheckJudge:
         )
 
     def _last_evaluation(self, check: str) -> tuple[Health, int | None]:
-        last = next(self._results.evaluations(check), None)
-        return (_HEALTH[last.result.verdict], last.result.at) if last else (Health.UNRUN, None)
+        last = next(self._results.verdicts(check), None)
+        return (_HEALTH[last[1]], last[0]) if last else (Health.UNRUN, None)
 
-    def _status(self, state: CheckState, history: int) -> CheckStatus:
-        check, silence = self._results.check(state.check), state.long_silent_for
-        assert check is not None
-        results = self._results.history(check.urn, history) if history > 0 else ()
+    def _status(self, state: CheckState, check: Check, results: tuple[Result, ...]) -> CheckStatus:
+        silence = state.long_silent_for
         evaluated = next((each for each in results if each.outcome is not Outcome.SKIPPED), None)
         return CheckStatus(
             urn=check.urn,
@@ -154,29 +167,6 @@ class CheckJudge:
             description=check.description,
             evidence=evidence(evaluated) if evaluated else "",
         )
-
-
-def first_failures(failing: Iterable[str], downstream: Neighbours) -> dict[str, str]:
-    """For each node below a failing table, the nearest such table with no failure above it."""
-    failing = sorted(failing)
-    nearest = _nearest_other(failing, downstream)
-    # Tables that fail in a circle all have a failure above them, so the nearest must do.
-    return nearest | _nearest_other([each for each in failing if each not in nearest], downstream)
-
-
-def _nearest_other(sources: Sequence[str], downstream: Neighbours) -> dict[str, str]:
-    # Each node keeps two sources, because in a cycle the first to arrive may be itself.
-    arrived: dict[str, list[str]] = defaultdict(list)
-    waiting = deque((source, source) for source in sources)
-    nearest: dict[str, str] = {}
-    while waiting:
-        node, source = waiting.popleft()
-        for child in downstream.get(node, ()):
-            if source != child and source not in arrived[child] and len(arrived[child]) < 2:
-                arrived[child].append(source)
-                nearest.setdefault(child, source)
-                waiting.append((child, source))
-    return nearest
 
 
 def _severity(state: CheckState) -> tuple[int, int]:

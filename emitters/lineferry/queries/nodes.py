@@ -1,15 +1,14 @@
 """Puts together what several tools say about one table, task or dashboard."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
-from lineferry.model import NO_LABELS, Column, Labels
+from lineferry.model import NO_LABELS, Labels
 from lineferry.naming import urns
-from lineferry.queries.answers import Health, Kind, Node, Place, Schema, SchemaColumn
+from lineferry.queries.answers import Health, Kind, Node
 from lineferry.queries.dbt_tasks import tasks_of_dbt_nodes
 from lineferry.queries.graph import Graph
 from lineferry.queries.health import RANK, CheckJudge
@@ -30,19 +29,6 @@ class _Heading(msgspec.Struct, gc=False):
     labels: Labels = NO_LABELS
 
 
-class _Details(msgspec.Struct, gc=False):
-    description: str = ""
-    columns: tuple[Column, ...] = ()
-    sql: str | None = None
-
-
-class _Gaps(msgspec.Struct, gc=False):
-    untraced: tuple[str, ...] = ()
-
-
-_decode_gaps = msgspec.json.Decoder(_Gaps).decode
-_decode_heading = msgspec.json.Decoder(_Heading).decode
-_decode_content = msgspec.json.Decoder(_Details).decode
 _label_name = lru_cache(maxsize=4096)(urns.readable_name)
 
 
@@ -62,7 +48,7 @@ class Nodes:
 
     def __init__(self, store: Store, now: int) -> None:
         self._store = store
-        self._entities, self._results = store.entities, store.results
+        self._entities = store.entities
         self.graph = Graph(store)
         self.checks = CheckJudge(store, self.graph, now)
         self.runs = RunJudge(store, self.graph, now)
@@ -82,7 +68,7 @@ class Nodes:
     def fields(self, nodes: Collection[str]) -> dict[str, Fields]:
         headings = self._headings(nodes)
         flows = self._headings(
-            {each.flow for own in headings.values() for each in own if each.flow}
+            {each.flow for urn in nodes for each in headings.get(urn, ()) if each.flow}
         )
         health = self.health([urn for urn in nodes if kind_of(urn) == "table"])
         last_runs = self.runs.latest(nodes)
@@ -109,78 +95,9 @@ class Nodes:
             }
         return found
 
-    def schemas(self, nodes: Collection[str]) -> list[Schema]:
-        bodies, mentioned = self._bodies(nodes), self._columns_in_lineage(nodes)
-        schemas = []
-        for urn, fields in self.fields(nodes).items():
-            contents = [_decode_content(body) for body in bodies.get(urn, ())]
-            described = [column for each in contents for column in each.columns]
-            schemas.append(
-                Schema(
-                    **fields,
-                    description=next(
-                        (each.description for each in contents if each.description), ""
-                    ),
-                    columns=_merged(described, mentioned.get(urn, ())),
-                    sql=next((each.sql for each in contents if each.sql), None),
-                    ephemeral=fields["kind"] == "table" and fields["platform"] == "dbt",
-                )
-            )
-        return schemas
-
-    def check_names(self, places: Collection[Place]) -> dict[Place, tuple[str, ...]]:
-        """The checks on each column, and all checks of a table that is given without one."""
-        found = defaultdict(set)
-        for check in self._results.checks_on(self.graph.spellings({each.urn for each in places})):
-            table = self.graph.node(check.table)
-            found[table, ""].add(check.name)
-            found[table, (check.column or "").lower()].add(check.name)
-        return {
-            each: tuple(sorted(found[each.urn, (each.column or "").lower()])) for each in places
-        }
-
-    def untraced_columns(self, nodes: Collection[str]) -> dict[str, set[str]]:
-        """In lower case, for each of the nodes whose column lineage is incomplete."""
-        found: dict[str, set[str]] = defaultdict(set)
-        for node, body in self._entities.bodies(nodes):
-            if names := _decode_gaps(body).untraced:
-                found[node].update(map(str.lower, names))
-        return dict(found)
-
-    def _columns_in_lineage(self, nodes: Collection[str]) -> dict[str, set[str]]:
-        names = defaultdict(set)
-        for direction in ("upstream", "downstream"):
-            for edge in self.graph.column_edges(nodes, direction):
-                names[edge.near].update([name for name, _ in edge.pairs])
-        return names
-
-    def _bodies(self, nodes: Collection[str]) -> dict[str, list[bytes]]:
-        """A model's words come before those of tools that only met the table."""
-        bodies = defaultdict(list)
-        for node, body in self._entities.bodies(nodes, are_most=self.graph.is_most(nodes)):
-            bodies[node].append(body)
-        return bodies
-
     def _headings(self, nodes: Collection[str]) -> dict[str, list[_Heading]]:
-        return {urn: list(map(_decode_heading, own)) for urn, own in self._bodies(nodes).items()}
+        return self._entities.described(self.graph.narrowed(nodes), _Heading) if nodes else {}
 
 
 def label_names(label_urns: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(_label_name, label_urns)))
-
-
-def _merged(described: Iterable[Column], mentioned: Iterable[str]) -> tuple[SchemaColumn, ...]:
-    """One column for each name, whatever its letter case, with the first word on each point."""
-    columns: dict[str, SchemaColumn] = {}
-    for column in described:
-        known = columns.get(column.name.lower()) or SchemaColumn(column.name)
-        columns[column.name.lower()] = SchemaColumn(
-            known.name,
-            known.type or column.type,
-            known.description or column.description,
-            tuple(dict.fromkeys(known.tags + label_names(column.labels.tags))),
-        )
-    for name in sorted(mentioned):
-        if name.lower() not in columns:
-            columns[name.lower()] = SchemaColumn(name)
-    return tuple(columns.values())

@@ -48,7 +48,7 @@ class RunJudge:
         graph, writers = self._graph, self._graph.writers
         jobs = {job for urn in nodes for job in writers.get(urn, ())}
         # Most have never failed, and their runs need not be read.
-        among = None if graph.is_most(nodes) else [*graph.spellings(nodes), *jobs]
+        among = graph.narrowed([*nodes, *jobs])
         troubled = set(map(graph.node, self._runs.ever_failed(among)))
         nodes = [e for e in nodes if e in troubled or not troubled.isdisjoint(writers.get(e, ()))]
         self._load([*nodes, *(job for urn in nodes for job in writers.get(urn, ()))])

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from lineferry.model import ALL_COLUMNS
-from lineferry.queries.answers import Direction, Place, Step, Walk
+from lineferry.queries.answers import Direction, Place, Schema, Step, Walk
+from lineferry.queries.columns import read_schema, untraced_columns
 from lineferry.queries.graph import Graph
 from lineferry.queries.lookup import UnknownNameError
 from lineferry.queries.nodes import Nodes
+from lineferry.store import Store
 
 
-def walk_tables(
-    graph: Graph, nodes: Nodes, start: str, direction: Direction, depth: int | None
-) -> Walk:
-    distances, origins = graph.reach(start, direction, depth)
+def walk_tables(nodes: Nodes, start: str, direction: Direction, depth: int | None) -> Walk:
+    distances, origins = nodes.graph.reach(start, direction, depth)
     first, *steps = (
         Step(**fields, depth=distances[urn], reached_from=tuple(map(Place, origins.get(urn, ()))))
         for urn, fields in nodes.fields(distances).items()
@@ -22,12 +22,13 @@ def walk_tables(
 
 
 def walk_column(
-    graph: Graph, nodes: Nodes, start: str, column: str, direction: Direction, depth: int | None
+    store: Store, nodes: Nodes, start: str, column: str, direction: Direction, depth: int | None
 ) -> Walk:
-    trail = _ColumnTrail(graph, direction, Place(start, _spelling(nodes, start, column)))
+    spelt = _spelling(read_schema(store, nodes, start), column)
+    trail = _ColumnTrail(nodes.graph, direction, Place(start, spelt))
     trail.follow(depth)
     fields = nodes.fields({place.urn for place in trail.distances} | set(trail.jobs.values()))
-    checks = nodes.check_names(trail.distances) if direction == "downstream" else {}
+    checks = _check_names(store, nodes.graph, trail.distances) if direction == "downstream" else {}
     first, *steps = (
         Step(
             **fields[place.urn],
@@ -40,7 +41,7 @@ def walk_column(
         )
         for place, distance in trail.distances.items()
     )
-    incomplete = trail.find_gaps(nodes)
+    incomplete = trail.find_gaps(store)
     return Walk(
         direction=direction,
         start=first,
@@ -50,8 +51,19 @@ def walk_column(
     )
 
 
-def _spelling(nodes: Nodes, table: str, column: str) -> str:
-    (schema,) = nodes.schemas([table])
+def _check_names(
+    store: Store, graph: Graph, places: Collection[Place]
+) -> dict[Place, tuple[str, ...]]:
+    """The checks on each column, and all checks of a table that is given without one."""
+    found = defaultdict(set)
+    for check in store.results.checks_on(graph.spellings({each.urn for each in places})):
+        table = graph.node(check.table)
+        found[table, ""].add(check.name)
+        found[table, (check.column or "").lower()].add(check.name)
+    return {each: tuple(sorted(found[_key(each)])) for each in places}
+
+
+def _spelling(schema: Schema, column: str) -> str:
     names = [each.name for each in schema.columns]
     for name in names:
         if name.lower() == column.lower():
@@ -115,15 +127,15 @@ class _ColumnTrail:
             self.uses[Place(urn)][use] = None
             yield Place(urn), ""
 
-    def find_gaps(self, nodes: Nodes) -> set[str]:
+    def find_gaps(self, store: Store) -> set[str]:
         """Return the partly traced models that may hide a step. What lies beyond is `untraced`."""
         if self._direction == "downstream":
             # Any untraced column of a reader may be made from this one.
             readers = {urn for each in self._neighbours.values() for urn in each}
-            gaps = set(nodes.untraced_columns(readers))
+            gaps = set(untraced_columns(store, readers))
             self.untraced |= gaps
             return gaps
-        marked, gaps = nodes.untraced_columns(self._loaded), set()
+        marked, gaps = untraced_columns(store, self._loaded), set()
         for urn, column in map(_key, self.distances):
             names = marked.get(urn, ())
             # A model's edge to its own table leads nowhere.

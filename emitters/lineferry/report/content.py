@@ -1,25 +1,22 @@
 """Makes the file's document from the store. For a large one, a spare core does half the work."""
 
 import gc
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import msgspec
 
-from lineferry import clock
-from lineferry._util.parallel import Workers, spare_cores
+from lineferry._util.parallel import Workers
 from lineferry.config.home import Home
 from lineferry.errors import InputError
 from lineferry.queries.lookup import empty_store
+from lineferry.queries.sharing import StoreState, shared_snapshot
 from lineferry.report.document import NODES_IN_A_BATCH, file_document, packed
 from lineferry.report.parts import LONGEST_HISTORY, PageParts, Part
 from lineferry.report.records import PageOverview
-from lineferry.store import Store
 
 _SHORTEST_HISTORY = 10
 _RESULTS_IN_A_FILE = 300_000
-_ENTITIES_WORTH_A_WORKER = 3000
 _OWN_SHARE_OF_DETAILS = 0.6
 """The worker has the columns too, which leaves each process about half of the work."""
 
@@ -30,19 +27,11 @@ class ReportContent(msgspec.Struct, frozen=True):
     checks: int
 
 
-class _Snapshot(msgspec.Struct, frozen=True):
-    """All that another process needs to read the same."""
-
-    home: bytes | None
-    version: int
-    now: int
-    length: int
-
-
 class _Share(msgspec.Struct, frozen=True):
     """Some parts of the nodes from `first` up to `end`."""
 
-    snapshot: _Snapshot
+    state: StoreState
+    length: int
     parts: tuple[Part, ...]
     first: int
     end: int
@@ -62,35 +51,30 @@ def _without_collecting_garbage() -> Iterator[None]:
 
 @_without_collecting_garbage()
 def make_content(home: Home, datahub_ui: str | None) -> ReportContent:
-    # The fork comes between the two, because it must not inherit a connection to SQLite.
-    with Store.snapshot(home) as store:
+    with shared_snapshot(home) as (store, state, workers):
         if store.entities.is_empty():
             raise InputError(empty_store(store.location))
-        is_large = store.entities.count() > _ENTITIES_WORTH_A_WORKER
-    with spare_cores(wanted=is_large, preload=__name__) as workers, Store.snapshot(home) as store:
         length = _RESULTS_IN_A_FILE // max(store.results.count_checks(), 1)
         length = max(_SHORTEST_HISTORY, min(length, LONGEST_HISTORY))
-        place = None if home is None else os.fsencode(home)
-        snapshot = _Snapshot(place, store.statements.version(), clock.now(), length)
-        return _content(PageParts(store, snapshot.now, length), snapshot, workers, datahub_ui)
+        return _content(PageParts(store, state.now, length), state, workers, datahub_ui)
 
 
 def _content(
-    parts: PageParts, snapshot: _Snapshot, workers: Workers | None, datahub_ui: str | None
+    parts: PageParts, state: StoreState, workers: Workers | None, datahub_ui: str | None
 ) -> ReportContent:
     size = len(parts.all_nodes())
     middle = int(size * _OWN_SHARE_OF_DETAILS) // NODES_IN_A_BATCH * NODES_IN_A_BATCH
     middle = middle if workers else size
     shares = [
-        _Share(snapshot, ("schemas", "code", "links"), 0, size),
-        _Share(snapshot, ("details",), middle, size),
+        _Share(state, parts.length, ("schemas", "code", "links"), 0, size),
+        _Share(state, parts.length, ("details",), middle, size),
     ]
     done: Iterator[str] = iter(["", ""])
     if workers:
         done = workers.map_ahead(_packed_elsewhere, shares, _Share, str)
     overview = parts.overview(datahub_ui)
     blocks = [
-        _packed_share(parts, _Share(snapshot, ("details",), 0, middle)),
+        _packed_share(parts, _Share(state, parts.length, ("details",), 0, middle)),
         _packed_explanations(parts, overview),
     ]
     blocks += [text or _packed_share(parts, each) for each, text in zip(shares, done, strict=True)]
@@ -99,11 +83,10 @@ def _content(
 
 
 def _packed_elsewhere(share: _Share) -> str:
-    """Empty if something was recorded since the other process began, which must then do it."""
-    home, version, now, length = msgspec.structs.astuple(share.snapshot)
-    with Store.snapshot(None if home is None else os.fsdecode(home)) as store:
-        is_same = store.statements.version() == version
-        return _packed_share(PageParts(store, now, length), share) if is_same else ""
+    with share.state.reopened() as store:
+        return (
+            _packed_share(PageParts(store, share.state.now, share.length), share) if store else ""
+        )
 
 
 def _packed_share(parts: PageParts, share: _Share) -> str:

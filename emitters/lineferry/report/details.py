@@ -40,9 +40,8 @@ class NodeDetails:
         self._causes = Causes(store, nodes)
 
     def details(self, urns: Collection[str]) -> list[PageDetails]:
-        store, judge = self._store, self._nodes.checks
-        tables = list(filter(is_table, urns))
-        statuses = {urn: judge.statuses(own, 0) for urn, own in judge.states(tables).items()}
+        store, tables = self._store, list(filter(is_table, urns))
+        statuses = self._nodes.checks.statuses_on(tables, history=0)
         checks = self._checks([each for own in statuses.values() for each in own])
         monitors, failures = self._monitors(tables), self._nodes.runs.failures(urns)
         makers = {urn: self._nodes.runs.makers(urn) for urn in urns}

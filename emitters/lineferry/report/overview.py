@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from lineferry.model import Run
 from lineferry.queries import Mute
-from lineferry.queries.causes import topmost
-from lineferry.queries.graph import Graph, is_table, reachable
+from lineferry.queries.graph import Graph, is_table
 from lineferry.queries.mutes import covers
 from lineferry.queries.nodes import Nodes
+from lineferry.queries.reachability import reachable, topmost
 from lineferry.report.links import web_link
 from lineferry.report.records import PageCause, PageMute, PageNode, PageOverview
 from lineferry.store.results import env_of
@@ -80,7 +80,7 @@ def _causes(
     causes = defaultdict(list)
     for table in topmost(failing, downstream):
         makers = {nodes.graph.node(run.of) for run in failures.get(table, ())}
-        if any(check.evaluated.failing for check in nodes.checks.states([table])[table]):
+        if nodes.checks.failing(table):
             makers.add(table)
         for maker in sorted(makers):
             causes[maker].append(table)

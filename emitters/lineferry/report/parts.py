@@ -22,8 +22,9 @@ class PageParts:
 
     def __init__(self, store: Store, now: int, length: int = LONGEST_HISTORY) -> None:
         self._store, self._now = store, now
+        self.length = length
         self._nodes = Nodes(store, now)
-        self._mutes = [each for each in store.mutes.all() if each.until > now]
+        self._mutes = store.mutes.in_force(now)
         self._details = NodeDetails(store, self._nodes, self._mutes, length)
 
     def all_nodes(self) -> list[str]:
@@ -34,7 +35,7 @@ class PageParts:
         return read_overview(self._nodes, self._mutes, datahub_ui, self._now)
 
     def count_checks(self, tables: Collection[str]) -> int:
-        return sum(map(len, self._nodes.checks.states(tables).values()))
+        return self._nodes.checks.count(tables)
 
     def read(self, parts: Sequence[Part], urns: Collection[str]) -> Iterator[Sequence[object]]:
         """For each part, the records of these nodes in their order."""

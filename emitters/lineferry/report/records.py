@@ -11,6 +11,7 @@ from msgspec import Raw, Struct
 from lineferry.model import Outcome, RunOutcome
 from lineferry.queries import ChangeEntry, Consequence, Effect, Health, Mute, RunEntry
 from lineferry.queries.answers import Kind
+from lineferry.queries.columns import ColumnFields
 from lineferry.store.recent import RangedPoint
 
 
@@ -71,13 +72,9 @@ class PageOverview(PageRecord):
     """Only on the page of `impact --html`."""
 
 
-PageColumn = tuple[str, str, str, tuple[str, ...]]
-"""A name, a type, a description and tags."""
-
-
 class PageSchema(PageRecord):
     description: str = ""
-    columns: list[PageColumn] = []
+    columns: list[ColumnFields] = []
 
 
 class PageCode(PageRecord):

@@ -14,7 +14,7 @@ def copy_rows(source: Store, target: Store) -> int:
     """Return the number of rows. `source` is a snapshot, and `target` is in a transaction."""
     copied = 0
     for table, columns in table_columns().items():
-        target.db.execute(f"DELETE FROM {table}")  # Copying the proposals has filled the outbox.
+        target.db.execute(f"DELETE FROM {table}")  # A trigger may have filled it.
         batch = Batch(target.db, f"INSERT INTO {table} ({','.join(columns)}) VALUES {{rows}}")
         with batch.held():
             for row in source.engine.dump(table, columns):

@@ -44,7 +44,7 @@ class Store:
         self.statements = Statements(connection)
         self.index = Index(connection)
         self.entities = StoredEntities(connection, is_snapshot=is_snapshot)
-        self.results = Results(connection, is_snapshot=is_snapshot)
+        self.results = Results(connection)
         self.runs = Runs(connection)
         self.table_events = TableEvents(connection)
         self.measured = MeasuredFacts(connection)
@@ -105,6 +105,10 @@ class Store:
     def is_remote(self) -> bool:
         """Whether it is in PostgreSQL, where a live process may lose its connection and turns."""
         return isinstance(self.location, StoreUrl)
+
+    def expect_scattered_reads(self) -> None:
+        """Speeds up a snapshot's reading of many histories. The file then counts as its memory."""
+        self.engine.expect_scattered_reads()
 
     def check(self) -> None:
         """Read the whole store, and raise if a page or a row is damaged."""

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import Literal
+from operator import itemgetter
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -11,6 +12,7 @@ from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
 from lineferry.store.results import env_of
 
+T = TypeVar("T")
 Side = Literal["upstream", "downstream"]
 Pairs = list[tuple[str, str]]
 
@@ -74,18 +76,22 @@ class StoredEntities:
         """The table and the JSON of each model that has a table."""
         return self._db.execute("SELECT node, body FROM entities WHERE urn != node")
 
-    def bodies(self, nodes: Collection[str], *, are_most: bool = False) -> list[tuple[str, bytes]]:
-        """The JSON of all that describes each node, a model's before a table's.
+    def described(self, nodes: Iterable[str] | None, shape: type[T]) -> dict[str, list[T]]:
+        """What each tool says of these nodes, or of any, as far as `shape` has fields for it.
 
-        Reading every row takes less time than finding them, if the nodes `are_most` of all.
+        A model's words come before those of tools that only met the table.
         """
         query = "SELECT node, kind, urn, body FROM entities WHERE body IS NOT NULL"
-        if are_most:
-            wanted = set(nodes)
-            rows = [row for row in self._db.execute(query) if row[0] in wanted]
+        if nodes is None:
+            rows = self._db.execute(query)
         else:
-            rows = self._db.execute(f"{query} AND node {AMONG}", [listed(nodes)]).fetchall()
-        return [(node, body) for node, _, _, body in sorted(rows)]
+            rows = self._db.execute(f"{query} AND node {AMONG}", [listed(nodes)])
+        decode = msgspec.json.Decoder(shape).decode
+        decoded = [(node, kind, urn, decode(body)) for node, kind, urn, body in rows]
+        found: dict[str, list[T]] = {}
+        for node, _, _, said in sorted(decoded, key=itemgetter(1, 2)):
+            found.setdefault(node, []).append(said)
+        return found
 
     def searchable(self) -> Iterable[tuple[str, str, bytes | None]]:
         """The node, name and JSON of everything but flows."""

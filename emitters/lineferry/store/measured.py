@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from lineferry.model import Check, Profile, Result, Run, Update
+from lineferry.model import Profile, Result, Run, Update
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
 
@@ -17,9 +17,6 @@ class MeasuredFacts:
 
     def __init__(self, db: SqlConnection) -> None:
         self._db = db
-
-    def checks(self, urns: Collection[str]) -> list[Check]:
-        return self._read(Check, f"SELECT body FROM checks WHERE urn {AMONG}", urns)
 
     def results(self, checks: Collection[str]) -> list[Result]:
         query = f"""SELECT results.body FROM checks JOIN results

@@ -41,6 +41,9 @@ class Mutes:
         rows = self._db.execute("SELECT body FROM mutes ORDER BY ends_at, urn")
         return [_decode(body) for (body,) in rows]
 
+    def in_force(self, now: int) -> list[Mute]:
+        return [each for each in self.all() if each.until > now]
+
     def expire(self, cutoff: int) -> None:
         """Delete those that had ended by then."""
         self._db.execute("DELETE FROM mutes WHERE ends_at <= ?", [cutoff])

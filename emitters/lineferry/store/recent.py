@@ -10,6 +10,7 @@ import msgspec
 from lineferry.model import Result, Run
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
+from lineferry.store.results import newest_first
 
 T = TypeVar("T")
 RangedPoint = tuple[int, float, float | None, float | None]
@@ -17,8 +18,9 @@ RangedPoint = tuple[int, float, float | None, float | None]
 
 _START_OF_THE_FINDING = b',"outcome":'
 """In a result's JSON, only the check, table, time and run come before it."""
-_TIME = itemgetter(0)
+_TIME, _AT = itemgetter(0), attrgetter("at")
 _decode_result = msgspec.json.Decoder(Result).decode
+_decode_results = msgspec.json.Decoder(tuple[Result, ...]).decode
 _decode_run = msgspec.json.Decoder(Run).decode
 
 
@@ -29,12 +31,18 @@ def _from_the_nth_latest(rows: str) -> str:
 
 _WANTED = AMONG.replace("?", "?1")
 _OF_THE_CHECK = "check_urn = checks.urn AND {0}.env = checks.env"
+_AMONG_THE_LAST = _from_the_nth_latest(f"results AS own WHERE {_OF_THE_CHECK.format('own')}")
 # By their ids, the rows are read in the order in which they lie, which is several times quicker.
 _RESULTS = f"""
     SELECT check_urn, at, body FROM results WHERE id IN (
         SELECT id FROM checks CROSS JOIN results ON {_OF_THE_CHECK.format("results")}
-            AND {_from_the_nth_latest(f"results AS own WHERE {_OF_THE_CHECK.format('own')}")}
+            AND {_AMONG_THE_LAST}
         WHERE checks.urn {_WANTED})"""
+_HISTORIES = f"""
+    SELECT urn, (SELECT CAST(group_concat(body) AS BLOB) FROM (
+        SELECT body FROM results WHERE {_OF_THE_CHECK.format("results")} AND {_AMONG_THE_LAST}
+        ORDER BY at DESC) AS last)
+    FROM checks WHERE urn {_WANTED}"""
 _RUNS = f"""
     SELECT body FROM (SELECT DISTINCT of_urn AS job, env AS place FROM runs WHERE of_urn {_WANTED})
         AS wanted
@@ -69,6 +77,15 @@ class RecentFacts:
             found[check].append((at, descriptions[finding]))
         for own in found.values():
             own.sort(key=_TIME)
+        return found
+
+    def histories(self, checks: Collection[str], most: int) -> dict[str, tuple[Result, ...]]:
+        """No more than `most` results of each check. Here the newest come first."""
+        found = {}
+        for check, bodies in self._rows(_HISTORIES, checks, min(most, 2**31)):
+            found[check] = own = _decode_results(b"[%b]" % (bodies or b""))
+            if len(set(map(_AT, own))) < len(own):
+                found[check] = tuple(sorted(own, key=newest_first)[:most])
         return found
 
     def runs(self, of: Collection[str], most: int) -> dict[str, list[Run]]:

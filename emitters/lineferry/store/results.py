@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 
 from lineferry import clock
-from lineferry.model import Check, Outcome, Result
-from lineferry.store.batches import Batch, Lookups, in_pages, select_for
+from lineferry.model import Check, Result
+from lineferry.store.batches import Batch, in_pages, select_for
 from lineferry.store.destinations import LOCAL_SINCE
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
@@ -18,25 +18,33 @@ Moment = tuple[str, str, int]
 """A check, an env and a millisecond."""
 
 _RESULTS_IN_A_RHYTHM = 16
-# Of two results in one millisecond, the worse comes first.
-_NEWEST_FIRST = """ORDER BY at DESC, CASE outcome WHEN 'fail' THEN 0 WHEN 'error' THEN 1
-    WHEN 'skipped' THEN 2 WHEN 'warn' THEN 3 ELSE 4 END, run"""
-_OF_ONE_CHECK = (
-    "FROM results WHERE check_urn = ?1 AND env = (SELECT env FROM checks WHERE urn = ?1)"
+_RANKS = {"fail": 0, "error": 1, "skipped": 2, "warn": 3, "pass": 4}
+_SEVERITY = "CASE coalesce(results.outcome, 'pass') {} END".format(
+    " ".join(f"WHEN '{outcome}' THEN {rank}" for outcome, rank in _RANKS.items())
 )
-_OWN = "check_urn = urn AND {0}.env = checks.env"
+# Of two results in one millisecond, the worse comes first.
+_NEWEST_FIRST = f"ORDER BY at DESC, {_SEVERITY}, run"
+_ENV = "(SELECT env FROM checks WHERE urn = ?1)"
+_TROUBLE = "results.outcome, CASE results.outcome WHEN 'warn' THEN results.body END"
+_OWN = "{0}.check_urn = urn AND {0}.env = checks.env"
 # Most checks are younger than their own last gap, and the times of those need not be read.
 _LATEST = f"""
-    SELECT urn, table_urn, at, outcome, CASE outcome WHEN 'warn' THEN results.body END,
-        CASE WHEN ?1 - at > ?2 OR ?1 - at > at - (
-            SELECT max(at) FROM results AS earlier
-            WHERE {_OWN.format("earlier")} AND at < results.at)
+    SELECT urn, table_urn, latest_at, {_TROUBLE},
+        CASE WHEN ?1 - latest_at > ?2 OR ?1 - latest_at > latest_at - earlier_at
         THEN (SELECT group_concat(at) FROM (
             SELECT DISTINCT at FROM results AS recent WHERE {_OWN.format("recent")}
             ORDER BY at DESC LIMIT {_RESULTS_IN_A_RHYTHM}) AS times) END
-    FROM checks LEFT JOIN results ON {_OWN.format("results")}
-        AND at = (SELECT max(at) FROM results AS own WHERE {_OWN.format("own")})
+    FROM checks LEFT JOIN result_times ON {_OWN.format("result_times")}
+    LEFT JOIN results INDEXED BY troubles
+        ON {_OWN.format("results")} AND at = latest_at AND outcome != 'pass'
 """
+# Only a warning's row is read. The indexes tell the rest, so a long spell takes little time.
+_VERDICTS = f"""
+    SELECT own.at, {_TROUBLE} FROM results AS own LEFT JOIN results INDEXED BY troubles
+        ON (results.check_urn, results.env, results.at, results.id)
+            = (own.check_urn, own.env, own.at, own.id) AND results.outcome != 'pass'
+    WHERE own.check_urn = ?1 AND own.env = {_ENV} AND coalesce(results.outcome, '') != 'skipped'
+    ORDER BY own.at DESC, {_SEVERITY}, own.run"""
 _encode = msgspec.json.Encoder().encode
 _decode_check = msgspec.json.Decoder(Check).decode
 _decode_result = msgspec.json.Decoder(Result).decode
@@ -50,11 +58,22 @@ def moment_of(result: Result) -> Moment:
     return result.check, env_of(result.table), result.at
 
 
+def newest_first(result: Result) -> tuple[int, int, str]:
+    """A key that sorts as the store does."""
+    return -result.at, _RANKS[result.outcome], result.run
+
+
+def _verdict(trouble: str | None, warning: bytes | None) -> str:
+    """Of the columns in `_TROUBLE`, which are empty for a pass."""
+    return _decode_result(warning).verdict.value if warning else trouble or "pass"
+
+
 class LatestResult(msgspec.Struct, gc=False):
     check: str
     table: str
     at: int | None
-    verdict: str | None
+    """None if it has no result."""
+    verdict: str
     """The value of an `Outcome`."""
     recent_times: Sequence[int]
     """Empty unless the result is older than the gap before it, or than the longest pause."""
@@ -68,10 +87,8 @@ class StoredResult(NamedTuple):
 
 
 class Results:
-    def __init__(self, db: SqlConnection, *, is_snapshot: bool) -> None:
+    def __init__(self, db: SqlConnection) -> None:
         self._db = db
-        query = "SELECT urn, body FROM checks WHERE 1 = 1"
-        self._checks = Lookups(db, query, "urn", read_ahead=is_snapshot)
         self._batch = Batch(
             db,
             """INSERT INTO results (check_urn, env, at, run, outcome, scope, version, recorded_at,
@@ -117,8 +134,12 @@ class Results:
         return int(self._db.execute("SELECT count(*) FROM checks").fetchone()[0])
 
     def check(self, urn: str) -> Check | None:
-        body = self._checks.get(urn)
-        return _decode_check(body) if body else None
+        row = self._db.execute("SELECT body FROM checks WHERE urn = ?", [urn]).fetchone()
+        return _decode_check(row[0]) if row else None
+
+    def checks(self, urns: Iterable[str]) -> list[Check]:
+        query = f"SELECT body FROM checks WHERE urn {AMONG}"
+        return [_decode_check(body) for (body,) in self._db.execute(query, [listed(urns)])]
 
     def checks_on(self, tables: Iterable[str]) -> list[Check]:
         query = f"SELECT body FROM checks WHERE table_urn {AMONG}"
@@ -143,28 +164,39 @@ class Results:
     def latest(
         self, tables: Iterable[str] | None, now: int, longest_pause: int
     ) -> Iterator[LatestResult]:
-        """One for each check on the tables, or on any; several if results share a millisecond."""
+        """One for each check on the tables, or on any; several if troubles share a millisecond."""
         if tables is None:
             rows = self._db.execute(_LATEST, (now, longest_pause))
         else:
             query = f"{_LATEST} WHERE table_urn {AMONG.replace('?', '?3')}"
             rows = self._db.execute(query, (now, longest_pause, listed(tables)))
         for check, table, at, outcome, warning, times in rows:
-            verdict = _decode_result(warning).verdict.value if warning else outcome
             recent = list(map(int, times.split(","))) if times else ()
-            yield LatestResult(check, table, at, verdict, recent)
+            yield LatestResult(check, table, at, _verdict(outcome, warning), recent)
 
-    def history(self, check: str, length: int) -> tuple[Result, ...]:
-        """The newest first."""
-        query = f"SELECT body {_OF_ONE_CHECK} {_NEWEST_FIRST} LIMIT ?2"
-        rows = self._db.execute(query, (check, min(length, 2**31)))
-        return tuple([_decode_result(body) for (body,) in rows])
+    def verdicts(self, check: str) -> Iterator[tuple[int, str]]:
+        """The time and the verdict's value of each of `evaluations`."""
+        for at, outcome, warning in in_pages(self._db, _VERDICTS, [check]):
+            yield at, _verdict(outcome, warning)
 
     def evaluations(self, check: str) -> Iterator[StoredResult]:
         """The results that are no skips, the newest first."""
-        query = f"SELECT id, quiet, body {_OF_ONE_CHECK} AND outcome != ?2 {_NEWEST_FIRST}"
-        for number, quiet, body in in_pages(self._db, query, (check, Outcome.SKIPPED.value)):
+        query = f"""SELECT id, quiet, body FROM results WHERE check_urn = ?1 AND env = {_ENV}
+                    AND outcome != 'skipped' {_NEWEST_FIRST}"""
+        for number, quiet, body in in_pages(self._db, query, [check]):
             yield StoredResult(number, bool(quiet), _decode_result(body))
+
+    def correct_times_of_retired_checks(self) -> None:
+        """Call this after deleting results. Only a retired check may lose its latest one."""
+        is_retired = "NOT EXISTS (SELECT 1 FROM checks WHERE urn = check_urn)"
+        own = """FROM results WHERE results.check_urn = result_times.check_urn
+                 AND results.env = result_times.env"""
+        self._db.execute(
+            f"DELETE FROM result_times WHERE {is_retired} AND NOT EXISTS (SELECT 1 {own})"
+        )
+        self._db.execute(
+            f"UPDATE result_times SET latest_at = (SELECT max(at) {own}) WHERE {is_retired}"
+        )
 
     def last_id(self) -> int:
         return self._db.execute("SELECT max(id) FROM results").fetchone()[0] or 0

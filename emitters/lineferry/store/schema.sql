@@ -103,6 +103,23 @@ CREATE TABLE results (
     UNIQUE (check_urn, env, at, run)
 );
 CREATE INDEX local_results ON results (scope, version) WHERE version > 0;
+CREATE INDEX troubles ON results (check_urn, env, at, outcome) WHERE outcome != 'pass';
+
+-- With `troubles`, this tells each check's state without a search through its history.
+CREATE TABLE result_times (
+    check_urn TEXT NOT NULL,
+    env TEXT NOT NULL,
+    latest_at INTEGER NOT NULL,
+    earlier_at INTEGER NOT NULL,  -- the time before that, even if its result has expired; or 0
+    PRIMARY KEY (check_urn, env)
+) WITHOUT ROWID;
+
+CREATE TRIGGER note_result_time AFTER INSERT ON results BEGIN
+    INSERT INTO result_times VALUES (new.check_urn, new.env, new.at, 0)
+    ON CONFLICT (check_urn, env) DO UPDATE
+    SET latest_at = max(latest_at, new.at), earlier_at = max(earlier_at, min(latest_at, new.at))
+    WHERE latest_at != new.at;
+END;
 
 CREATE TABLE runs (
     urn TEXT NOT NULL,

@@ -49,6 +49,9 @@ class Engine(Protocol):
     def turn(self, work: str, seconds: float) -> AbstractContextManager[bool]:
         """Whether the turn at this work came in time. It ends if its holder dies."""
 
+    def expect_scattered_reads(self) -> None:
+        """Prepare a snapshot for reading much of the store, in another order than it lies in."""
+
     def check_pages(self) -> None:
         """Raise if the database finds damage in its own files."""
 

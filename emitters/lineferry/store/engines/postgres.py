@@ -103,6 +103,9 @@ class PostgresEngine:
             with suppress(StoreError):  # A connection that is lost holds no lock.
                 self.db.execute("SELECT pg_advisory_unlock(?)", lock)
 
+    def expect_scattered_reads(self) -> None:
+        """The server has a cache of its own."""
+
     def check_pages(self) -> None:
         """The server's own checksums see to that."""
 

@@ -14,6 +14,7 @@ SERVER_TIME = "extract(epoch FROM clock_timestamp()) * 1000"
 _CLOCK_OFFSET = "CAST(current_setting('lineferry.clock_offset') AS numeric)"
 _IN_STATEMENTS = {
     r"json_each\(([^)]+)\)": r"json_array_elements_text(CAST(\1 AS json))",
+    r"CAST\(group_concat\((\w+)\) AS BLOB\)": r"string_agg(\1, ',')",
     r"group_concat\((\w+)\)": r"string_agg(CAST(\1 AS text), ',')",
     r" LIKE ": " ILIKE ",
     r" AS BLOB\)": " AS bytea)",
@@ -48,6 +49,20 @@ CREATE TRIGGER queue_new_proposal AFTER INSERT ON proposals
     REFERENCING NEW TABLE AS written EXECUTE FUNCTION queue_proposals();
 CREATE TRIGGER queue_changed_proposal AFTER UPDATE ON proposals
     REFERENCING NEW TABLE AS written EXECUTE FUNCTION queue_proposals();
+
+CREATE FUNCTION note_result_times() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO result_times AS known
+    SELECT check_urn, env, max(at), coalesce((array_agg(DISTINCT at ORDER BY at DESC))[2], 0)
+    FROM written GROUP BY check_urn, env
+    ON CONFLICT (check_urn, env) DO UPDATE
+    SET latest_at = greatest(known.latest_at, excluded.latest_at),
+        earlier_at = greatest(known.earlier_at, excluded.earlier_at,
+            CASE WHEN known.latest_at != excluded.latest_at
+            THEN least(known.latest_at, excluded.latest_at) END);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER note_result_time AFTER INSERT ON results
+    REFERENCING NEW TABLE AS written EXECUTE FUNCTION note_result_times();
 """
 _PARAMETER = re.compile(r"'[^']*'|\?(\d*)|:([a-z_]+)")
 

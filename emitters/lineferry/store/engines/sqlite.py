@@ -18,6 +18,7 @@ from lineferry.store.engines.base import (
 from lineferry.store.engines.sqlite_connection import SqliteConnection
 
 _FOREVER = -1
+_MOST_BYTES_MAPPED = 2**40
 _SHARE_WORTH_SHRINKING = 0.25
 _REMEDIES = {
     "full": "Free some disk space and run again; nothing that was recorded is lost",
@@ -65,8 +66,6 @@ class SqliteEngine:
                     raise
                 engine = stack.enter_context(cls._open_without_writing(path))
             engine.db.execute("PRAGMA query_only = ON")
-            # A query reads most pages once, and a large cache only costs it fresh memory.
-            engine.db.execute("PRAGMA cache_size = -2000")
             engine.db.execute("BEGIN")
             yield engine
 
@@ -114,6 +113,12 @@ class SqliteEngine:
             yield lock.is_locked
         finally:
             lock.release()
+
+    def expect_scattered_reads(self) -> None:
+        # Otherwise each row costs the copy of a whole page. Without locks, a writer could cut
+        # the file short beneath the map, which would kill this process.
+        if self.db.execute("PRAGMA locking_mode").fetchone()[0] == "normal":
+            self.db.execute(f"PRAGMA mmap_size = {_MOST_BYTES_MAPPED}")
 
     def check_pages(self) -> None:
         (verdict,) = self.db.execute("PRAGMA quick_check(1)").fetchone()
