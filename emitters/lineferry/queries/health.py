@@ -75,9 +75,9 @@ class CheckJudge:
 
     def statuses(self, states: Collection[CheckState], history: int) -> list[CheckStatus]:
         """The worst first, each with its last `history` results."""
-        urns = [state.check for state in states]
-        checks = {check.urn: check for check in self._results.checks(urns)}
-        results = self._recent.histories(urns, history) if history > 0 else {}
+        among = self._graph.narrowed({state.table for state in states})
+        checks = {check.urn: check for check in self._results.checks_on(among)}
+        results = self._recent.histories([e.check for e in states], history) if history > 0 else {}
         statuses = [self._status(e, checks[e.check], results.get(e.check, ())) for e in states]
         return sorted(statuses, key=lambda each: (RANK[each.health], each.tool, each.name))
 
@@ -99,7 +99,7 @@ class CheckJudge:
         for at, verdict in self._results.verdicts(check):
             if _HEALTH[verdict].failing:
                 since = at
-            elif since is not None and at < since:
+            elif since is not None:
                 return Streak(since, at)
         return Streak(since or 0)
 

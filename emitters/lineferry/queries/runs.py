@@ -37,6 +37,7 @@ class RunJudge:
         self._runs = store.runs
         self._graph = graph
         self._records: dict[str, list[RunRecord]] = {}
+        self._failures: dict[str, list[Run]] = {}
 
     def latest(self, nodes: Collection[str]) -> dict[str, RunRecord]:
         """For each task, and each table that a model builds, the record with the latest run."""
@@ -45,22 +46,9 @@ class RunJudge:
 
     def failures(self, nodes: Collection[str]) -> dict[str, list[Run]]:
         """The failed runs that stand against each task, and each table through what writes it."""
-        graph, writers = self._graph, self._graph.writers
-        jobs = {job for urn in nodes for job in writers.get(urn, ())}
-        # Most have never failed, and their runs need not be read.
-        among = graph.narrowed([*nodes, *jobs])
-        troubled = set(map(graph.node, self._runs.ever_failed(among)))
-        nodes = [e for e in nodes if e in troubled or not troubled.isdisjoint(writers.get(e, ()))]
-        self._load([*nodes, *(job for urn in nodes for job in writers.get(urn, ()))])
-        found = {}
-        for urn in nodes:
-            failed = [run for record in self._records[urn] for run in record.failures]
-            for job in writers.get(urn, ()):
-                runs = _concerning(urn, self._records[job])
-                failed += [run for run in runs if not self.dbt_knows_better(run, urn)]
-            if failed:
-                found[urn] = failed
-        return found
+        if unknown := [urn for urn in nodes if urn not in self._failures]:
+            self._load_failures(unknown)
+        return {urn: own for urn in nodes if (own := self._failures[urn])}
 
     def dbt_knows_better(self, failure: Run, table: str) -> bool:
         """Whether dbt has told how the table's build went, in the failed task of its node or since.
@@ -107,6 +95,21 @@ class RunJudge:
             advice=retirement_advice(run.of, silence) if silence > LONG_SILENCE else None,
             failing_since=self.streak(run).since,
         )
+
+    def _load_failures(self, nodes: Collection[str]) -> None:
+        graph, writers = self._graph, self._graph.writers
+        jobs = {job for urn in nodes for job in writers.get(urn, ())}
+        # Most have never failed, and their runs need not be read.
+        troubled = set(map(graph.node, self._runs.ever_failed(graph.narrowed([*nodes, *jobs]))))
+        self._failures.update({urn: [] for urn in nodes})
+        nodes = [e for e in nodes if e in troubled or not troubled.isdisjoint(writers.get(e, ()))]
+        self._load([*nodes, *(job for urn in nodes for job in writers.get(urn, ()))])
+        for urn in nodes:
+            failed = self._failures[urn]
+            failed += [run for record in self._records[urn] for run in record.failures]
+            for job in writers.get(urn, ()):
+                runs = _concerning(urn, self._records[job])
+                failed += [run for run in runs if not self.dbt_knows_better(run, urn)]
 
     def _load(self, nodes: Collection[str]) -> None:
         unknown = {urn for urn in nodes if urn not in self._records}

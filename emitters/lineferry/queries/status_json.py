@@ -1,7 +1,7 @@
-"""The status of every table as JSON, a few tables at a time: the whole may have 100 MB and more."""
+"""The status of every table as JSON, a few tables at a time: the whole may have over 100 MB."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
 import msgspec
@@ -14,28 +14,31 @@ from lineferry.queries.lookup import Lookup
 from lineferry.queries.nodes import Nodes
 from lineferry.queries.sharing import StoreState, shared_snapshot
 from lineferry.queries.statuses import Statuses
+from lineferry.store import Store
 from lineferry.store.packing import pack, unpack
 
 _TABLES_AT_A_TIME = 100
-_OWN_SHARE = 0.45
-"""This process also writes the output."""
 
 
-class _StatusShare(msgspec.Struct, frozen=True):
+class _Request(msgspec.Struct, frozen=True):
     state: StoreState
-    tables: list[str]
-    blamed: dict[str, str]
+    env: str | None
     history: int
+
+
+class _SecondHalf(msgspec.Struct, frozen=True):
+    tables: list[str] = []
+    packed: list[bytes] = []
 
 
 def statuses_as_json(home: Home, *, env: str | None, history: int) -> Iterator[bytes]:
     """The pieces of `Catalog.statuses` as indented JSON."""
-    before = b"[\n"
+    is_empty = True
     for items in filter(None, _all_items(home, env, history)):
-        yield before
+        yield b"[\n" if is_empty else b",\n"
         yield items
-        before = b",\n"
-    yield b"\n]" if before == b",\n" else b"[]"
+        is_empty = False
+    yield b"[]" if is_empty else b"\n]"
 
 
 def _all_items(home: Home, env: str | None, history: int) -> Iterator[bytes]:
@@ -44,46 +47,45 @@ def _all_items(home: Home, env: str | None, history: int) -> Iterator[bytes]:
             yield _items(catalog.statuses(history=history))
         return
     with shared_snapshot(home) as (store, state, workers):
-        store.expect_scattered_reads()
-        nodes = Nodes(store, state.now)
-        statuses = Statuses(store, nodes, state.now)
-        health, blamed = statuses.ranking(
-            Lookup(store, nodes.graph, checked_env_option(env)).admits
-        )
-        tables = list(health)
-        middle = _own_share(nodes, tables) if workers else len(tables)
-        own, other = (
-            _StatusShare(state, e, blamed, history) for e in (tables[:middle], tables[middle:])
-        )
-        done: Iterable[list[bytes]] = [[]]
+        request = _Request(state, checked_env_option(env), history)
+        done: Iterable[_SecondHalf] = [_SecondHalf()]
         if workers:
-            done = workers.map_ahead(_packed_elsewhere, [other], _StatusShare, list[bytes])
-        yield from _items_of(statuses, own)
-        (packed,) = done
-        yield from map(unpack, packed) if packed else _items_of(statuses, other)
+            done = workers.map_ahead(_second_half, [request], _Request, _SecondHalf)
+        listing = _Listing(store, request)
+        first, second = listing.halves()
+        yield from listing.items(first)
+        (other,) = done
+        yield from map(unpack, other.packed) if other.tables == second else listing.items(second)
 
 
-def _own_share(nodes: Nodes, tables: list[str]) -> int:
-    """How many of the tables are this process's. One takes about as long as each of its checks."""
-    work = list(
-        accumulate((1 + len(own) for own in nodes.checks.states(tables).values()), initial=0)
-    )
-    return bisect(work, work[-1] * _OWN_SHARE)
-
-
-def _packed_elsewhere(share: _StatusShare) -> list[bytes]:
-    with share.state.reopened() as store:
+def _second_half(request: _Request) -> _SecondHalf:
+    with request.state.reopened() as store:
         if store is None:
-            return []
+            return _SecondHalf()
+        listing = _Listing(store, request)
+        _, tables = listing.halves()
+        return _SecondHalf(tables, list(map(pack, listing.items(tables))))
+
+
+class _Listing:
+    def __init__(self, store: Store, request: _Request) -> None:
         store.expect_scattered_reads()
-        statuses = Statuses(store, Nodes(store, share.state.now), share.state.now)
-        return list(map(pack, _items_of(statuses, share)))
+        self._history = request.history
+        self._nodes = Nodes(store, request.state.now)
+        self._statuses = Statuses(store, self._nodes, request.state.now)
+        self._ranking = self._statuses.ranking(Lookup(store, self._nodes.graph, request.env).admits)
 
+    def halves(self) -> tuple[list[str], list[str]]:
+        """The tables in order, in two equal shares of work. A check counts as much as a table."""
+        checks = self._nodes.checks.states(self._ranking.health)
+        work = list(accumulate((1 + len(own) for own in checks.values()), initial=0))
+        tables, middle = list(checks), bisect(work, work[-1] / 2)
+        return tables[:middle], tables[middle:]
 
-def _items_of(statuses: Statuses, share: _StatusShare) -> Iterator[bytes]:
-    for start in range(0, len(share.tables), _TABLES_AT_A_TIME):
-        tables = share.tables[start : start + _TABLES_AT_A_TIME]
-        yield _items(statuses.many(tables, share.blamed, share.history))
+    def items(self, tables: Sequence[str]) -> Iterator[bytes]:
+        for start in range(0, len(tables), _TABLES_AT_A_TIME):
+            some = tables[start : start + _TABLES_AT_A_TIME]
+            yield _items(self._statuses.many(some, self._ranking.blamed, self._history))
 
 
 def _items(statuses: list[TableStatus]) -> bytes:

@@ -1,7 +1,9 @@
 """The descriptions, SQL and columns of some nodes, and the lineage of those columns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
+from itertools import starmap
+from operator import eq, itemgetter
 
 import msgspec
 
@@ -10,6 +12,7 @@ from lineferry.queries.graph import Graph
 from lineferry.report.records import ColumnLinks, PageCode, PageSchema
 from lineferry.store import Store
 
+_READ, _MADE = itemgetter(0), itemgetter(1)
 _decode_pairs = msgspec.json.Decoder(list[tuple[str, str]]).decode
 
 
@@ -48,16 +51,12 @@ class NodeColumns:
         return [self._links[urn] for urn in self._contents]
 
     def _add(self, source: str, target: str, pairs: bytes, job: str | None) -> None:
-        read, made = zip(*_decode_pairs(pairs), strict=True)
-        self._in_lineage[source].update(read)
+        decoded = _decode_pairs(pairs)
+        self._in_lineage[source].update(map(_READ, decoded))
         # The edge between a model and its table leads nowhere.
-        if source == target and read == made:
+        if source == target and all(starmap(eq, decoded)):
             return
-        self._in_lineage[target].update(made)
-        if source != target or _lowered(read) != _lowered(made):
+        self._in_lineage[target].update(map(_MADE, decoded))
+        if source != target or any(read.lower() != made.lower() for read, made in decoded):
             self._links[target].sources.append((source, job, msgspec.Raw(pairs)))
             self._links[source].targets.append(target)
-
-
-def _lowered(names: Sequence[str]) -> list[str]:
-    return [name.lower() for name in names]

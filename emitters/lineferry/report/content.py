@@ -1,7 +1,7 @@
 """Makes the file's document from the store. For a large one, a spare core does half the work."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import msgspec
@@ -17,7 +17,7 @@ from lineferry.report.records import PageOverview
 
 _SHORTEST_HISTORY = 10
 _RESULTS_IN_A_FILE = 300_000
-_OWN_SHARE_OF_DETAILS = 0.6
+_OWN_SHARE_OF_DETAILS = 0.75
 """The worker has the columns too, which leaves each process about half of the work."""
 
 
@@ -28,13 +28,11 @@ class ReportContent(msgspec.Struct, frozen=True):
 
 
 class _Share(msgspec.Struct, frozen=True):
-    """Some parts of the nodes from `first` up to `end`."""
+    """The columns of all nodes, and the details of those from `first` on."""
 
     state: StoreState
     length: int
-    parts: tuple[Part, ...]
     first: int
-    end: int
 
 
 @contextmanager
@@ -62,39 +60,41 @@ def make_content(home: Home, datahub_ui: str | None) -> ReportContent:
 def _content(
     parts: PageParts, state: StoreState, workers: Workers | None, datahub_ui: str | None
 ) -> ReportContent:
-    size = len(parts.all_nodes())
-    middle = int(size * _OWN_SHARE_OF_DETAILS) // NODES_IN_A_BATCH * NODES_IN_A_BATCH
-    middle = middle if workers else size
-    shares = [
-        _Share(state, parts.length, ("schemas", "code", "links"), 0, size),
-        _Share(state, parts.length, ("details",), middle, size),
-    ]
-    done: Iterator[str] = iter(["", ""])
+    urns = parts.all_nodes()
+    middle = int(len(urns) * _OWN_SHARE_OF_DETAILS) // NODES_IN_A_BATCH * NODES_IN_A_BATCH
+    share = _Share(state, parts.length, middle if workers else len(urns))
+    done: Iterable[list[str]] = [[]]
     if workers:
-        done = workers.map_ahead(_packed_elsewhere, shares, _Share, str)
+        done = workers.map_ahead(_packed_elsewhere, [share], _Share, list[str])
     overview = parts.overview(datahub_ui)
-    blocks = [
-        _packed_share(parts, _Share(state, parts.length, ("details",), 0, middle)),
-        _packed_explanations(parts, overview),
-    ]
-    blocks += [text or _packed_share(parts, each) for each, text in zip(shares, done, strict=True)]
+    blocks = _packed(parts, ["details"], urns[: share.first]) + _packed_explanations(
+        parts, overview
+    )
+    (theirs,) = done
+    blocks += theirs or _packed_share(parts, share)
     tables = [node.urn for node in overview.nodes if node.kind == "table"]
     return ReportContent(file_document(overview, blocks), len(tables), parts.count_checks(tables))
 
 
-def _packed_elsewhere(share: _Share) -> str:
+def _packed_elsewhere(share: _Share) -> list[str]:
     with share.state.reopened() as store:
         return (
-            _packed_share(PageParts(store, share.state.now, share.length), share) if store else ""
+            _packed_share(PageParts(store, share.state.now, share.length), share) if store else []
         )
 
 
-def _packed_share(parts: PageParts, share: _Share) -> str:
-    read = parts.read(share.parts, parts.all_nodes()[share.first : share.end])
-    return "\n".join(packed(name, next(read), share.first) for name in share.parts)
+def _packed_share(parts: PageParts, share: _Share) -> list[str]:
+    urns = parts.all_nodes()
+    columns = _packed(parts, ["schemas", "code", "links"], urns)
+    return columns + _packed(parts, ["details"], urns[share.first :], share.first)
 
 
-def _packed_explanations(parts: PageParts, overview: PageOverview) -> str:
+def _packed(parts: PageParts, names: list[Part], urns: list[str], first: int = 0) -> list[str]:
+    read = parts.read(names, urns)
+    return [block for name in names for block in packed(name, next(read), first)]
+
+
+def _packed_explanations(parts: PageParts, overview: PageOverview) -> list[str]:
     causes = [overview.nodes[cause.node].urn for cause in overview.causes]
     explained = parts.by_urn("explanations", causes)
     return packed("explanations", [explained.get(node.urn) for node in overview.nodes])

@@ -174,7 +174,8 @@ def _results(results: Sequence[Result]) -> list[PageResult]:
 
 def _finding(result: Result) -> PageFinding:
     value = result.failing_rows if result.value is None else result.value
-    return result.verdict, value, evidence(result), web_link(result.url)
+    finding = (result.verdict, value, evidence(result), web_link(result.url))
+    return PageFinding(msgspec.json.encode(finding))
 
 
 def _run(run: Run, failing_since: int | None = None) -> PageRun:

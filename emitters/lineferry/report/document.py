@@ -42,15 +42,13 @@ def file_document(overview: PageOverview, blocks: Iterable[str] = ()) -> str:
     return _document(policy(live=False), "\n".join([_block("overview", overview), *blocks]))
 
 
-def packed(part: str, records: Sequence[object], first: int = 0) -> str:
+def packed(part: str, records: Sequence[object], first: int = 0) -> list[str]:
     """The records in batches, of which the browser unpacks only those that it needs.
 
     `first` is the position of the first one's node, and a multiple of the batches' size.
     """
     starts = range(0, len(records), NODES_IN_A_BATCH)
-    return "\n".join(
-        _block(f"{part}-{first + at}", records[at : at + NODES_IN_A_BATCH]) for at in starts
-    )
+    return [_block(f"{part}-{first + at}", records[at : at + NODES_IN_A_BATCH]) for at in starts]
 
 
 def _document(policy: str, data: str) -> str:

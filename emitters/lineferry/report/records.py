@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Raw, Struct
 
-from lineferry.model import Outcome, RunOutcome
+from lineferry.model import RunOutcome
 from lineferry.queries import ChangeEntry, Consequence, Effect, Health, Mute, RunEntry
 from lineferry.queries.answers import Kind
 from lineferry.queries.columns import ColumnFields
@@ -94,8 +94,11 @@ class ColumnLinks(PageRecord):
     untraced: list[str] = []
 
 
-PageFinding = tuple[Outcome, float | None, str, str | None]
-"""The verdict, the measured value, the evidence, and the address of the run."""
+PageFinding = Raw
+"""The verdict, the measured value, the evidence, and the address of the run, as a JSON list.
+
+Many results share one, which is encoded only once.
+"""
 PageResult = tuple[int, PageFinding]
 
 

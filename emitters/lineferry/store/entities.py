@@ -9,7 +9,7 @@ import msgspec
 
 from lineferry.store.batches import Lookups
 from lineferry.store.engines import SqlConnection
-from lineferry.store.lists import AMONG, listed
+from lineferry.store.lists import AMONG, listed, select_among
 from lineferry.store.results import env_of
 
 T = TypeVar("T")
@@ -82,10 +82,7 @@ class StoredEntities:
         A model's words come before those of tools that only met the table.
         """
         query = "SELECT node, kind, urn, body FROM entities WHERE body IS NOT NULL"
-        if nodes is None:
-            rows = self._db.execute(query)
-        else:
-            rows = self._db.execute(f"{query} AND node {AMONG}", [listed(nodes)])
+        rows = select_among(self._db, query, "node", nodes)
         decode = msgspec.json.Decoder(shape).decode
         decoded = [(node, kind, urn, decode(body)) for node, kind, urn, body in rows]
         found: dict[str, list[T]] = {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -12,18 +13,16 @@ from lineferry.model import Check, Result
 from lineferry.store.batches import Batch, in_pages, select_for
 from lineferry.store.destinations import LOCAL_SINCE
 from lineferry.store.engines import SqlConnection
-from lineferry.store.lists import AMONG, listed
+from lineferry.store.lists import AMONG, listed, select_among
 
 Moment = tuple[str, str, int]
 """A check, an env and a millisecond."""
 
 _RESULTS_IN_A_RHYTHM = 16
 _RANKS = {"fail": 0, "error": 1, "skipped": 2, "warn": 3, "pass": 4}
-_SEVERITY = "CASE coalesce(results.outcome, 'pass') {} END".format(
-    " ".join(f"WHEN '{outcome}' THEN {rank}" for outcome, rank in _RANKS.items())
-)
+_SEVERITY = " ".join(f"WHEN '{outcome}' THEN {rank}" for outcome, rank in _RANKS.items())
 # Of two results in one millisecond, the worse comes first.
-_NEWEST_FIRST = f"ORDER BY at DESC, {_SEVERITY}, run"
+_NEWEST_FIRST = f"ORDER BY at DESC, CASE outcome {_SEVERITY} END, run"
 _ENV = "(SELECT env FROM checks WHERE urn = ?1)"
 _TROUBLE = "results.outcome, CASE results.outcome WHEN 'warn' THEN results.body END"
 _OWN = "{0}.check_urn = urn AND {0}.env = checks.env"
@@ -44,7 +43,7 @@ _VERDICTS = f"""
         ON (results.check_urn, results.env, results.at, results.id)
             = (own.check_urn, own.env, own.at, own.id) AND results.outcome != 'pass'
     WHERE own.check_urn = ?1 AND own.env = {_ENV} AND coalesce(results.outcome, '') != 'skipped'
-    ORDER BY own.at DESC, {_SEVERITY}, own.run"""
+    ORDER BY own.at DESC, own.run DESC"""
 _encode = msgspec.json.Encoder().encode
 _decode_check = msgspec.json.Decoder(Check).decode
 _decode_result = msgspec.json.Decoder(Result).decode
@@ -141,9 +140,10 @@ class Results:
         query = f"SELECT body FROM checks WHERE urn {AMONG}"
         return [_decode_check(body) for (body,) in self._db.execute(query, [listed(urns)])]
 
-    def checks_on(self, tables: Iterable[str]) -> list[Check]:
-        query = f"SELECT body FROM checks WHERE table_urn {AMONG}"
-        return [_decode_check(body) for (body,) in self._db.execute(query, [listed(tables)])]
+    def checks_on(self, tables: Iterable[str] | None) -> list[Check]:
+        """On these tables, or on any."""
+        rows = select_among(self._db, "SELECT body FROM checks WHERE 1 = 1", "table_urn", tables)
+        return [_decode_check(body) for (body,) in rows]
 
     def checked_tables(self) -> set[str]:
         return {urn for (urn,) in self._db.execute("SELECT DISTINCT table_urn FROM checks")}
@@ -175,9 +175,9 @@ class Results:
             yield LatestResult(check, table, at, _verdict(outcome, warning), recent)
 
     def verdicts(self, check: str) -> Iterator[tuple[int, str]]:
-        """The time and the verdict's value of each of `evaluations`."""
-        for at, outcome, warning in in_pages(self._db, _VERDICTS, [check]):
-            yield at, _verdict(outcome, warning)
+        """Each time at which it ran, the latest first, with the value of the worst verdict then."""
+        for at, rows in groupby(in_pages(self._db, _VERDICTS, [check]), itemgetter(0)):
+            yield at, min([_verdict(*row[1:]) for row in rows], key=_RANKS.__getitem__)
 
     def evaluations(self, check: str) -> Iterator[StoredResult]:
         """The results that are no skips, the newest first."""
