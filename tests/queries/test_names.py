@@ -95,9 +95,10 @@ def test_a_schema_joins_what_each_tool_knows(catalog):
 @pytest.mark.slow
 def test_the_queries_and_the_help_import_nothing_heavy():
     script = """
-import sys, click, lineferry.cli.rendering
+import sys, click, lineferry.cli.rendering.checks
 from lineferry.cli import main
 main.get_help(click.Context(main))
-print({"datahub", "sqlglot", "boto3", "requests", "jinja2", "mcp", "rich"} & sys.modules.keys())"""
+heavy = {"datahub", "sqlglot", "boto3", "requests", "jinja2", "mcp", "rich", "yaml"}
+print(heavy & sys.modules.keys())"""
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert printed.stdout == "set()\n", printed.stderr

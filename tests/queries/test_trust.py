@@ -119,6 +119,8 @@ def test_max_age(cli):
         ([71, 95, 119, 143, 167, 239, 263], False),  # It rests at weekends.
         ([130, 154, 178, 2000, 2024], True),  # An outage is no precedent.
         ([0.5, 0.51, 0.52], False),
+        ([29, 53, 54, 55], False),  # A little longer than its longest pause.
+        ([31, 55, 56, 57], True),
     ],
 )
 def test_a_check_is_silent_when_it_breaks_its_own_rhythm(hours_ago, silent):

@@ -11,6 +11,7 @@ COVERED_CARDS = """() => {
   const cards = [...document.querySelectorAll(".place")].map((card) => ({
     name: card.textContent, left: card.offsetLeft, right: card.offsetLeft + card.offsetWidth,
     top: card.offsetTop, bottom: card.offsetTop + card.offsetHeight }));
+  if (!cards.length) throw new Error("The graph has no cards.");
   const under = (x, y) =>
     cards.filter((c) => x > c.left + 1 && x < c.right - 1 && y > c.top && y < c.bottom);
   const found = cards.flatMap((c) => under(c.left + 5, c.top + 1).filter((other) => other !== c));

@@ -182,7 +182,9 @@ def test_the_part_of_a_name_that_differs_is_always_shown(site):
     for name, parts in {"revenue": ["PROD", "DEV"], "load": ["hourly", "nightly"]}.items():
         expect(page.locator("#results a", has_text=name)).to_contain_text(parts)
     go(page, urn=table("x"))
-    for name in page.get_by_text(long + "v2", exact=True).all():
+    names = page.get_by_text(long + "v2", exact=True)
+    expect(names).to_have_count(2)  # In the list and in the graph.
+    for name in names.all():
         assert name.evaluate("e => e.scrollHeight <= e.clientHeight + 1 && e.clientHeight > 40")
 
 

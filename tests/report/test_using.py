@@ -144,6 +144,7 @@ def test_on_paper_it_is_light_and_has_the_whole_graph_and_no_controls(site):
     page.emulate_media(media="print")
     expect(page.locator("body")).to_have_css("color", "rgb(24, 34, 48)")
     expect(page.locator("nav:visible, .tool:visible")).to_have_count(0)
+    expect(card(page, "Weekly Sales")).to_be_attached()
     for each in page.locator(".node").all():
         expect(each).to_be_in_viewport(ratio=0.99)
 

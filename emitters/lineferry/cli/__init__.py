@@ -31,7 +31,7 @@ _COMMANDS = {
     "downstream": "walk",
     "impact": "impact",
     "status": "status",
-    "gate": "status",
+    "gate": "gate",
     "why": "history",
     "history": "history",
     "mute": "mute",

@@ -5,8 +5,8 @@ import sys
 import click
 
 from lineferry._util.text import plain
-from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option
+from lineferry.cli.output import print_json, print_row
 
 
 @click.group()
@@ -43,9 +43,9 @@ def test(names: tuple[str, ...], as_json: bool, home: str | None) -> None:
     reports = try_channels([each for each in channels if each.name in (names or known)])
     faults = [report.problem or report.remark for report in reports]
     if as_json:
-        output.print_json({"channels": reports})
+        print_json({"channels": reports})
     else:
         for report, fault in zip(reports, faults, strict=True):
             text = f"{report.name}: {fault}" if fault else report.name
-            output.print_row("Failed" if fault else "Works", plain(text))
+            print_row("Failed" if fault else "Works", plain(text))
     sys.exit(1 if any(faults) else 0)

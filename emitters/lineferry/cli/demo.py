@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option
+from lineferry.cli.output import print_json, print_row
+from lineferry.cli.summaries import (
+    print_delivery,
+    what_was_read,
+)
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -35,15 +39,15 @@ def demo(server: str | None, remove: bool, as_json: bool, home: str | None) -> N
     report = None if remove else _write_report(done.home)
     if as_json:
         paths = {"home": str(done.home), "report": report}
-        output.print_json({**paths, "sources": done.summaries, "delivery": done.delivery})
+        print_json({**paths, "sources": done.summaries, "delivery": done.delivery})
         sys.exit(done.delivery.exit_code)
     if not remove:
         for tool, summary in done.summaries.items():
-            output.print_row(tool, output.what_was_read(summary))
+            print_row(tool, what_was_read(summary))
     if server:
-        output.print_delivery(done.delivery)
+        print_delivery(done.delivery)
     else:
-        output.print_row("Sent", "nothing; add --server URL to see it in your DataHub")
+        print_row("Sent", "nothing; add --server URL to see it in your DataHub")
     if report:
         _print_answers(done.home, report)
     sys.exit(done.delivery.exit_code)
@@ -56,16 +60,17 @@ def _write_report(home: Path) -> str:
 
 
 def _print_answers(home: Path, report: str) -> None:
-    from lineferry.cli import rendering
+    from lineferry.cli.rendering.checks import print_overview
+    from lineferry.cli.rendering.tree import print_walk
     from lineferry.demo import LAST_TABLE
     from lineferry.queries import open_catalog
 
     with open_catalog(home) as catalog:
         click.secho("\nWhere the last table comes from\n", bold=True)
-        rendering.print_walk(catalog.upstream(LAST_TABLE))
+        print_walk(catalog.upstream(LAST_TABLE))
         click.secho("\nWhether each table can be trusted\n", bold=True)
-        rendering.print_overview(catalog.overview(limit=None), everything=True)
+        print_overview(catalog.overview(limit=None), everything=True)
     click.echo()
-    output.print_row("Report", report)
+    print_row("Report", report)
     program = shlex.quote(sys.argv[0]) if sys.argv[0].endswith("lineferry") else "lineferry"
-    output.print_row("Try", f"{program} downstream customer_spend --home {shlex.quote(str(home))}")
+    print_row("Try", f"{program} downstream customer_spend --home {shlex.quote(str(home))}")

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import click
 
 from lineferry._util.text import counted, plain
-from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
+from lineferry.cli.output import print_json, print_row
+from lineferry.cli.progress import showing_progress
 
 if TYPE_CHECKING:
     from lineferry.doctor import Diagnosis
@@ -36,12 +37,12 @@ def doctor(recipe: str | None, instances: tuple[str, ...], as_json: bool, home: 
     from lineferry.doctor.storage import examine_spools
     from lineferry.pipeline.spool_backlog import own_backlog
 
-    with output.showing_progress() as progress:
+    with showing_progress() as progress:
         diagnosis = diagnose(recipe, home=home, instances=instances, progress=progress)
     if is_remote():  # The server cannot see what waits on this machine.
         here = examine_spools([own_backlog(home)])
         diagnosis.observations += [each for each in here if each not in diagnosis.observations]
-    (output.print_json if as_json else _print_diagnosis)(diagnosis)
+    (print_json if as_json else _print_diagnosis)(diagnosis)
     sys.exit(diagnosis.exit_code)
 
 
@@ -53,11 +54,11 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
     _print_finding("Names", "fault", f"{counted(len(diagnosis.splits), 'name')} to join:")
     for split in diagnosis.splits[:_SPLITS_SHOWN]:
         holder = "DataHub knows" if split.found_in == "datahub" else "the store also has"
-        output.print_row("", f"       {plain(split.urn)}")
-        output.print_row("", f"         differs in {' and '.join(split.differences)}; {holder}")
-        output.print_row("", f"         {plain(split.target)}")
+        print_row("", f"       {plain(split.urn)}")
+        print_row("", f"         differs in {' and '.join(split.differences)}; {holder}")
+        print_row("", f"         {plain(split.target)}")
     if len(diagnosis.splits) > _SPLITS_SHOWN:
-        output.print_row("", f"       and {len(diagnosis.splits) - _SPLITS_SHOWN:,} more")
+        print_row("", f"       and {len(diagnosis.splits) - _SPLITS_SHOWN:,} more")
     place = "to" if diagnosis.settings_lines.startswith("aliases:") else "under `aliases:` in"
     click.echo(f"\nIf each pair is one table, add this {place} {diagnosis.settings_file}.")
     click.echo("The next ingest then moves their edges and checks.\n")
@@ -66,4 +67,4 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
 
 def _print_finding(topic: str, level: str, text: str) -> None:
     word, colour = _LEVELS[level]
-    output.print_row(topic, click.style(word.ljust(7), fg=colour) + plain(text))
+    print_row(topic, click.style(word.ljust(7), fg=colour) + plain(text))

@@ -10,7 +10,11 @@ import click
 
 import lineferry
 from lineferry.cli.options import home_option, json_option, server_recipe_option
-from lineferry.cli.output import print_json, print_summary, showing_progress
+from lineferry.cli.output import print_json
+from lineferry.cli.progress import showing_progress
+from lineferry.cli.summaries import (
+    print_summary,
+)
 
 
 @click.command()

@@ -4,9 +4,8 @@ from datetime import timedelta
 
 import click
 
-from lineferry.cli.options import env_option, home_option, json_option
+from lineferry.cli.options import env_option, home_option, json_option, parse_age
 from lineferry.cli.output import print_json
-from lineferry.cli.status import parse_age
 
 
 @click.command(short_help="Show a table's results, runs, changes and measurements.")

@@ -1,5 +1,7 @@
 """`lineferry impact`."""
 
+import sys
+
 import click
 
 from lineferry.cli.options import home_option, json_option
@@ -61,4 +63,4 @@ def impact(
     else:
         print_impact(found)
     if fail_on and found.reaches(Effect(fail_on)):
-        raise SystemExit(1)
+        sys.exit(1)

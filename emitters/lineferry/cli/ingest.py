@@ -6,7 +6,11 @@ from typing import Any
 import click
 
 from lineferry.cli.options import home_option, json_option, to_spool_option
-from lineferry.cli.output import print_json, print_summary, showing_progress
+from lineferry.cli.output import print_json
+from lineferry.cli.progress import showing_progress
+from lineferry.cli.summaries import (
+    print_summary,
+)
 
 
 @click.command()

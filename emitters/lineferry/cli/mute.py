@@ -6,9 +6,12 @@ import click
 
 import lineferry
 from lineferry._util.text import plain
-from lineferry.cli import output
-from lineferry.cli.options import env_option, home_option, json_option
-from lineferry.cli.status import parse_age
+from lineferry.cli.options import env_option, home_option, json_option, parse_age
+from lineferry.cli.output import print_json, print_row
+from lineferry.cli.summaries import (
+    print_alerts,
+    print_notices,
+)
 
 _check_option = click.option("--check", metavar="CHECK", help="Only this check of NAME.")
 
@@ -45,9 +48,9 @@ def mute(
 
     muted = lineferry.mute(name, check=check, duration=duration, reason=reason, env=env, home=home)
     if as_json:
-        output.print_json(muted)
+        print_json(muted)
     else:
-        output.print_row("Muted", plain(f"{muted.kind} {muted.name}, until {moment(muted.until)}"))
+        print_row("Muted", plain(f"{muted.kind} {muted.name}, until {moment(muted.until)}"))
 
 
 @click.command(short_help="End a mute, and tell what still fails.")
@@ -62,13 +65,13 @@ def unmute(name: str, check: str | None, env: str | None, as_json: bool, home: s
 
     unmuted = lineferry.unmute(name, check=check, env=env, home=home)
     if as_json:
-        output.print_json(unmuted)
+        print_json(unmuted)
         return
     for each in unmuted.ended:
-        output.print_row("Unmuted", plain(f"{each.kind} {each.name}"))
+        print_row("Unmuted", plain(f"{each.kind} {each.name}"))
     if not unmuted.ended:
         click.echo(
             plain(f"`{check or name}` has no mute of its own; `lineferry status` shows all.")
         )
-    output.print_notices(unmuted.notices)
-    output.print_alerts(Summary(alerts=unmuted.alerts))
+    print_notices(unmuted.notices)
+    print_alerts(Summary(alerts=unmuted.alerts))

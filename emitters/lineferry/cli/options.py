@@ -1,8 +1,22 @@
 """Options that several commands share."""
 
+import re
+from datetime import timedelta
+
 import click
 
 _HOME = "lineferry.home"
+_AGE_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|min|m|h|d|w) ?"
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def parse_age(_: click.Context, __: click.Parameter, text: str | None) -> timedelta | None:
+    if text is None:
+        return None
+    if not re.fullmatch(f"(?:{_AGE_PART}){{1,5}}", text):
+        raise click.BadParameter("write a number and a unit, such as 90m, 36h or 2d.")
+    parts = re.findall(_AGE_PART, text)
+    return timedelta(seconds=sum(float(number) * _SECONDS[unit] for number, unit in parts))
 
 
 def _inherit_home(context: click.Context, _: click.Parameter, given: str | None) -> str | None:

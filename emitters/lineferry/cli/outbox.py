@@ -6,8 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from lineferry._util.text import counted, plain
-from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
+from lineferry.cli.output import print_json, print_list, print_row
+from lineferry.cli.summaries import (
+    print_alerts,
+    print_delivery,
+    rejection_line,
+)
 from lineferry.errors import StoreUnavailableError
 
 if TYPE_CHECKING:
@@ -39,7 +44,7 @@ def outbox(context: click.Context, as_json: bool, home: str | None) -> None:
             _print_spool(own)
         raise
     if as_json:
-        output.print_json({"servers": backlogs, "channels": channels, "spool": in_total(spools)})
+        print_json({"servers": backlogs, "channels": channels, "spool": in_total(spools)})
         return
     spools = [each for each in spools if each.needs_attention]
     for spool in spools:
@@ -47,36 +52,36 @@ def outbox(context: click.Context, as_json: bool, home: str | None) -> None:
     if not (spools or backlogs or channels):
         click.echo("The outbox is empty.")
     for server in backlogs:
-        output.print_row("Server", server.server)
+        print_row("Server", server.server)
         _print_waiting(server.waiting, server.waiting_since, server.problem)
         if server.rejected:
-            output.print_row("Rejected", f"{len(server.rejected):,}, by id:")
-            output.print_list([output.rejection_line(each) for each in server.rejected])
+            print_row("Rejected", f"{len(server.rejected):,}, by id:")
+            print_list([rejection_line(each) for each in server.rejected])
     for channel in channels:
-        output.print_row("Alerts", plain(f"{channel.name} (channel {channel.id})"))
+        print_row("Alerts", plain(f"{channel.name} (channel {channel.id})"))
         _print_waiting(channel.waiting, channel.waiting_since, channel.problem)
         if channel.rejected:
-            output.print_row("Rejected", f"{len(channel.rejected):,}:")
-            output.print_list(channel.rejected)
+            print_row("Rejected", f"{len(channel.rejected):,}:")
+            print_list(channel.rejected)
 
 
 def _print_spool(spool: "SpoolBacklog") -> None:
-    output.print_row("Spool", plain(spool.problem or spool.location))
+    print_row("Spool", plain(spool.problem or spool.location))
     if spool.waiting:
-        output.print_row("Waiting", f"{spool.waiting:,}, for `lineferry flush`")
+        print_row("Waiting", f"{spool.waiting:,}, for `lineferry flush`")
     if spool.set_aside:
         advice = "for `lineferry outbox retry --set-aside` or `drop --set-aside`"
-        output.print_row("Aside", f"{len(spool.set_aside):,} under set-aside/, {advice}:")
-        output.print_list([f"{each.name}: {each.reason}" for each in spool.set_aside])
+        print_row("Aside", f"{len(spool.set_aside):,} under set-aside/, {advice}:")
+        print_list([f"{each.name}: {each.reason}" for each in spool.set_aside])
 
 
 def _print_waiting(number: int, since: int | None, problem: str | None) -> None:
     from lineferry import clock
 
     if since is not None:
-        output.print_row("Waiting", f"{number:,}, the oldest since {clock.to_text(since)}")
+        print_row("Waiting", f"{number:,}, the oldest since {clock.to_text(since)}")
     if problem:
-        output.print_row("Because", plain(problem))
+        print_row("Because", plain(problem))
 
 
 @outbox.command()
@@ -97,14 +102,14 @@ def retry(
     queued, summary = backlog.retry(ids, recipe, home)
     delivery = summary.delivery if summary.delivery.destination else None
     if as_json:
-        output.print_json({"queued": queued, "delivery": delivery, "alerts": summary.alerts})
+        print_json({"queued": queued, "delivery": delivery, "alerts": summary.alerts})
     else:
-        output.print_row("Queued", counted(queued, "proposal"))
+        print_row("Queued", counted(queued, "proposal"))
         if delivery:
-            output.print_delivery(delivery)
+            print_delivery(delivery)
         elif queued:
-            output.print_row("", "`lineferry flush -c RECIPE` delivers them.")
-        output.print_alerts(summary)
+            print_row("", "`lineferry flush -c RECIPE` delivers them.")
+        print_alerts(summary)
     sys.exit(delivery.exit_code if delivery else 0)
 
 
@@ -140,10 +145,10 @@ def drop(
     dropped = backlog.drop(ids, server, home, waiting_too=waiting) if channel is None else 0
     alerts = 0 if ids or server else backlog.drop_alerts(channel, home)
     if as_json:
-        output.print_json({"dropped": dropped, "dropped_alerts": alerts})
+        print_json({"dropped": dropped, "dropped_alerts": alerts})
     else:
         also = f" and {counted(alerts, 'alert')}" if alerts else ""
-        output.print_row("Dropped", counted(dropped, "proposal") + also)
+        print_row("Dropped", counted(dropped, "proposal") + also)
 
 
 def _clear_set_aside(
@@ -155,8 +160,8 @@ def _clear_set_aside(
         raise click.UsageError("--set-aside goes only with --json and --home.")
     cleared = clear_set_aside(home, retry=retry)
     if as_json:
-        output.print_json({"queued" if retry else "dropped": cleared})
+        print_json({"queued" if retry else "dropped": cleared})
     elif retry:
-        output.print_row("Queued", f"{counted(cleared, 'file')}, for `lineferry flush`")
+        print_row("Queued", f"{counted(cleared, 'file')}, for `lineferry flush`")
     else:
-        output.print_row("Dropped", counted(cleared, "file"))
+        print_row("Dropped", counted(cleared, "file"))

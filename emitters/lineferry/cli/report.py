@@ -3,8 +3,8 @@
 import click
 
 from lineferry._util.text import counted, plain
-from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option
+from lineferry.cli.output import print_json, print_row
 
 
 @click.command()
@@ -25,8 +25,8 @@ def report(path: str, as_json: bool, home: str | None) -> None:
 
     written = write_report(home, path)
     if as_json:
-        output.print_json(written)
+        print_json(written)
         return
     holds = f"{counted(written.tables, 'table')}, {counted(written.checks, 'check')}"
     size = f"{max(written.size_in_bytes / 1e6, 0.1):,.1f} MB"
-    output.print_row("Wrote", f"{plain(written.path)} ({holds}, {size})")
+    print_row("Wrote", f"{plain(written.path)} ({holds}, {size})")

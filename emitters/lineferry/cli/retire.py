@@ -9,8 +9,12 @@ import click
 
 import lineferry
 from lineferry._util.text import counted
-from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
+from lineferry.cli.output import print_json, print_list, print_row
+from lineferry.cli.summaries import (
+    print_delivery,
+    print_notices,
+)
 
 if TYPE_CHECKING:
     from lineferry.pipeline.retire import Retired
@@ -38,7 +42,7 @@ def retire(
     Its incidents are resolved. It comes back if a source reports it again.
     """
     retired = lineferry.retire(name, check=check, env=env, yes=yes, recipe=recipe, home=home)
-    (output.print_json if as_json else _print_retired)(retired)
+    (print_json if as_json else _print_retired)(retired)
     sys.exit(retired.exit_code)
 
 
@@ -58,12 +62,12 @@ def _print_retired(retired: Retired) -> None:
     label = "Retired" if retired.done else "Affects"
     for noun, names in lists.items():
         if names:
-            output.print_row(label, f"{counted(len(names), noun)}:")
-            output.print_list(names)
+            print_row(label, f"{counted(len(names), noun)}:")
+            print_list(names)
     if retired.edges:
-        output.print_row(label, counted(retired.edges, "edge"))
+        print_row(label, counted(retired.edges, "edge"))
     if not retired.done:
         click.echo("Nothing has changed. Add --yes to retire this.")
         return
-    output.print_notices(retired.notices)
-    output.print_delivery(retired.delivery)
+    print_notices(retired.notices)
+    print_delivery(retired.delivery)

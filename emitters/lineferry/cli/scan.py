@@ -7,7 +7,10 @@ import click
 
 from lineferry._util.text import plain
 from lineferry.cli.options import home_option, json_option, to_spool_option
-from lineferry.cli.output import print_json, print_row, print_summary
+from lineferry.cli.output import print_json, print_row
+from lineferry.cli.summaries import (
+    print_summary,
+)
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})

@@ -8,7 +8,10 @@ import click
 from lineferry._util.lazy import require_extra
 from lineferry._util.text import plain
 from lineferry.cli.options import home_option, server_recipe_option
-from lineferry.cli.output import print_row, print_summary
+from lineferry.cli.output import print_row
+from lineferry.cli.summaries import (
+    print_summary,
+)
 from lineferry.errors import InputError, StoreError, StoreUnavailableError
 
 if TYPE_CHECKING:

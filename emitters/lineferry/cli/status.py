@@ -1,27 +1,11 @@
-"""`lineferry status` and `lineferry gate`."""
-
-import re
-import sys
-from contextlib import suppress
-from datetime import timedelta
+"""`lineferry status`."""
 
 import click
 
 from lineferry.cli.options import env_option, home_option, json_option
-from lineferry.cli.output import print_json, print_row
+from lineferry.cli.output import print_json
 
 _MOST_TABLES = 40
-_AGE_PART = r"(\d{1,6}(?:\.\d+)?) ?(s|min|m|h|d|w) ?"
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
-
-def parse_age(_: click.Context, __: click.Parameter, text: str | None) -> timedelta | None:
-    if text is None:
-        return None
-    if not re.fullmatch(f"(?:{_AGE_PART}){{1,5}}", text):
-        raise click.BadParameter("write a number and a unit, such as 90m, 36h or 2d.")
-    parts = re.findall(_AGE_PART, text)
-    return timedelta(seconds=sum(float(number) * _SECONDS[unit] for number, unit in parts))
 
 
 @click.command()
@@ -47,7 +31,7 @@ def status(
     home: str | None,
 ) -> None:
     """Show the checks of one table, or of all."""
-    from lineferry.cli import rendering
+    from lineferry.cli.rendering.checks import print_overview, print_status
     from lineferry.queries import open_catalog
     from lineferry.queries.lookup import empty_catalog
 
@@ -57,90 +41,16 @@ def status(
             if as_json:
                 print_json(one)
             else:
-                rendering.print_status(one, with_env=len(catalog.envs) > 1)
+                print_status(one, with_env=len(catalog.envs) > 1)
             return
         if catalog.is_empty:
             click.echo(empty_catalog(home), err=as_json)
         elif not as_json:
             overview = catalog.overview(limit=None if everything else _MOST_TABLES, history=history)
-            rendering.print_overview(
-                overview, everything=everything, with_env=len(catalog.envs) > 1
-            )
+            print_overview(overview, everything=everything, with_env=len(catalog.envs) > 1)
     if as_json:
         from lineferry.queries.status_json import statuses_as_json
 
         for piece in statuses_as_json(home, env=env, history=history):
             click.echo(piece, nl=False)
         click.echo()
-
-
-@click.command(short_help="Exit with 1 unless a table's checks are good.")
-@click.argument("table")
-@click.option("--upstream", is_flag=True, help="Also judge every table that it is made from.")
-@click.option(
-    "--max-age", callback=parse_age, metavar="AGE", help="Refuse older results: 90m, 36h, 2d."
-)
-@click.option("--fail-on-warn", is_flag=True, help="Refuse warnings too.")
-@click.option(
-    "--allow-unrun",
-    is_flag=True,
-    help="Judge a skipped check by its last real result, and leave out one that has none.",
-)
-@click.option(
-    "--allow-failed-runs",
-    is_flag=True,
-    help="Go by the checks alone, even if the model or task that writes the table has failed.",
-)
-@env_option
-@json_option
-@home_option
-def gate(
-    table: str,
-    upstream: bool,
-    max_age: timedelta | None,
-    fail_on_warn: bool,
-    allow_unrun: bool,
-    allow_failed_runs: bool,
-    env: str | None,
-    as_json: bool,
-    home: str | None,
-) -> None:
-    """Exit with 1 if a check of TABLE failed, errored, did not run or is too old.
-
-    It also blocks while the dbt model or the task that writes TABLE has failed. A table without
-    any result does not pass.
-    """
-    from lineferry.cli import rendering
-    from lineferry.queries import open_catalog
-
-    with open_catalog(home, env=env) as catalog:
-        verdict = catalog.gate(
-            table,
-            upstream=upstream,
-            max_age=max_age,
-            fail_on_warn=fail_on_warn,
-            allow_unrun=allow_unrun,
-            allow_failed_runs=allow_failed_runs,
-        )
-        if as_json:
-            print_json(verdict)
-        else:
-            rendering.print_verdict(verdict, with_env=len(catalog.envs) > 1)
-            if verdict.table and verdict.table.kind != "table" and not upstream:
-                click.echo(f"Add --upstream to judge the tables behind this {verdict.table.kind}.")
-    if verdict.passed:
-        _warn_of_unsent_results(home)
-    sys.exit(0 if verdict.passed else 1)
-
-
-def _warn_of_unsent_results(home: str | None) -> None:
-    """Warn if an outage has left input on this machine, which the server has yet to judge."""
-    from lineferry.config.remote import is_remote
-    from lineferry.spool import SpoolError, open_spool, spool_is_local
-
-    with suppress(SpoolError):
-        if is_remote() and spool_is_local() and open_spool(home=home).names(1):
-            said = (
-                "results wait in this machine's spool, and were not judged; run `lineferry flush`"
-            )
-            print_row("Warning", said, err=True)

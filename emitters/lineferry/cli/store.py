@@ -6,8 +6,8 @@ import click
 
 import lineferry
 from lineferry._util.text import counted
-from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option
+from lineferry.cli.output import print_json, print_row
 
 if TYPE_CHECKING:
     from lineferry.pipeline.stores import StoreCopy
@@ -46,8 +46,8 @@ def backup(file: str, as_json: bool, home: str | None) -> None:
 
 def _print(copied: "StoreCopy", as_json: bool) -> None:
     if as_json:
-        output.print_json(copied)
+        print_json(copied)
         return
-    output.print_row("Copied", counted(copied.rows, "row"))
-    output.print_row("From", copied.source)
-    output.print_row("To", copied.target)
+    print_row("Copied", counted(copied.rows, "row"))
+    print_row("From", copied.source)
+    print_row("To", copied.target)

@@ -6,8 +6,12 @@ import click
 
 import lineferry
 from lineferry._util.text import counted, plain
-from lineferry.cli import output
 from lineferry.cli.options import home_option, json_option, server_recipe_option
+from lineferry.cli.output import print_json, print_list, print_row
+from lineferry.cli.progress import showing_progress
+from lineferry.cli.summaries import (
+    print_delivery,
+)
 
 
 @click.command()
@@ -16,17 +20,17 @@ from lineferry.cli.options import home_option, json_option, server_recipe_option
 @home_option
 def verify(recipe: str | None, as_json: bool, home: str | None) -> None:
     """Read back from DataHub, and resend what is missing."""
-    with output.showing_progress() as progress:
+    with showing_progress() as progress:
         report = lineferry.verify(recipe, home=home, progress=progress)
     if as_json:
-        output.print_json(report)
+        print_json(report)
         sys.exit(report.exit_code)
-    output.print_row("Checked", counted(report.checked, "proposal"))
+    print_row("Checked", counted(report.checked, "proposal"))
     if report.missing or not report.problem:
-        output.print_row("Missing", f"{len(report.missing):,}")
-        output.print_list([f"{each.aspect} of {each.urn}" for each in report.missing])
+        print_row("Missing", f"{len(report.missing):,}")
+        print_list([f"{each.aspect} of {each.urn}" for each in report.missing])
     if report.problem:
-        output.print_row("Stopped", plain(f"{report.delivery.destination}: {report.problem}"))
+        print_row("Stopped", plain(f"{report.delivery.destination}: {report.problem}"))
     else:
-        output.print_delivery(report.delivery)
+        print_delivery(report.delivery)
     sys.exit(report.exit_code)

@@ -30,7 +30,8 @@ def _walk_command(name: str, summary: str) -> Callable[..., None]:
         as_json: bool,
         home: str | None,
     ) -> None:
-        from lineferry.cli import rendering
+        from lineferry.cli.rendering.mermaid import print_mermaid
+        from lineferry.cli.rendering.tree import print_untraced, print_walk
         from lineferry.queries import open_catalog
 
         if mermaid and as_json:
@@ -41,12 +42,12 @@ def _walk_command(name: str, summary: str) -> Callable[..., None]:
             with_env = not (as_json or mermaid) and len(catalog.envs) > 1
         if as_json:
             print_json(walk.steps)
-            rendering.print_untraced(walk, err=True)
+            print_untraced(walk, err=True)
         elif mermaid:
-            rendering.print_mermaid(walk)
-            rendering.print_untraced(walk, err=True)
+            print_mermaid(walk)
+            print_untraced(walk, err=True)
         else:
-            rendering.print_walk(walk, with_env=with_env)
+            print_walk(walk, with_env=with_env)
 
     return command
 

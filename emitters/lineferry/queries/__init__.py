@@ -26,13 +26,9 @@ from lineferry.queries.answers import (
 )
 from lineferry.queries.catalog import Catalog, open_catalog
 from lineferry.queries.causes import Explanation, FirstFailure
-from lineferry.queries.history import (
-    ChangeEntry,
-    MeasurementEntry,
-    ResultEntry,
-    RunEntry,
-)
+from lineferry.queries.history import ChangeEntry, ResultEntry, RunEntry
 from lineferry.queries.lookup import UnknownNameError
+from lineferry.queries.measurements import MeasurementEntry
 from lineferry.store.mutes import Mute
 
 __all__ = [

@@ -39,6 +39,14 @@ class Answer(Struct, frozen=True, gc=False):
     pass
 
 
+class TimelineEntry(Answer, frozen=True, kw_only=True, tag_field="kind"):
+    at: int
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
 class Node(Answer, frozen=True, kw_only=True):
     """A table, task or dashboard. A dbt model and its table are one, under the table's URN."""
 

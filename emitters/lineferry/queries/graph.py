@@ -16,6 +16,10 @@ def is_table(urn: str) -> bool:
     return urn.startswith("urn:li:dataset:")
 
 
+def is_task(urn: str) -> bool:
+    return urn.startswith("urn:li:dataJob:")
+
+
 class ColumnEdge(NamedTuple):
     near: str
     far: str
@@ -141,7 +145,7 @@ class Graph:
 
     def within_env(self, start: str, node: str, neighbours: list[str]) -> list[str]:
         """The neighbours without the tables of other envs, where a task runs in several."""
-        if not (is_table(start) and node.startswith("urn:li:dataJob:")):
+        if not (is_table(start) and is_task(node)):
             return neighbours
         near = [urn for urn in neighbours if not is_table(urn) or env_of(urn) == env_of(start)]
         if len(near) == len(neighbours):

@@ -22,6 +22,7 @@ _PASS = Health.PASS
 _RESULTS_FOR_A_RHYTHM = 3
 _SHORTEST_SILENCE = clock.DAY // 24
 _LONGEST_PLANNED_PAUSE = 4 * clock.DAY
+_SLACK = 1.25
 
 
 class CheckState(Struct, frozen=True, gc=False):
@@ -49,7 +50,7 @@ class Streak(NamedTuple):
 
 class CheckJudge:
     def __init__(self, store: Store, graph: Graph, now: int) -> None:
-        self._results, self._recent = store.results, store.recent
+        self._results, self._recent, self._verdicts = store.results, store.recent, store.verdicts
         self._graph = graph
         self._now = now
         self._known: dict[str, list[CheckState]] = {}
@@ -96,7 +97,7 @@ class CheckJudge:
 
     def _read_streak(self, check: str) -> Streak:
         since = None
-        for at, verdict in self._results.verdicts(check):
+        for at, verdict in self._verdicts.newest_first(check):
             if _HEALTH[verdict].failing:
                 since = at
             elif since is not None:
@@ -107,7 +108,7 @@ class CheckJudge:
         found: dict[str, CheckState] = {}
         wanted = set(tables)
         among = self._graph.narrowed(tables)
-        for row in self._results.latest(among, self._now, _LONGEST_PLANNED_PAUSE):
+        for row in self._verdicts.latest(among, self._now, _LONGEST_PLANNED_PAUSE, _SLACK):
             check, table = row.check, self._graph.node(row.table)
             if table not in wanted:
                 continue
@@ -144,7 +145,7 @@ class CheckJudge:
         )
 
     def _last_evaluation(self, check: str) -> tuple[Health, int | None]:
-        last = next(self._results.verdicts(check), None)
+        last = next(self._verdicts.newest_first(check), None)
         return (_HEALTH[last[1]], last[0]) if last else (Health.UNRUN, None)
 
     def _status(self, state: CheckState, check: Check, results: tuple[Result, ...]) -> CheckStatus:
@@ -181,4 +182,4 @@ def _rhythm(times: Sequence[int]) -> tuple[int | None, float | None]:
     usual = gaps[len(gaps) // 2]
     # A night or a weekend that it has paused for before is part of the rhythm. An outage is not.
     pause = min(gaps[-1], _LONGEST_PLANNED_PAUSE)
-    return usual, max(2 * usual, 1.25 * pause, _SHORTEST_SILENCE)
+    return usual, max(2 * usual, _SLACK * pause, _SHORTEST_SILENCE)

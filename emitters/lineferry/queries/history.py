@@ -2,27 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-import msgspec
 from msgspec import structs
 
 from lineferry.model import Outcome, Run, RunOutcome
-from lineferry.naming import urns
-from lineferry.queries.answers import Answer
+from lineferry.queries.answers import TimelineEntry
 from lineferry.queries.evidence import evidence
 from lineferry.queries.graph import Graph, is_table
-from lineferry.queries.measurements import measurements
+from lineferry.queries.measurements import MeasurementEntry, measurements
 from lineferry.queries.nodes import Nodes
+from lineferry.queries.wording import run_name
 from lineferry.store import Store
 from lineferry.store.changes import ChangeKind, KeptChange
 from lineferry.store.results import env_of
-
-
-class TimelineEntry(Answer, frozen=True, kw_only=True, tag_field="kind"):
-    at: int
-
-    @property
-    def kind(self) -> str:
-        return str(self.__struct_config__.tag)
 
 
 class ResultEntry(TimelineEntry, frozen=True, kw_only=True, tag="result"):
@@ -67,16 +58,6 @@ class ChangeEntry(TimelineEntry, frozen=True, kw_only=True, tag="change"):
     """A unified diff of the SQL."""
 
 
-class MeasurementEntry(TimelineEntry, frozen=True, kw_only=True, tag="measurement"):
-    metric: str
-    value: int | float
-    expected: tuple[int | float, int | float] | None = None
-    """The lowest and highest usual value; None if no monitor watches, or it is still learning."""
-    unusual: bool = False
-    learning: bool = False
-    """A monitor watches it, and does not yet know what is usual."""
-
-
 HistoryEntry = ResultEntry | RunEntry | ChangeEntry | MeasurementEntry
 
 
@@ -89,10 +70,7 @@ def timeline(store: Store, nodes: Nodes, node: str, since: int) -> list[HistoryE
     entries += [run_entry(run) for run in runs if concerns(run, node, runs)]
     if is_table(node):
         entries += _results(store, graph, node, changes, since)
-        entries += [
-            MeasurementEntry(**msgspec.structs.asdict(each))
-            for each in measurements(store, graph, node, since)
-        ]
+        entries += measurements(store, graph, node, since)
     return sorted(entries, key=lambda each: each.at)
 
 
@@ -100,7 +78,7 @@ def run_entry(run: Run) -> RunEntry:
     return RunEntry(
         at=run.at,
         of=run.of,
-        name=urns.readable_name(run.of) + (f" [{run.map_index}]" if run.map_index else ""),
+        name=run_name(run),
         tool=run.tool,
         outcome=run.outcome,
         started_at=run.started_at,

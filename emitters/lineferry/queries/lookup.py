@@ -64,7 +64,7 @@ class Lookup:
         return self._env is None or not is_table(urn) or env_of(urn) == self._env
 
     def matches(self, text: str) -> list[str]:
-        text = text.strip().encode(errors="replace").decode()
+        text = _tidied(text)
         return self._by_urn(text) if text.startswith("urn:li:") else self._by_name(text)
 
     def resolve(self, text: str) -> str:
@@ -72,7 +72,7 @@ class Lookup:
 
         Where a name fits tables in several envs, the one in the settings is meant.
         """
-        text = text.strip().encode(errors="replace").decode()
+        text = _tidied(text)
         matches = self.matches(text)
         envs = {env_of(urn) for urn in matches if is_table(urn)}
         if len(envs) > 1 and (usual := load_settings(with_alerts=False).env) in envs:
@@ -140,6 +140,11 @@ class Lookup:
         holding = sorted((part for part in by_last_part if wanted and wanted in part), key=len)
         parts = dict.fromkeys(close + holding[:5])
         return [node for part in parts for node in sorted(by_last_part[part])]
+
+
+def _tidied(text: str) -> str:
+    """A command line may hold bytes that are no text, which the store would refuse."""
+    return text.strip().encode(errors="replace").decode()
 
 
 def _last_part(name: str) -> str:

@@ -5,21 +5,19 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from msgspec import Struct
-
+from lineferry.queries.answers import TimelineEntry
 from lineferry.queries.graph import Graph
 from lineferry.queries.metrics import Metric, Quantity, as_measured, stored_samples
 from lineferry.store import Store
 from lineferry.store.monitors import JudgedPoint
 
 
-class Measurement(Struct, frozen=True, kw_only=True):
+class MeasurementEntry(TimelineEntry, frozen=True, kw_only=True, tag="measurement"):
     metric: str
     """`row_count`, `rows_written`, `duration`, `update_gap`, or what a check measures.
 
     If a table has several series of one name, each has its source after it, in brackets.
     """
-    at: int
     value: int | float
     """`duration` and `update_gap` are in seconds."""
     expected: tuple[int | float, int | float] | None = None
@@ -29,7 +27,7 @@ class Measurement(Struct, frozen=True, kw_only=True):
     """A monitor watches, and has too few earlier values to judge this one."""
 
 
-def measurements(store: Store, graph: Graph, table: str, since: int = 0) -> list[Measurement]:
+def measurements(store: Store, graph: Graph, table: str, since: int = 0) -> list[MeasurementEntry]:
     """Those of a table, given by the URN of its node, from `since` on. The oldest come first."""
     metrics: dict[str, Metric] = {}
     values: dict[str, dict[int, float]] = defaultdict(dict)
@@ -47,7 +45,7 @@ def measurements(store: Store, graph: Graph, table: str, since: int = 0) -> list
     for urn, (name, source) in names.items():
         label = name if namesakes[name] == 1 else f"{name} ({source})"
         reported = _in_order(metrics[urn], values[urn]) if urn in metrics else ()
-        series = {at: Measurement(metric=label, at=at, value=value) for at, value in reported}
+        series = {at: MeasurementEntry(metric=label, at=at, value=value) for at, value in reported}
         # A table's first update ends no gap.
         points = [each for each in judged.get(urn, ()) if each.value or name != "update_gap"]
         series |= {point.at: _judged(label, point) for point in points}
@@ -61,9 +59,9 @@ def _in_order(metric: Metric, values: dict[int, float]) -> Iterator[tuple[int, f
     return ((at, as_measured(values[at])) for at in sorted(values))
 
 
-def _judged(metric: str, point: JudgedPoint) -> Measurement:
+def _judged(metric: str, point: JudgedPoint) -> MeasurementEntry:
     at, value, low, high = point.at, as_measured(point.value), point.low, point.high
     if low is None or high is None:
-        return Measurement(metric=metric, at=at, value=value, learning=True)
+        return MeasurementEntry(metric=metric, at=at, value=value, learning=True)
     expected, unusual = (as_measured(low), as_measured(high)), not low <= value <= high
-    return Measurement(metric=metric, at=at, value=value, expected=expected, unusual=unusual)
+    return MeasurementEntry(metric=metric, at=at, value=value, expected=expected, unusual=unusual)

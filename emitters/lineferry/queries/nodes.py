@@ -10,7 +10,7 @@ from lineferry.model import NO_LABELS, Labels
 from lineferry.naming import urns
 from lineferry.queries.answers import Health, Kind, Node
 from lineferry.queries.dbt_tasks import tasks_of_dbt_nodes
-from lineferry.queries.graph import Graph
+from lineferry.queries.graph import Graph, is_table, is_task
 from lineferry.queries.health import RANK, CheckJudge
 from lineferry.queries.runs import RunJudge
 from lineferry.store import Store
@@ -33,9 +33,7 @@ _label_name = lru_cache(maxsize=4096)(urns.readable_name)
 
 
 def kind_of(urn: str) -> Kind:
-    if urn.startswith("urn:li:dataset:"):
-        return "table"
-    return "task" if urn.startswith("urn:li:dataJob:") else "dashboard"
+    return "table" if is_table(urn) else "task" if is_task(urn) else "dashboard"
 
 
 def platform_of(urn: str) -> str:
@@ -70,10 +68,10 @@ class Nodes:
         flows = self._headings(
             {each.flow for urn in nodes for each in headings.get(urn, ()) if each.flow}
         )
-        health = self.health([urn for urn in nodes if kind_of(urn) == "table"])
+        health = self.health(list(filter(is_table, nodes)))
         last_runs = self.runs.latest(nodes)
         # A Cosmos DAG has the owners of all its models, and each task only its own model's.
-        of_dbt = tasks_of_dbt_nodes(self._store, [urn for urn in nodes if kind_of(urn) == "task"])
+        of_dbt = tasks_of_dbt_nodes(self._store, list(filter(is_task, nodes)))
         found = {}
         for urn in nodes:
             kind, own = kind_of(urn), headings.get(urn, [])

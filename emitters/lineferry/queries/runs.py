@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from lineferry.model import Run, RunOutcome
-from lineferry.naming import urns
 from lineferry.queries.advice import LONG_SILENCE, retirement_advice
 from lineferry.queries.answers import FailedRun
 from lineferry.queries.dbt_tasks import tasks_of_dbt_nodes
-from lineferry.queries.graph import Graph, is_table
+from lineferry.queries.graph import Graph, is_table, is_task
 from lineferry.queries.health import Streak
+from lineferry.queries.wording import run_name
 from lineferry.store import Store
 from lineferry.store.results import env_of
 
@@ -83,12 +83,11 @@ class RunJudge:
         return Streak(since)
 
     def _described(self, run: Run) -> FailedRun:
-        is_task = not is_table(run.of)
-        silence = self._now - self.latest([run.of])[run.of].at if is_task else 0
+        silence = self._now - self.latest([run.of])[run.of].at if is_task(run.of) else 0
         return FailedRun(
             of=run.of,
-            name=urns.readable_name(run.of) + (f" [{run.map_index}]" if run.map_index else ""),
-            kind="task" if is_task else "model",
+            name=run_name(run),
+            kind="task" if is_task(run.of) else "model",
             at=run.at,
             error=run.error,
             url=run.url,
@@ -100,7 +99,8 @@ class RunJudge:
         graph, writers = self._graph, self._graph.writers
         jobs = {job for urn in nodes for job in writers.get(urn, ())}
         # Most have never failed, and their runs need not be read.
-        troubled = set(map(graph.node, self._runs.ever_failed(graph.narrowed([*nodes, *jobs]))))
+        ever_failed = self._store.timeline.ever_failed(graph.narrowed([*nodes, *jobs]))
+        troubled = set(map(graph.node, ever_failed))
         self._failures.update({urn: [] for urn in nodes})
         nodes = [e for e in nodes if e in troubled or not troubled.isdisjoint(writers.get(e, ()))]
         self._load([*nodes, *(job for urn in nodes for job in writers.get(urn, ()))])
@@ -116,7 +116,7 @@ class RunJudge:
         if not unknown:
             return
         self._records.update({urn: [] for urn in unknown})
-        jobs = {urn for urn in unknown if urn.startswith("urn:li:dataJob:")}
+        jobs = set(filter(is_task, unknown))
         for model, at, outcome in self._runs.latest_of_models(
             self._graph.spellings(sorted(unknown - jobs))
         ):

@@ -1,6 +1,8 @@
 """Phrases that the gate, the terminal, the alerts and the page share."""
 
 from lineferry import clock
+from lineferry.model import Run
+from lineferry.naming import urns
 from lineferry.queries.answers import FailedRun
 
 _UNITS = (("d", 86_400_000, 2), ("h", 3_600_000, 1.5), ("min", 60_000, 1))
@@ -54,6 +56,11 @@ def quantity(value: float, unit: str | None) -> str:
     if unit is None or unit == "%":
         return figure(value) + (unit or "")
     return f"{figure(value)} {unit.removesuffix('s') if value == 1 else unit}"
+
+
+def run_name(run: Run) -> str:
+    """That of its model or task, with the index of a mapped instance."""
+    return urns.readable_name(run.of) + (f" [{run.map_index}]" if run.map_index else "")
 
 
 def run_failure(run: FailedRun, now: int) -> str:

@@ -31,6 +31,7 @@ from lineferry.store.spooled import SpooledFiles
 from lineferry.store.statements import Statements
 from lineferry.store.table_events import TableEvents
 from lineferry.store.timeline import Timeline
+from lineferry.store.verdicts import Verdicts
 
 
 class Store:
@@ -45,6 +46,7 @@ class Store:
         self.index = Index(connection)
         self.entities = StoredEntities(connection, is_snapshot=is_snapshot)
         self.results = Results(connection)
+        self.verdicts = Verdicts(connection)
         self.runs = Runs(connection)
         self.table_events = TableEvents(connection)
         self.measured = MeasuredFacts(connection)

@@ -10,7 +10,7 @@ import msgspec
 from lineferry.model import Result, Run
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed
-from lineferry.store.results import newest_first
+from lineferry.store.results import OF_THE_CHECK, newest_first
 
 T = TypeVar("T")
 RangedPoint = tuple[int, float, float | None, float | None]
@@ -30,17 +30,16 @@ def _from_the_nth_latest(rows: str) -> str:
 
 
 _WANTED = AMONG.replace("?", "?1")
-_OF_THE_CHECK = "check_urn = checks.urn AND {0}.env = checks.env"
-_AMONG_THE_LAST = _from_the_nth_latest(f"results AS own WHERE {_OF_THE_CHECK.format('own')}")
+_AMONG_THE_LAST = _from_the_nth_latest(f"results AS own WHERE {OF_THE_CHECK.format('own')}")
 # By their ids, the rows are read in the order in which they lie, which is several times quicker.
 _RESULTS = f"""
     SELECT check_urn, at, body FROM results WHERE id IN (
-        SELECT id FROM checks CROSS JOIN results ON {_OF_THE_CHECK.format("results")}
+        SELECT id FROM checks CROSS JOIN results ON {OF_THE_CHECK.format("results")}
             AND {_AMONG_THE_LAST}
         WHERE checks.urn {_WANTED})"""
 _HISTORIES = f"""
     SELECT urn, (SELECT CAST(group_concat(body) AS BLOB) FROM (
-        SELECT body FROM results WHERE {_OF_THE_CHECK.format("results")} AND {_AMONG_THE_LAST}
+        SELECT body FROM results WHERE {OF_THE_CHECK.format("results")} AND {_AMONG_THE_LAST}
         ORDER BY at DESC) AS last)
     FROM checks WHERE urn {_WANTED}"""
 _RUNS = f"""

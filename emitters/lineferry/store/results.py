@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -18,32 +17,13 @@ from lineferry.store.lists import AMONG, listed, select_among
 Moment = tuple[str, str, int]
 """A check, an env and a millisecond."""
 
-_RESULTS_IN_A_RHYTHM = 16
-_RANKS = {"fail": 0, "error": 1, "skipped": 2, "warn": 3, "pass": 4}
-_SEVERITY = " ".join(f"WHEN '{outcome}' THEN {rank}" for outcome, rank in _RANKS.items())
+WORST_FIRST = {"fail": 0, "error": 1, "skipped": 2, "warn": 3, "pass": 4}
+_SEVERITY = " ".join(f"WHEN '{outcome}' THEN {rank}" for outcome, rank in WORST_FIRST.items())
 # Of two results in one millisecond, the worse comes first.
 _NEWEST_FIRST = f"ORDER BY at DESC, CASE outcome {_SEVERITY} END, run"
-_ENV = "(SELECT env FROM checks WHERE urn = ?1)"
-_TROUBLE = "results.outcome, CASE results.outcome WHEN 'warn' THEN results.body END"
-_OWN = "{0}.check_urn = urn AND {0}.env = checks.env"
-# Most checks are younger than their own last gap, and the times of those need not be read.
-_LATEST = f"""
-    SELECT urn, table_urn, latest_at, {_TROUBLE},
-        CASE WHEN ?1 - latest_at > ?2 OR ?1 - latest_at > latest_at - earlier_at
-        THEN (SELECT group_concat(at) FROM (
-            SELECT DISTINCT at FROM results AS recent WHERE {_OWN.format("recent")}
-            ORDER BY at DESC LIMIT {_RESULTS_IN_A_RHYTHM}) AS times) END
-    FROM checks LEFT JOIN result_times ON {_OWN.format("result_times")}
-    LEFT JOIN results INDEXED BY troubles
-        ON {_OWN.format("results")} AND at = latest_at AND outcome != 'pass'
-"""
-# Only a warning's row is read. The indexes tell the rest, so a long spell takes little time.
-_VERDICTS = f"""
-    SELECT own.at, {_TROUBLE} FROM results AS own LEFT JOIN results INDEXED BY troubles
-        ON (results.check_urn, results.env, results.at, results.id)
-            = (own.check_urn, own.env, own.at, own.id) AND results.outcome != 'pass'
-    WHERE own.check_urn = ?1 AND own.env = {_ENV} AND coalesce(results.outcome, '') != 'skipped'
-    ORDER BY own.at DESC, own.run DESC"""
+ENV_OF_THE_CHECK = "(SELECT env FROM checks WHERE urn = ?1)"
+OF_THE_CHECK = "{0}.check_urn = checks.urn AND {0}.env = checks.env"
+"""Joins the table of that name to `checks`."""
 _encode = msgspec.json.Encoder().encode
 _decode_check = msgspec.json.Decoder(Check).decode
 _decode_result = msgspec.json.Decoder(Result).decode
@@ -59,23 +39,7 @@ def moment_of(result: Result) -> Moment:
 
 def newest_first(result: Result) -> tuple[int, int, str]:
     """A key that sorts as the store does."""
-    return -result.at, _RANKS[result.outcome], result.run
-
-
-def _verdict(trouble: str | None, warning: bytes | None) -> str:
-    """Of the columns in `_TROUBLE`, which are empty for a pass."""
-    return _decode_result(warning).verdict.value if warning else trouble or "pass"
-
-
-class LatestResult(msgspec.Struct, gc=False):
-    check: str
-    table: str
-    at: int | None
-    """None if it has no result."""
-    verdict: str
-    """The value of an `Outcome`."""
-    recent_times: Sequence[int]
-    """Empty unless the result is older than the gap before it, or than the longest pause."""
+    return -result.at, WORST_FIRST[result.outcome], result.run
 
 
 class StoredResult(NamedTuple):
@@ -152,7 +116,7 @@ class Results:
         """Those with a check that did not pass when it last ran, or that a channel was told of."""
         rows = self._db.execute(
             f"""SELECT table_urn FROM checks WHERE urn IN (SELECT check_urn FROM alerted) OR (
-                    SELECT outcome FROM results WHERE {_OWN.format("results")}
+                    SELECT outcome FROM results WHERE {OF_THE_CHECK.format("results")}
                     AND outcome != 'skipped' {_NEWEST_FIRST} LIMIT 1) != 'pass'"""
         )
         return {urn for (urn,) in rows}
@@ -161,42 +125,13 @@ class Results:
         query = "SELECT body FROM checks WHERE urn IN (SELECT check_urn FROM alerted)"
         return [_decode_check(body) for (body,) in self._db.execute(query)]
 
-    def latest(
-        self, tables: Iterable[str] | None, now: int, longest_pause: int
-    ) -> Iterator[LatestResult]:
-        """One for each check on the tables, or on any; several if troubles share a millisecond."""
-        if tables is None:
-            rows = self._db.execute(_LATEST, (now, longest_pause))
-        else:
-            query = f"{_LATEST} WHERE table_urn {AMONG.replace('?', '?3')}"
-            rows = self._db.execute(query, (now, longest_pause, listed(tables)))
-        for check, table, at, outcome, warning, times in rows:
-            recent = list(map(int, times.split(","))) if times else ()
-            yield LatestResult(check, table, at, _verdict(outcome, warning), recent)
-
-    def verdicts(self, check: str) -> Iterator[tuple[int, str]]:
-        """Each time at which it ran, the latest first, with the value of the worst verdict then."""
-        for at, rows in groupby(in_pages(self._db, _VERDICTS, [check]), itemgetter(0)):
-            yield at, min([_verdict(*row[1:]) for row in rows], key=_RANKS.__getitem__)
-
     def evaluations(self, check: str) -> Iterator[StoredResult]:
         """The results that are no skips, the newest first."""
-        query = f"""SELECT id, quiet, body FROM results WHERE check_urn = ?1 AND env = {_ENV}
-                    AND outcome != 'skipped' {_NEWEST_FIRST}"""
+        query = f"""SELECT id, quiet, body FROM results
+                    WHERE check_urn = ?1 AND env = {ENV_OF_THE_CHECK} AND outcome != 'skipped'
+                    {_NEWEST_FIRST}"""
         for number, quiet, body in in_pages(self._db, query, [check]):
             yield StoredResult(number, bool(quiet), _decode_result(body))
-
-    def correct_times_of_retired_checks(self) -> None:
-        """Call this after deleting results. Only a retired check may lose its latest one."""
-        is_retired = "NOT EXISTS (SELECT 1 FROM checks WHERE urn = check_urn)"
-        own = """FROM results WHERE results.check_urn = result_times.check_urn
-                 AND results.env = result_times.env"""
-        self._db.execute(
-            f"DELETE FROM result_times WHERE {is_retired} AND NOT EXISTS (SELECT 1 {own})"
-        )
-        self._db.execute(
-            f"UPDATE result_times SET latest_at = (SELECT max(at) {own}) WHERE {is_retired}"
-        )
 
     def last_id(self) -> int:
         return self._db.execute("SELECT max(id) FROM results").fetchone()[0] or 0

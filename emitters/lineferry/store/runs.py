@@ -12,7 +12,7 @@ from lineferry.model import Run, RunOutcome
 from lineferry.store.batches import Batch, in_pages
 from lineferry.store.destinations import LOCAL_SINCE
 from lineferry.store.engines import SqlConnection
-from lineferry.store.lists import AMONG, listed, select_among
+from lineferry.store.lists import AMONG, listed
 
 # Of two runs that end in one millisecond, the failed one comes first.
 _NEWEST_FIRST = "ORDER BY at DESC, coalesce(outcome, '') != 'failure', urn"
@@ -73,12 +73,6 @@ class Runs:
             [listed(models)],
         )
         return [LatestRun(of, at, outcome and RunOutcome(outcome)) for of, at, outcome in rows]
-
-    def ever_failed(self, of: Iterable[str] | None) -> list[str]:
-        """The models and jobs, among these or all, with a failed run or try at any time."""
-        query = """SELECT DISTINCT of_urn FROM runs INDEXED BY failed_runs
-                   WHERE outcome IN ('failure', 'up_for_retry')"""
-        return [urn for (urn,) in select_among(self._db, query, "of_urn", of)]
 
     def envs_of(self, jobs: Iterable[str]) -> list[tuple[str, str]]:
         """Pairs of a job and an env in which it has run."""

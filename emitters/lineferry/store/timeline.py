@@ -6,7 +6,7 @@ import msgspec
 
 from lineferry.model import Result, Run
 from lineferry.store.engines import SqlConnection
-from lineferry.store.lists import AMONG, listed
+from lineferry.store.lists import AMONG, listed, select_among
 
 # Word for word the condition of the index `failed_runs`.
 _FAILED = "outcome IN ('failure', 'up_for_retry')"
@@ -39,6 +39,11 @@ class Timeline:
     def failures_recorded_since(self, moment: int) -> list[Run]:
         condition = f"{_FAILED} AND outcome = 'failure' AND recorded_at >= ?"
         return self._runs(f"{condition} AND urn NOT IN (SELECT urn FROM quiet_runs)", moment)
+
+    def ever_failed(self, of: Collection[str] | None) -> list[str]:
+        """The models and jobs, among these or all, with a failed run or try at any time."""
+        query = f"SELECT DISTINCT of_urn FROM runs INDEXED BY failed_runs WHERE {_FAILED}"
+        return [urn for (urn,) in select_among(self._db, query, "of_urn", of)]
 
     def may_be_failing(self) -> list[str]:
         """The models and jobs with a failed run that no later success is sure to have mended."""

@@ -83,7 +83,7 @@ def expire(store: Store, days: float) -> None:
                      AND (later.outcome != 'skipped' OR results.outcome = 'skipped')))""",
         cutoff,
     )
-    store.results.correct_times_of_retired_checks()
+    store.verdicts.correct_times_of_retired_checks()
     db.execute(
         f"""DELETE FROM proposals WHERE recorded_at < :cutoff AND NOT {_IS_LATEST_RESULT}
             AND NOT EXISTS (SELECT 1 FROM outbox WHERE proposal = id AND state != 'dropped')""",

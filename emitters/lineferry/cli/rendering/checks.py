@@ -1,4 +1,4 @@
-"""Prints tables with their checks, and a gate's verdict."""
+"""Prints tables with their checks."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,25 +8,22 @@ from msgspec.structs import replace
 
 from lineferry import clock
 from lineferry._util.text import counted, lines_of, one_line, plain
-from lineferry.cli.rendering.marks import badge, dim, headline, name_of, print_lines, sign, some_of
+from lineferry.cli.rendering.marks import badge, dim, headline, print_lines, sign, some_of
 from lineferry.model import Outcome
 from lineferry.naming import urns
 from lineferry.queries import (
     CheckStatus,
     FailedRun,
-    Finding,
     Health,
     Mute,
     Overview,
     TableStatus,
-    Verdict,
 )
 from lineferry.queries.evidence import evidence
 from lineferry.queries.wording import duration, failing_since, moment, run_failure
 
-_MOST_FINDINGS = 20
 _MOST_CHECKS_IN_FULL = 40
-_LONGEST_LINE = 600
+LONGEST_LINE = 600
 _LINES_IN_A_LIST = 6
 
 
@@ -56,39 +53,24 @@ def print_overview(overview: Overview, *, everything: bool = False, with_env: bo
     print_lines([*lines, "", f"{tables}: {total}".removesuffix(": ")])
 
 
-def print_verdict(verdict: Verdict, *, with_env: bool = False) -> None:
-    word, colour = ("Passed", "green") if verdict.passed else ("Blocked", "red")
-    lines = [click.style(word, fg=colour, bold=True)]
-    if verdict.table:
-        scope = f"{counted(verdict.checks, 'check')} on {counted(verdict.tables, 'table')}"
-        lines[0] += f"  {plain(name_of(verdict.table, with_env=with_env))}  {dim(scope)}"
-    lines += _findings(verdict.blockers, without_a_check=Health.UNCHECKED)
-    if verdict.remarks:
-        lines += ["Let through:", *_findings(verdict.remarks, without_a_check=Health.WARN)]
-    if verdict.unchecked:
-        names = [urns.readable_name(urn) for urn in verdict.unchecked]
-        lines.append(dim(f"Upstream without checks: {some_of(names, 5)}"))
-    print_lines(lines)
-
-
 def mute_lines(mutes: Sequence[Mute]) -> Iterator[str]:
     for mute in mutes:
         what = "" if mute.kind == "table" else f" for the {mute.kind} {mute.name}"
         said = f"alerts muted{what} until {moment(mute.until)}: {mute.reason}"
-        yield "  " + click.style(one_line(said, _LONGEST_LINE), fg="yellow")
+        yield "  " + click.style(one_line(said, LONGEST_LINE), fg="yellow")
 
 
 def failed_run_parts(run: FailedRun) -> tuple[str, str]:
     """A line about the run, and its error if that is too much to stand in the line."""
     error = (run.error or "").strip()
-    if "\n" in error or len(error) > _LONGEST_LINE:
+    if "\n" in error or len(error) > LONGEST_LINE:
         return plain(run_failure(replace(run, error=None), clock.now())), error
     return plain(run_failure(run, clock.now())), ""
 
 
 def indented(message: str, indent: int, most_lines: int | None = None) -> list[str]:
     """A tool's message with its line breaks. With `most_lines`, only its start."""
-    lines = lines_of(message, _LONGEST_LINE, most_lines) if most_lines else lines_of(message)
+    lines = lines_of(message, LONGEST_LINE, most_lines) if most_lines else lines_of(message)
     return [" " * indent + dim(line) for line in lines]
 
 
@@ -98,18 +80,6 @@ def _names(tables: Sequence[str], *, with_env: bool) -> list[str]:
     names = [urns.unescape(e.name) + (f" ({e.env})" if with_env else "") for e in parts]
     uses = Counter(names)
     return [n if uses[n] == 1 else f"{e.platform}:{n}" for n, e in zip(names, parts, strict=True)]
-
-
-def _findings(findings: Sequence[Finding], *, without_a_check: Health) -> Iterator[str]:
-    for finding in findings[:_MOST_FINDINGS]:
-        other = Health.ERROR if finding.run else without_a_check
-        health = finding.check.health if finding.check else other
-        # The only pass that is worth a line is one that is too old.
-        mark = sign(Health.SILENT if health is Health.PASS else health)
-        yield f"  {mark} {one_line(str(finding), _LONGEST_LINE)}"
-        yield from _advice(finding.advice, 4)
-    if len(findings) > _MOST_FINDINGS:
-        yield dim(f"  and {len(findings) - _MOST_FINDINGS:,} more; --json lists them all")
 
 
 def _table(
@@ -126,7 +96,7 @@ def _table(
         said, error = failed_run_parts(run)
         yield f"  {badge(Health.ERROR, len('skipped'))}  {said}"
         yield from indented(error, 13, most_lines)
-        yield from _advice(run.advice, 13)
+        yield from advice_lines(run.advice, 13)
     if culprit := status.failing_upstream:
         yield f"  {click.style('upstream fails', fg='red')}, first at {plain(culprit.name)}"
     yield from _check_lines(checks, most_lines)
@@ -151,10 +121,10 @@ def _check_lines(checks: Sequence[CheckStatus], most_lines: int | None) -> Itera
         yield from indented("; ".join(filter(None, _explanations(check))), 13, most_lines)
         if check.description and check.health is not Health.PASS:
             yield from indented(check.description, 13, most_lines)
-        yield from _advice(check.advice, 13)
+        yield from advice_lines(check.advice, 13)
 
 
-def _advice(advice: str | None, indent: int) -> list[str]:
+def advice_lines(advice: str | None, indent: int) -> list[str]:
     return [" " * indent + dim(advice)] if advice else []
 
 

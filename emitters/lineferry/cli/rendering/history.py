@@ -9,7 +9,7 @@ from itertools import groupby
 import click
 
 from lineferry._util.text import counted, one_line, plain, shortened
-from lineferry.cli.rendering.marks import dim, headline, print_lines, sign
+from lineferry.cli.rendering.marks import dim, headline, print_lines, sign, takes_unicode
 from lineferry.model import Outcome, RunOutcome
 from lineferry.naming.urns import readable_name
 from lineferry.queries import (
@@ -20,6 +20,7 @@ from lineferry.queries import (
     ResultEntry,
     RunEntry,
 )
+from lineferry.queries.graph import is_task
 from lineferry.queries.history import HistoryEntry
 from lineferry.queries.wording import duration, figure, moment
 
@@ -66,8 +67,8 @@ def change_lines(change: ChangeEntry, of: str | None) -> Iterator[str]:
 
 def run_line(run: RunEntry, *, named: bool = False) -> str:
     health, verb = _ENDINGS[run.outcome]
-    is_task = run.of.startswith("urn:li:dataJob:")
-    what = f"task {run.name}" if is_task else f"dbt build of {run.name}" if named else "dbt build"
+    build = f"dbt build of {run.name}" if named else "dbt build"
+    what = f"task {run.name}" if is_task(run.of) else build
     return _dated(run.at, sign(health), f"{what} {verb}" + (f": {run.error}" if run.error else ""))
 
 
@@ -109,8 +110,8 @@ def _marks(series: Sequence[MeasurementEntry]) -> Iterator[str]:
     """Where several values must share a mark, it shows the one furthest from the median."""
     values = sorted(each.value for each in series)
     low, median, high = values[0], values[len(values) // 2], values[-1]
-    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
-    levels, width = _LEVELS if is_unicode else _ASCII_LEVELS, min(len(series), _LONGEST_SPARKLINE)
+    levels = _LEVELS if takes_unicode(sys.stdout) else _ASCII_LEVELS
+    width = min(len(series), _LONGEST_SPARKLINE)
     for place in range(width):
         sharing = series[place * len(series) // width : (place + 1) * len(series) // width]
         shown = max(sharing, key=lambda each: (each.unusual, abs(each.value - median)))

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 import click
 
@@ -24,10 +25,13 @@ _IN_ASCII = str.maketrans("✗»…▲✓○├└│─·", "x>~^+o|`|--")
 
 def print_lines(lines: Iterable[str], *, err: bool = False) -> None:
     text = "\n".join(lines)
-    encoding = (sys.stderr if err else sys.stdout).encoding or "ascii"
-    if not encoding.lower().startswith("utf"):
+    if not takes_unicode(sys.stderr if err else sys.stdout):
         text = text.translate(_IN_ASCII)
     click.echo(text, err=err)
+
+
+def takes_unicode(stream: TextIO) -> bool:
+    return (stream.encoding or "").lower().startswith("utf")
 
 
 def dim(text: str) -> str:
@@ -67,10 +71,6 @@ def headline(
 def use_words(step: Step) -> str:
     """How a column decides the rows of a step. That it inherits rows matters only on its own."""
     return ", ".join([use for use in step.uses if use != "rows"] or step.uses)
-
-
-def name_of(node: Node, *, with_env: bool) -> str:
-    return f"{node.name} ({node.env})" if with_env and node.env else node.name
 
 
 def some_of(names: Sequence[str], most: int = 3) -> str:

@@ -3,7 +3,7 @@
 import { address } from "./address.js";
 import { breakable, byId, h, inSteps, joined, put } from "./elements.js";
 import { captionOf } from "./names.js";
-import { byUrgency, catalog, isFailing } from "./nodes.js";
+import { byUrgency, catalog, isOnlyAtRisk } from "./nodes.js";
 import { learnSchemas, search } from "./search.js";
 import { source } from "./source.js";
 import { STATES, STATE_ORDER, mark, stateText, tallyOfStates, toneOf, wordsOf } from "./states.js";
@@ -13,7 +13,7 @@ const COUNTED_STATES = STATE_ORDER.filter((state) => STATES[state].means);
 const TYPING_MILLIS = 80;
 
 export function isCountedAs(node, state) {
-  if (state === "risk") return node.atRisk && !isFailing(node) && node.kind !== "task";
+  if (state === "risk") return isOnlyAtRisk(node) && node.kind !== "task";
   return node.state === state && (node.kind === "table" || state === "failed" || Boolean(node.effect));
 }
 

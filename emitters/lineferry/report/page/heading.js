@@ -3,7 +3,7 @@
 import { someLinks } from "./address.js";
 import { breakable, h, joined, outLink, present } from "./elements.js";
 import { RUN_VERBS, muteLine, since } from "./events.js";
-import { affectedBy, catalog, causesOf, isFailing, reach } from "./nodes.js";
+import { affectedBy, catalog, causesOf, isFailing, isOnlyAtRisk, reach } from "./nodes.js";
 import { notice } from "./notices.js";
 import { pill, toneOf, wordsOf } from "./states.js";
 import { capitalised, tallyOfKinds } from "./words.js";
@@ -57,7 +57,7 @@ export function nodeHeading(node, { description }, { checks = [], failedRuns = [
         "div",
         { class: "pills" },
         pill(node.state, wordsOf(node)),
-        node.atRisk && !isFailing(node) && pill("risk"),
+        isOnlyAtRisk(node) && pill("risk"),
       ),
       linksOf(node),
     ),

@@ -41,7 +41,7 @@ export async function healthTab(node, { checks = [], monitors = [], runs = [], f
 
 function checksCard(checks) {
   const passing = checks.filter((check) => check.health === "pass").length;
-  const list = steppedList({}, checks, (check, at) => h("li", {}, checkRow(check, at)), 25);
+  const list = steppedList({}, checks, (check) => h("li", {}, checkRow(check)), 25);
   return card(
     "checks",
     "Checks",

@@ -13,15 +13,13 @@ export function loadCatalog(overview) {
     owners: [],
     tags: [],
     ...each,
-    ...{
-      number,
-      key: each.urn,
-      state: stateOf(each),
-      upstream: [],
-      downstream: [],
-      mutes: [],
-      atRisk: false,
-    },
+    number,
+    key: each.urn,
+    state: stateOf(each),
+    upstream: [],
+    downstream: [],
+    mutes: [],
+    atRisk: false,
   }));
   const nodesAt = (numbers = []) => numbers.map((number) => nodes[number]);
   const at = Object.fromEntries(STATE_ORDER.map((state, rank) => [state, rank]));
@@ -37,18 +35,19 @@ export function loadCatalog(overview) {
   for (const mute of mutes) mute.nodes.forEach((node) => node.mutes.push(mute));
   nameNodes(nodes);
   Object.assign(catalog, {
-    ...{
-      at: overview.at,
-      datahub: overview.datahub,
-      change: overview.change,
-      notices: overview.notices ?? [],
-    },
-    ...{ nodes, mutes, byUrn: new Map(nodes.map((node) => [node.urn, node])) },
+    at: overview.at,
+    datahub: overview.datahub,
+    change: overview.change,
+    notices: overview.notices ?? [],
+    nodes,
+    mutes,
+    byUrn: new Map(nodes.map((node) => [node.urn, node])),
     causes: (overview.causes ?? []).map((each) => ({ node: nodes[each.node], tables: nodesAt(each.tables) })),
   });
 }
 
 export const isFailing = (node) => node.health === "fail" || node.health === "error";
+export const isOnlyAtRisk = (node) => node.atRisk && !isFailing(node);
 export const byUrgency = (a, b) => a.urgency - b.urgency || a.number - b.number;
 
 /** A task that runs in several envs leads only to the tables of the env in which a walk began. */

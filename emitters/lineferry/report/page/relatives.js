@@ -4,7 +4,7 @@ import { address, remember, remembered } from "./address.js";
 import { saveCsv } from "./csv.js";
 import { breakable, card, choice, h, icon, inSteps, nothing, present, put, tool } from "./elements.js";
 import { captionOf } from "./names.js";
-import { byUrgency, isFailing, ownersOf, reach } from "./nodes.js";
+import { byUrgency, isOnlyAtRisk, ownersOf, reach } from "./nodes.js";
 import { STATES, pill, stateText, tallyOfStates, wordsOf } from "./states.js";
 import { usesOf } from "./trail.js";
 import { capitalised, count, counted, folded, tallyOfKinds } from "./words.js";
@@ -124,7 +124,7 @@ function stepsTable(steps) {
         "td",
         {},
         node.kind !== "dashboard" && pill(node.state, wordsOf(node)),
-        node.atRisk && !isFailing(node) && stateText("risk"),
+        isOnlyAtRisk(node) && stateText("risk"),
       ),
       h("td", { "data-label": "Owner" }, node.owners.join(", ")),
     );

@@ -61,7 +61,7 @@ export class Trail {
       for (const place of expanded) {
         for (const { next, task } of side === "upstream" ? this.#above(place) : this.#below(place)) {
           const filled = side === "upstream" ? place : next;
-          const carrier = task && this.#place(task, { carries: filled }, `carries ${filled.key}`);
+          const carrier = task && this.#place(task, {}, `carries ${filled.key}`);
           if (carrier) this.#connect(place, carrier, side);
           this.#connect(carrier || place, next, side);
           if (next === this.start || steps.has(next)) continue;
