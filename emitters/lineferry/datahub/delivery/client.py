@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,7 +16,7 @@ from lineferry._util.masking import without_secrets
 from lineferry.config.server import Server
 from lineferry.datahub.aspects import Json, to_ascii_json
 from lineferry.datahub.delivery import failures, releases
-from lineferry.datahub.delivery.deadline import request_within
+from lineferry.datahub.delivery.deadline import RequestThread
 from lineferry.naming import urns
 
 if TYPE_CHECKING:
@@ -108,6 +107,7 @@ class Client:
     def __init__(self, server: Server) -> None:
         self._server = server
         self._reads_in_batches = True
+        self._thread = RequestThread()
 
     @cached_property
     def emitter(self) -> DataHubRestEmitter:
@@ -192,6 +192,7 @@ class Client:
         return self._request("POST", "/api/graphql", _GraphAnswer, body).data or {}
 
     def close(self) -> None:
+        self._thread.close()
         if "emitter" in self.__dict__:
             self.emitter.close()
 
@@ -252,14 +253,10 @@ class Client:
     def _request(
         self, method: str, path: str, expected: type[_Reply], body: object = None
     ) -> _Reply:
+        content = None if body is None else to_ascii_json(body)
         try:
-            response = request_within(
-                self._server.timeout_sec,
-                self._session,
-                method,
-                self._address + path,
-                # Sent whole, a large body would have to be through within the time to connect.
-                data=None if body is None else io.BytesIO(to_ascii_json(body)),
+            response = self._thread.request(
+                self._server.timeout_sec, self._session, method, self._address + path, content
             )
         except OSError as error:
             failure = failures.for_exception(error, self._server.timeout_sec)

@@ -2,40 +2,77 @@
 
 from __future__ import annotations
 
+import io
 import socket
 import threading
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import requests
 
+_BLOCK_BYTES = 2**17
 
-def request_within(
-    seconds: float, session: requests.Session, method: str, url: str, **options: Any
-) -> requests.Response:
-    """Make a request on a thread of its own, and raise `TimeoutError` if it is not done in time."""
-    outcome: Future[requests.Response] = Future()
-    begun: list[requests.Response] = []
 
-    def request() -> None:
-        hooks = {"response": lambda response, **_: begun.append(response)}
-        try:
-            outcome.set_result(session.request(method, url, hooks=hooks, **options))
-        except BaseException as error:
-            outcome.set_exception(error)
+class _Body(io.BytesIO):
+    """Goes out in blocks. Sent whole, it would have to be through within the time to connect."""
 
-    # An executor's thread would keep the process from exiting for as long as the server drips.
-    thread = threading.Thread(target=request, name="lineferry-request", daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if outcome.done():
-        begun.clear()  # The response holds the hook, and the cycle would keep its request's body.
-        return outcome.result()
-    if begun:
-        _hang_up(begun[-1])
-    raise TimeoutError
+    def read(self, size: int | None = -1, /) -> bytes:
+        return super().read(_BLOCK_BYTES)
+
+
+class RequestThread:
+    """Makes one request at a time. The thread of one that takes too long is left behind."""
+
+    def __init__(self) -> None:
+        self._tasks: SimpleQueue[Callable[[], None] | None] | None = None
+
+    def request(
+        self, seconds: float, session: requests.Session, method: str, url: str, body: bytes | None
+    ) -> requests.Response:
+        """Raises `TimeoutError` if it is not done in time."""
+        outcome: Future[requests.Response] = Future()
+        begun: list[requests.Response] = []
+
+        def request() -> None:
+            data = None if body is None else _Body(body)
+            hooks = {"response": lambda response, **_: begun.append(response)}
+            try:
+                outcome.set_result(session.request(method, url, data=data, hooks=hooks))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        self._begin(request)
+        if wait([outcome], seconds).done:
+            begun.clear()  # The response holds the hook, and the cycle would keep the body.
+            return outcome.result()
+        self.close()
+        if begun:
+            _hang_up(begun[-1])
+        raise TimeoutError
+
+    def close(self) -> None:
+        """Let the thread end after its present request."""
+        if self._tasks:
+            self._tasks.put(None)
+            self._tasks = None
+
+    def _begin(self, task: Callable[[], None]) -> None:
+        if self._tasks is None:
+            self._tasks = SimpleQueue()
+            # An executor's thread would keep the process from exiting while the server drips.
+            threading.Thread(
+                target=_work_through, args=[self._tasks], name="lineferry-request", daemon=True
+            ).start()
+        self._tasks.put(task)
+
+
+def _work_through(tasks: SimpleQueue[Callable[[], None] | None]) -> None:
+    for task in iter(tasks.get, None):
+        task()
 
 
 def _hang_up(response: requests.Response) -> None:

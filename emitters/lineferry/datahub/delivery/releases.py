@@ -27,6 +27,10 @@ _NEWER_FIELDS: dict[str, tuple[Release, str, tuple[str, ...]]] = {
         ("fields", "scope", "nativeType"),
     ),
 }
+_SIGNS = {
+    aspect: [f'"{name}":'.encode() for name in fields]
+    for aspect, (_, _, fields) in _NEWER_FIELDS.items()
+}
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _encode = msgspec.json.Encoder().encode
 
@@ -55,7 +59,7 @@ def as_known_to(server: Versioned, aspect: str, json: bytes) -> bytes:
     if aspect not in _NEWER_FIELDS:
         return json
     since, record, fields = _NEWER_FIELDS[aspect]
-    if not any(f'"{name}":'.encode() in json for name in fields) or server.release >= since:
+    if not any(map(json.__contains__, _SIGNS[aspect])) or server.release >= since:
         return json
     value = _decode_fields(json)
     if record in value:

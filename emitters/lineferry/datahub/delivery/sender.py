@@ -91,7 +91,7 @@ class Sender:
         if timeouts := batch[0].timeouts:
             batch = batch[: max(_SMALLEST_SHRUNK_BATCH, self._limit >> min(timeouts, 8))]
         self._settle(self._without(batch, fault_in))
-        if any(each.urn in self._forbidden for each in batch):
+        if self._forbidden and any(each.urn in self._forbidden for each in batch):
             self._passed_over = batch[-1].id
         return len(batch)
 
