@@ -460,10 +460,10 @@ def edges_in(fact: Description) -> list[Edge]:
 
 def tables_in(fact: Description) -> Sequence[str]:
     """The datasets that a fact points to, each of which must be visible in DataHub."""
+    if type(fact) is Lineage:
+        return [fact.urn, *[upstream.urn for upstream in fact.upstreams]]
     if isinstance(fact, _ON_ONE_TABLE):
         return (fact.table,) if fact.table else ()
-    if isinstance(fact, Lineage):
-        return [fact.urn, *[upstream.urn for upstream in fact.upstreams]]
     if isinstance(fact, Table):
         return (fact.urn,)
     if isinstance(fact, Job):

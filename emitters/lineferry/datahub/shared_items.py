@@ -7,6 +7,8 @@ from lineferry.datahub.aspects.labels import SHARED_MODES
 from lineferry.store.proposals import Feed, NewProposal, SharedItems
 
 _ITEM_BY_ITEM = (Mode.PATCH, Mode.MERGE)
+# Delivery reads these from DataHub before it writes them. Queued together, they share requests.
+_READ_FIRST = frozenset({"siblings", "ownership", "glossaryTerms", "domains"})
 _NO_OPERATIONS = b"[]"
 
 
@@ -32,7 +34,7 @@ def propose_state(feed: Feed, subject: int, aspects: Sequence[Aspect], *, is_new
             mode = SHARED_MODES.get(before.aspect, Mode.PATCH)
             proposals.append((*place, mode, subject, None, _NO_OPERATIONS))
             shrunk.append((before, patches.paths_in(before.json)))
-    feed.propose(proposals)
+    _propose(feed, proposals)
     for before, paths in shrunk:
         if paths:
             feed.take_back(before, paths)
@@ -40,7 +42,15 @@ def propose_state(feed: Feed, subject: int, aspects: Sequence[Aspect], *, is_new
 
 def propose_whole(feed: Feed, aspects: Iterable[Aspect], *, expires_from: int | None) -> None:
     """Propose aspects that no statement shares. Retention counts from `expires_from`, if given."""
-    feed.propose([_whole(aspect, expires_from) for aspect in aspects])
+    _propose(feed, [_whole(aspect, expires_from) for aspect in aspects])
+
+
+def _propose(feed: Feed, proposals: list[NewProposal]) -> None:
+    if read_first := [each for each in proposals if each[1] in _READ_FIRST]:
+        feed.propose([each for each in proposals if each[1] not in _READ_FIRST])
+        feed.propose(read_first, apart=True)
+    else:
+        feed.propose(proposals)
 
 
 def _whole(aspect: Aspect, expires_from: int | None = None) -> NewProposal:

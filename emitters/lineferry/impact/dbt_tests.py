@@ -18,15 +18,13 @@ _OF_ONE_COLUMN = ("not_null", "unique", "accepted_values")
 
 
 def affected_tests(analysis: ChangeAnalysis) -> Iterator[tuple[ManifestNode, Judgement]]:
-    for unique_id, test in analysis.manifest.nodes.items():
-        if unique_id.startswith("test.") and test.config.enabled is not False:
-            test.unique_id = unique_id
+    for test in analysis.manifest.nodes.values():
+        if test.kind == "test" and test.config.enabled is not False:
             yield from _judged(test, analysis, _judge_test)
 
 
 def affected_exposures(analysis: ChangeAnalysis) -> Iterator[tuple[ManifestNode, Judgement]]:
-    for unique_id, exposure in (analysis.manifest.exposures or {}).items():
-        exposure.unique_id = unique_id
+    for exposure in (analysis.manifest.exposures or {}).values():
         yield from _judged(exposure, analysis, _judge_exposure)
 
 

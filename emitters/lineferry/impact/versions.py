@@ -126,7 +126,7 @@ def _read(file: File, tables: dict[str, CatalogTable]) -> _Parts:
         structs.replace(
             node,
             sql=None if is_source(node) else manifest.nodes[node.id].compiled,
-            columns=tables[node.id].listed() if node.id in tables else (),
+            columns=tables[node.id].schema.listed() if node.id in tables else (),
         )
         for node in project.nodes
     ]

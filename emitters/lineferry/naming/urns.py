@@ -42,7 +42,7 @@ def escape(part: str) -> str:
 def unescape(part: str) -> str:
     if "%" not in part:
         return part
-    for character, escaped in _ESCAPES.items():
+    for character, escaped in _ESCAPES.items() if "%" in part else ():
         part = part.replace(escaped, character)
     return part
 

@@ -39,6 +39,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 _NAME_FIELDS = frozenset(
     ("urn", "id", "table", "check", "of", "flow", "inputs", "outputs", "after", "column_lineage")
 )
+_ONLY_NAMES = frozenset({Lineage, Inventory, Retirement})
 
 
 class MaskingNamer(Namer):
@@ -78,7 +79,7 @@ def masked_notices(notices: Iterable[Notice]) -> list[Notice]:
 
 
 def _masked_fact(fact: S) -> S:
-    if isinstance(fact, Lineage | Inventory | Retirement):
+    if type(fact) in _ONLY_NAMES:
         return fact
     text = _text_fields(type(fact))(fact)
     if isinstance(fact, Model):

@@ -12,6 +12,7 @@
 import hashlib
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 
 from lineferry import clock
 from lineferry._util.revision import revision
@@ -218,9 +219,9 @@ class Recorder:
             self._judge_scope_of(row.name)
 
     def _body(self, statement: Statement) -> StatementBody:
-        mentioned = dict.fromkeys(urn for fact in statement.facts for urn in tables_in(fact))
-        keyless = tuple(urn for urn in mentioned if urn in self._keyless)
-        models = (fact.urn for fact in statement.facts if isinstance(fact, Model))
+        mentioned = dict.fromkeys(chain.from_iterable(map(tables_in, statement.facts)))
+        keyless = tuple(filter(self._keyless.__contains__, mentioned))
+        models = [fact.urn for fact in statement.facts if type(fact) is Model]
         datasets = (*models, *mentioned)
         instances = {urn: name for urn in datasets if (name := self._instance_of(urn))}
         return StatementBody(statement.facts, keyless, instances)

@@ -5,8 +5,7 @@ The names are those of dbt and its packages, Great Expectations and Airflow's SQ
 
 import re
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from lineferry._util.text import one_line
 from lineferry.model import Category
@@ -73,7 +72,7 @@ def title_of(test: str, column: str | None, arguments: Mapping[str, object]) -> 
     }
     known = words | {"column": column} if column else words
     for sentence in _SENTENCES.get(_SAME_AS.get(test, test), ()):
-        with suppress(KeyError):
+        if known.keys() >= _arguments_in(sentence):
             return sentence.format_map(known)
     return _expectation(test, column, words) if test.startswith("expect_") else None
 
@@ -82,6 +81,11 @@ def title_of(test: str, column: str | None, arguments: Mapping[str, object]) -> 
 def category_of(test: str, column: str | None) -> Category:
     found = (name for name, pattern in _CATEGORIES.items() if re.search(pattern, test.lower()))
     return next(found, "FIELD" if column else "CUSTOM")
+
+
+@cache
+def _arguments_in(sentence: str) -> set[str]:
+    return set(re.findall(r"{(\w+)}", sentence))
 
 
 def _expectation(test: str, column: str | None, words: Mapping[str, str]) -> str:

@@ -25,6 +25,7 @@ from lineferry.store.lists import AMONG_NUMBERS, listed
 from lineferry.store.results import env_of
 
 _ON_DBT = f"urn:li:dataset:({urns.platform('dbt')},"
+_ENTITIES = (Model, Table, Flow, Job, Dashboard)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -76,14 +77,15 @@ class Index:
             for urn in tables_in(fact):
                 if urn not in entities:
                     entities[urn] = ("table", urn, urns.readable_name(urn), None)
-            if isinstance(fact, Table | Model | Flow | Job | Dashboard):
+            if isinstance(fact, _ENTITIES):
                 entities[fact.urn] = _entity(fact)
             edges += [
                 (subject, upstream, downstream, kind, _encode(columns) if columns else None)
                 for upstream, downstream, kind, columns in edges_in(fact)
             ]
-        self._entities.add([(subject, urn, *entity) for urn, entity in entities.items()])
-        self._edges.add(edges)
+        if entities:
+            self._entities.add([(subject, urn, *entity) for urn, entity in entities.items()])
+            self._edges.add(edges)
 
     def remove_renamed(self, aliased: Callable[[str], str]) -> None:
         """Drop the old name of an aliased table, once no edge or check is left on it."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from lineferry import clock
-from lineferry.store.batches import Batch, Row
+from lineferry.store.batches import Batch
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG_NUMBERS, listed
 from lineferry.store.modes import Mode
@@ -24,8 +24,6 @@ _PROPOSE = """
                       THEN coalesce(proposals.recorded_at, excluded.recorded_at) END
 """
 _IF_CHANGED = "WHERE proposals.value != excluded.value OR proposals.mode != excluded.mode"
-# Delivery reads these from DataHub before it writes them. Queued together, they share requests.
-_READ_FIRST = frozenset({"siblings", "ownership", "glossaryTerms", "domains"})
 _FEW_SUBJECTS = 8
 _PLACE = "destination = ? AND urn = ? AND aspect = ?"
 
@@ -82,7 +80,7 @@ class Feed:
         self._db = db
         insert = _PROPOSE if resend else _PROPOSE + _IF_CHANGED
         self._usual = Batch(db, insert, itemgetter(2, 3, 4))
-        self._read_first = Batch(db, insert, itemgetter(2, 3, 4), before_writing=self._usual.flush)
+        self._apart = Batch(db, insert, itemgetter(2, 3, 4), before_writing=self._usual.flush)
         self._expected: set[int] = set()
         self._fetched: dict[int, list[SharedItems]] = {}
         self._asked = 0
@@ -97,18 +95,17 @@ class Feed:
 
     @contextmanager
     def in_batches(self) -> Iterator[None]:
-        with self._usual.held(), self._read_first.held():
+        with self._usual.held(), self._apart.held():
             yield
 
-    def propose(self, proposals: Sequence[NewProposal]) -> None:
+    def propose(self, proposals: Sequence[NewProposal], *, apart: bool = False) -> None:
+        """Those that are set `apart` are queued beside each other, after the others so far."""
         destination, feed = self.destination, self.id
-        usual: list[Row] = []
-        read_first: list[Row] = []
-        for urn, aspect, key, mode, subject, expires_from, json in proposals:
-            row = (destination, feed, urn, aspect, key, mode, subject, expires_from, pack(json))
-            (read_first if aspect in _READ_FIRST else usual).append(row)
-        self._usual.add(usual)
-        self._read_first.add(read_first)
+        rows = [
+            (destination, feed, urn, aspect, key, mode, subject, expires_from, pack(json))
+            for urn, aspect, key, mode, subject, expires_from, json in proposals
+        ]
+        (self._apart if apart else self._usual).add(rows)
 
     def expect(self, subjects: Iterable[int]) -> None:
         """The shared items of these may be asked for next. If many are, all are read at once."""
@@ -125,7 +122,7 @@ class Feed:
 
     def take_back(self, items: SharedItems, paths: set[str]) -> None:
         """Have the proposal that has replaced `items` also remove these paths."""
-        self._read_first.flush()
+        self._apart.flush()
         proposal, pending = self._db.execute(
             """SELECT id, removals FROM proposals JOIN outbox ON proposal = id
                WHERE proposals.destination = ? AND urn = ? AND aspect = ? AND key = ?""",
@@ -136,7 +133,7 @@ class Feed:
         self._db.execute(query, (msgspec.json.encode(removals), proposal))
 
     def _fetch(self, subjects: Collection[int]) -> None:
-        self._read_first.flush()
+        self._apart.flush()
         self._fetched |= {subject: [] for subject in subjects}
         for subject, urn, aspect, key, value in self._db.execute(
             f"""SELECT subject, urn, aspect, key, value FROM proposals INDEXED BY claims_by_subject

@@ -1,6 +1,6 @@
 """Finds the aspects for each kind of fact, and makes what they point to exist."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from lineferry import model
@@ -23,6 +23,8 @@ _BUILDERS: dict[type, Callable[[Any], Iterable[Aspect]]] = {
     model.Check: assertions.check_aspects,
     model.Contract: assertions.contract_aspects,
 }
+_WITH_COLUMNS = (model.Table, model.Model)
+_WITH_LABELS = (model.Model, model.Table, model.Flow, model.Job, model.Dashboard)
 
 
 def soft_deletion(subject: str, *, removed: bool) -> list[Aspect]:
@@ -81,15 +83,16 @@ class AspectBuilder:
                 _, _, entity, name = urn.split(":", 3)
                 yield Aspect(urn, f"{entity}Key", {"name": name})
 
-    def _new(self, candidates: Iterable[str]) -> Iterator[str]:
-        for urn in candidates:
-            if urn not in self._keyed:
-                self._keyed.add(urn)
-                yield urn
+    def _new(self, candidates: Sequence[str]) -> Iterable[str]:
+        if self._keyed.issuperset(candidates):
+            return ()
+        new = dict.fromkeys(urn for urn in candidates if urn not in self._keyed)
+        self._keyed.update(new)
+        return new
 
 
 def _labels_in(fact: model.Description) -> Iterator[model.Labels]:
-    if isinstance(fact, model.Table | model.Model | model.Flow | model.Job | model.Dashboard):
+    if isinstance(fact, _WITH_LABELS):
         yield fact.labels
-    if isinstance(fact, model.Table | model.Model):
-        yield from (each.labels for each in fact.columns if each.labels is not model.NO_LABELS)
+    if isinstance(fact, _WITH_COLUMNS):
+        yield from [each.labels for each in fact.columns if each.labels is not model.NO_LABELS]

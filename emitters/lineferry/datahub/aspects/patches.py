@@ -165,7 +165,8 @@ def _column_additions(entries: list[Json]) -> list[Json]:
         for source in entry.get("upstreams", ())
     ]
     # Hardly any name needs escaping, and one look at all of them shows that.
-    if (text := "".join(chain.from_iterable(paths))) != _segment(text):
+    text = "".join(chain.from_iterable(paths))
+    if "~" in text or "/" in text:
         paths = [tuple(map(_segment, path)) for path in paths]
     return [
         {"op": "add", "path": f"/fineGrainedLineages/{'/'.join(path)}", "value": _CERTAIN}

@@ -72,6 +72,7 @@ def _reading(
         executions = read_history(files.named_results, files.matched_results, project, origin)
         skipped = {each.node for each in executions if each.status == "skipped"}
         finder = LineageFinder(project, tracer, skipped)
+        context.memory.remember(project.known_key, project.known)
         remember_definitions(project)
         streams.append((project, _facts(project, finder, executions, artifacts.sources, origin)))
         share_options(source, project)

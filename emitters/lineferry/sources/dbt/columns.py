@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 
-from lineferry.model import Column, distinct_columns
+from lineferry.model import NO_LABELS, Column, distinct_columns
 from lineferry.sources.dbt.artifacts import DocumentedColumn, ManifestNode
 from lineferry.sources.dbt.labels import Labeller
 from lineferry.sources.dbt.project import DbtDataset, Project
 from lineferry.sql import QueryLineage
+
+_QUOTES = '"`'
 
 Found = tuple[str, str | None, str | None]
 """A column's name, type and warehouse comment."""
 
 
 def column_names(dataset: DbtDataset, traced: QueryLineage | None) -> list[str]:
-    if dataset.catalog and dataset.catalog.columns and not dataset.has_changed_since_catalog:
-        return list(dataset.catalog.columns)
+    if dataset.catalog and dataset.catalog.names and not dataset.has_changed_since_catalog:
+        return list(dataset.catalog.names)
     return [name for name, _, _ in _found(dataset, traced)]
 
 
 def has_fixed_columns(dataset: DbtDataset) -> bool:
     """Whether its columns are known without tracing its SQL."""
-    is_listed = bool(dataset.catalog and dataset.catalog.columns)
+    is_listed = bool(dataset.catalog and dataset.catalog.names)
     return (is_listed and not dataset.has_changed_since_catalog) or not dataset.node.sql
 
 
@@ -30,27 +32,27 @@ def columns_of(
     if dataset.node.kind == "semantic_model":
         return tuple(_semantic_columns(dataset.node))
     documented = _documented(dataset.node)
-    spell = project.names.column
-    columns = []
-    for name, native_type, comment in _found(dataset, traced):
-        doc = documented.get(name.lower())
+    lower, columns = project.names.lower_columns, []
+    for found, native_type, comment in _found(dataset, traced):
+        doc = documented.get(key := found.lower())
+        name = key if lower else found
         if doc is None:
-            columns.append(Column(spell(name), native_type or "", comment or ""))
+            columns.append(Column(name, native_type or "", comment or ""))
             continue
         text = doc.description or comment or ""
         if comment and comment != text:
             text += f"\n\n{comment}"
-        labels = labeller.for_column(dataset.node, doc)
-        columns.append(Column(spell(name), native_type or doc.data_type or "", text, labels))
+        is_labelled = doc.tags or doc.meta or doc.config
+        labels = labeller.for_column(dataset.node, doc) if is_labelled else NO_LABELS
+        columns.append(Column(name, native_type or doc.data_type or "", text, labels))
     return distinct_columns(columns)
 
 
 def _found(dataset: DbtDataset, traced: QueryLineage | None) -> list[Found]:
-    if dataset.catalog and dataset.catalog.columns:
-        ordered = dataset.catalog.columns.values()
-        listed: list[Found] = [(column.name, column.type, column.comment) for column in ordered]
+    if (schema := dataset.catalog) and schema.names:
+        listed: list[Found] = list(zip(schema.names, schema.types, schema.comments, strict=True))
         if traced and dataset.has_changed_since_catalog:
-            names = {column.name.lower() for column in ordered}
+            names = set(map(str.lower, schema.names))
             new = {e.name.lower(): e for e in traced.columns if e.name.lower() not in names}
             listed += [(each.name, each.type, None) for each in new.values()]
         return listed
@@ -60,16 +62,12 @@ def _found(dataset: DbtDataset, traced: QueryLineage | None) -> list[Found]:
     # Documentation often covers only some columns, but its spelling and types are the authors'.
     for key, doc in _documented(dataset.node).items():
         inferred_type = found[key][1] if key in found else None
-        found[key] = (_unquoted(doc.name), doc.data_type or inferred_type, None)
+        found[key] = (doc.name.strip(_QUOTES), doc.data_type or inferred_type, None)
     return list(found.values())
 
 
 def _documented(node: ManifestNode) -> dict[str, DocumentedColumn]:
-    return {_unquoted(doc.name).lower(): doc for doc in (node.columns or {}).values()}
-
-
-def _unquoted(name: str) -> str:
-    return name.strip('"`')
+    return {name.strip(_QUOTES).lower(): doc for name, doc in (node.columns or {}).items()}
 
 
 def _semantic_columns(node: ManifestNode) -> Iterator[Column]:

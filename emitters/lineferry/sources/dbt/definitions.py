@@ -50,15 +50,11 @@ def define(manifest: Manifest, name: str, at: int) -> ProjectDefinition:
     """The project without its compiled SQL, columns and URNs."""
     macros = Macros(manifest)
     nodes = manifest.nodes | (manifest.sources or {})
-    definitions = [
-        _definition(unique_id, node, macros)
-        for unique_id, node in nodes.items()
-        if unique_id.partition(".")[0] in KINDS
-    ]
+    definitions = [_definition(node, macros) for node in nodes.values() if node.kind in KINDS]
+    operations = sorted(name for name, node in nodes.items() if node.kind == "operation")
     hooks = [
         (_normalized(node.sql or ""), macros.summary(macros.called_by(node))[0])
-        for unique_id, node in sorted(nodes.items())
-        if unique_id.startswith("operation.")
+        for node in map(nodes.__getitem__, operations)
     ]
     return ProjectDefinition(name, at, tuple(definitions), digest(hooks) if hooks else "")
 
@@ -75,10 +71,7 @@ def remember_definitions(project: Project) -> None:
         if (dataset := project.by_id.get(each.id))
     ]
     defined = structs.replace(defined, nodes=tuple(nodes))
-    memory.remember(
-        key,
-        RecordedDefinitions(defined, project.known_key),
-    )
+    memory.remember(key, RecordedDefinitions(defined, project.known_key))
 
 
 def recall_definitions(
@@ -92,8 +85,7 @@ def recall_definitions(
     return structs.replace(recorded.project, nodes=nodes)
 
 
-def _definition(unique_id: str, node: ManifestNode, macros: Macros) -> NodeDefinition:
-    node.unique_id = unique_id
+def _definition(node: ManifestNode, macros: Macros) -> NodeDefinition:
     config, raw = node.config, node.raw_code or node.raw_sql or ""
     of_macros, traits = macros.summary(macros.called_by(node))
     traits = traits | traits_in(raw) if "{" in raw else set(traits)
@@ -116,7 +108,7 @@ def _definition(unique_id: str, node: ManifestNode, macros: Macros) -> NodeDefin
     parts = (node.database, node.schema, node.alias or node.identifier or node.name)
     checksum = node.checksum if node.kind == "seed" else None
     return NodeDefinition(
-        unique_id,
+        node.unique_id,
         () if config.materialized == "ephemeral" else tuple([part or "" for part in parts]),
         node.relation_name,
         tuple(dict.fromkeys((node.depends_on and node.depends_on.nodes) or ())),
@@ -141,7 +133,7 @@ def _settings(node: ManifestNode) -> dict[str, str]:
         found = {
             key: text
             for key, text in by_target.items()
-            if re.search(r"target\.|env_var", text or "")
+            if text and ("target." in text or "env_var" in text)
         }
         found["external"] = [node.external or None, (node.meta or {}).get("external_location")]
     elif node.unrendered_config is None:
@@ -153,9 +145,9 @@ def _settings(node: ManifestNode) -> dict[str, str]:
 
 
 def _is_set(value: object) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_is_set, value.values() if isinstance(value, dict) else value))
-    return value is not None
+    if isinstance(value, dict):
+        return any(map(_is_set, value.values()))
+    return any(map(_is_set, value)) if isinstance(value, list) else value is not None
 
 
 def _writes_to(node: ManifestNode, hook: str) -> bool:

@@ -71,15 +71,11 @@ def read_history(
 
 
 def _learn_compiled_sql(executions: list[Execution], project: Project) -> None:
-    """Remember the SQL in the results, most of which one Cosmos task's manifest lacks."""
-    learnt = [
-        project.known.learn_sql(node, sql, each.at, project.at)
-        for each in executions
-        if (code := each.result.compiled_code)
-        for node, sql in _nodes_in(code, each.node, project)
-    ]
-    if any(learnt) and not project.manifest.excerpt:
-        project.context.memory.remember(project.known_key, project.known)
+    """Take the SQL in the results, most of which one Cosmos task's manifest lacks."""
+    for each in executions:
+        if code := each.result.compiled_code:
+            for node, sql in _nodes_in(code, each.node, project):
+                project.known.learn_sql(node, sql, each.at, project.at)
 
 
 def _nodes_in(sql: str, unique_id: str, project: Project) -> Iterator[tuple[ManifestNode, str]]:

@@ -6,13 +6,14 @@ empty, so it is taken from whichever run knew it last.
 
 import zlib
 from collections.abc import Mapping
+from functools import cached_property
 
 from msgspec import Struct, structs
 
 from lineferry import clock
 from lineferry.model import MemoryRecord, NodeDefinition
 from lineferry.sources import Context
-from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest, ManifestNode
+from lineferry.sources.dbt.artifacts import CatalogFile, Manifest, ManifestNode, TableSchema
 
 
 class _KnownTable(Struct, array_like=True, gc=False):
@@ -20,7 +21,7 @@ class _KnownTable(Struct, array_like=True, gc=False):
     """The times of the catalog, and of the manifest that came with it."""
     source: int
     """A checksum of the node's own SQL in that manifest."""
-    table: CatalogTable
+    table: TableSchema
 
 
 class _KnownSql(Struct, array_like=True, gc=False):
@@ -29,10 +30,10 @@ class _KnownSql(Struct, array_like=True, gc=False):
     compiled: str
 
 
-class KnownNodes(MemoryRecord):
+class KnownNodes(MemoryRecord, dict=True):
     """The key of each entry names a node and the relation that it stands for."""
 
-    stored_as = "dbt nodes"
+    stored_as = "dbt known nodes"
 
     tables: dict[str, _KnownTable] = {}
     sql: dict[str, _KnownSql] = {}
@@ -40,13 +41,15 @@ class KnownNodes(MemoryRecord):
     catalog: tuple[int, str, str] | None = None
     """The time, schema and dbt version of the latest catalog."""
 
-    def quoted_text(self) -> object:
-        tables = [each.table for each in self.tables.values()]
-        comments = {column.comment for each in tables for column in each.columns.values()}
-        sql = [each.compiled for each in self.sql.values()]
-        return sql, comments, [(each.metadata, each.stats) for each in tables]
+    @cached_property
+    def _new_text(self) -> list[object]:
+        """What it has learned since it was recalled. The rest has been searched for secrets."""
+        return []
 
-    def table_of(self, node: ManifestNode) -> CatalogTable | None:
+    def quoted_text(self) -> object:
+        return self._new_text
+
+    def table_of(self, node: ManifestNode) -> TableSchema | None:
         known = self.tables.get(node_key(node))
         return known.table if known else None
 
@@ -92,25 +95,24 @@ class KnownNodes(MemoryRecord):
             if self.catalog is None or times[0] >= self.catalog[0]:
                 self.catalog = (times[0], about.dbt_schema_version, about.dbt_version or "")
         for name, node in nodes.items():
-            key = node_key(node)
-            if name in tables and (key not in self.tables or times >= self.tables[key].at):
-                self.tables[key] = _KnownTable(times, code_checksum(node), tables[name])
-            if node.compiled and (key not in self.sql or at >= self.sql[key].at):
-                self.sql[key] = _KnownSql(at, code_checksum(node), node.compiled)
+            key, source, compiled = node_key(node), code_checksum(node), node.compiled
+            if table := tables.get(name):
+                self._learn_table(key, _KnownTable(times, source, table.schema))
+            if compiled and (key not in self.sql or at >= self.sql[key].at):
+                self._put_sql(key, _KnownSql(at, source, compiled))
             if name in loaded_at:
                 self.loaded_at[key] = max(loaded_at[name], self.loaded_at.get(key, 0))
 
-    def learn_sql(self, node: ManifestNode, compiled: str, at: int, manifest_at: int) -> bool:
-        """Take the SQL that a node ran with at that time, and say whether it is news."""
+    def learn_sql(self, node: ManifestNode, compiled: str, at: int, manifest_at: int) -> None:
+        """Take the SQL that a node ran with at that time."""
         known = self.sql.get(node_key(node))
         # A run from before the manifest may be of an earlier version of the node.
         source = code_checksum(node) if at >= manifest_at else 0
         if known and (
             known.at > at or (known.compiled == compiled and source in (0, known.source))
         ):
-            return False
-        self.sql[node_key(node)] = _KnownSql(at, source, compiled)
-        return True
+            return
+        self._put_sql(node_key(node), _KnownSql(at, source, compiled))
 
     def forget_before(self, cutoff: float, nodes: Mapping[str, ManifestNode]) -> None:
         """Drop the catalog that no run has given since, and the SQL of nodes that are gone."""
@@ -119,17 +121,32 @@ class KnownNodes(MemoryRecord):
             for key in old.difference(map(node_key, nodes.values())):
                 del self.sql[key]
 
+    def _learn_table(self, key: str, new: _KnownTable) -> None:
+        old = self.tables.get(key)
+        if old is None or new.at >= old.at:
+            self.tables[key] = new
+            if old is None or old.table != new.table:
+                self._new_text.append((new.table.kind, new.table.comment, set(new.table.comments)))
 
-class IncompleteManifest(MemoryRecord):
-    """A scope's newest manifest, for as long as an older run could still add to it."""
+    def _put_sql(self, key: str, new: _KnownSql) -> None:
+        old, self.sql[key] = self.sql.get(key), new
+        if old is None or old.compiled != new.compiled:
+            self._new_text.append(new.compiled)
 
+
+class NewestManifest(MemoryRecord):
     stored_as = "dbt manifest"
 
     at: int
+
+
+class IncompleteManifest(NewestManifest):
+    """A scope's newest manifest is kept for as long as an older run could still add to it."""
+
     manifest: Manifest | None = None
 
 
-def update_known(
+def updated_known(
     key: str,
     nodes: Mapping[str, ManifestNode],
     at: int,
@@ -137,10 +154,10 @@ def update_known(
     loaded_at: Mapping[str, int],
     context: Context,
 ) -> KnownNodes:
+    """What is known under that key, with all that these artifacts add."""
     known = context.memory.recall(KnownNodes, key) or KnownNodes()
     known.forget_before(at - context.settings.retention_days * clock.DAY, nodes)
     known.learn(nodes, at, catalog, loaded_at)
-    context.memory.remember(key, known)
     return known
 
 
@@ -148,9 +165,9 @@ def newer_manifest(
     scope: str, manifest: Manifest, at: int, context: Context, *, is_complete: bool
 ) -> IncompleteManifest | None:
     """Note this manifest if it is the newest. Otherwise return the one that it may complete."""
-    newest = context.memory.recall(IncompleteManifest, scope)
+    newest = context.memory.recall(NewestManifest, scope)
     if newest and newest.at > at:
-        return newest if newest.manifest else None
+        return context.memory.recall(IncompleteManifest, scope)
     metadata = structs.replace(manifest.metadata, generated_at=None)
     kept = None if is_complete else structs.replace(manifest, metadata=metadata, macros=None)
     context.memory.remember(scope, IncompleteManifest(at, kept))

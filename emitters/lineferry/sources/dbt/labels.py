@@ -39,8 +39,6 @@ class Labeller:
         )
 
     def for_column(self, node: ManifestNode, column: DocumentedColumn) -> Labels:
-        if not (column.tags or column.meta or column.config):
-            return NO_LABELS
         subject = f"{node.unique_id}.{column.name}"
         labels = self._from(column, meta_of(column), self._for_columns, subject)
         if labels.owners or labels.domains or labels.links:

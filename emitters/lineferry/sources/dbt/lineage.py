@@ -35,9 +35,9 @@ class EdgeCollector:
         earlier = self._uses.get((upstream, target), ())
         self._uses[upstream, target] = tuple(dict.fromkeys([*earlier, *uses]))
 
-    def add_copy(self, upstream: str, target: str, columns: Iterable[str]) -> None:
+    def add_copy(self, upstream: str, target: str, columns: Sequence[str]) -> None:
         self._copies.add(target)
-        self.add(upstream, target, ((column, column) for column in columns))
+        self.add(upstream, target, zip(columns, columns, strict=True))
 
     def into(self, target: str) -> tuple[str, ...]:
         return tuple(self._into.get(target, ()))

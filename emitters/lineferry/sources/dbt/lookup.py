@@ -46,6 +46,8 @@ class NodeLookup:
     def dataset(self, name: Name, declared: Sequence[DbtDataset] = ()) -> DbtDataset | None:
         """A declared parent matches by the end of its name; any other node only in full."""
         candidates = self._by_last_part.get(name[-1].lower(), ())
+        if len(candidates) == 1 and self._parts.get(candidates[0]) == name:
+            return candidates[0]
         near = [each for each in candidates if each in declared and self._ends_with(each, name)]
         if near:
             return next((each for each in near if self._parts.get(each) == name), near[0])

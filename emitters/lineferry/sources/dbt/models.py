@@ -153,7 +153,7 @@ class Describer:
         labels = self._labeller.for_node(node)
         for twin in twins[1:]:
             labels |= self._labeller.for_node(twin.node)
-        about = main.catalog.metadata if main.catalog else None
+        about = main.catalog
         descriptions = [each.node.description for each in twins] + [about and about.comment]
         is_semantic_view = materialized == "semantic_view"
         pair_them = not options.dbt_is_primary_sibling or is_semantic_view
@@ -169,7 +169,7 @@ class Describer:
                 node,
                 node_type=node.kind,
                 materialization=materialized,
-                catalog_type=about.type if about else None,
+                catalog_type=about.kind if about else None,
                 language=node.language,
                 **self._versions,
             ),

@@ -8,8 +8,8 @@ from typing import Any
 
 from lineferry.naming import platform_of_tool, urns
 from lineferry.sources import Context
-from lineferry.sources.dbt.artifacts import CatalogFile, CatalogTable, Manifest, ManifestNode
-from lineferry.sources.dbt.known import KnownNodes, update_known
+from lineferry.sources.dbt.artifacts import CatalogFile, Manifest, ManifestNode, TableSchema
+from lineferry.sources.dbt.known import KnownNodes, updated_known
 from lineferry.sources.dbt.names import DbtNames
 from lineferry.sources.dbt.options import DbtOptions
 
@@ -28,7 +28,7 @@ class DbtDataset:
     node: ManifestNode
     urn: str
     table: str | None
-    catalog: CatalogTable | None
+    catalog: TableSchema | None
     """From the latest catalog that had it, which need not be this run's."""
     filtered: bool
     wanted: bool
@@ -65,7 +65,7 @@ class Project:
         self.options = options
         self.context = context
         self.notices = context.notices
-        self.nodes = _all_nodes(manifest)
+        self.nodes = manifest.all_nodes()
         self.relays = (manifest.metrics or {}) | (manifest.functions or {})
         self.name = project_name(manifest)
         self.adapter = manifest.metadata.adapter_type or options.target_platform or ""
@@ -75,7 +75,7 @@ class Project:
         self.urn = self.names.on_dbt(self.name)
         self.in_catalog = catalog.tables if catalog else {}
         self.known_key = f"{self.urn} {options.target_platform_instance}"
-        self.known = known or update_known(
+        self.known = known or updated_known(
             self.known_key, self.nodes, at, catalog, loaded_at, context
         )
         self.by_id = self._datasets()
@@ -226,24 +226,10 @@ def tags_of(described: Any) -> Sequence[str]:
     return described.tags or ([configured] if isinstance(configured, str) else configured) or ()
 
 
-def _all_nodes(manifest: Manifest) -> dict[str, ManifestNode]:
-    nodes = dict(manifest.nodes)
-    for more in (
-        manifest.sources,
-        manifest.semantic_models,
-        manifest.unit_tests,
-        manifest.exposures,
-    ):
-        nodes |= more or {}
-    for unique_id, node in nodes.items():
-        node.unique_id = unique_id
-    return nodes
-
-
 def project_name(manifest: Manifest) -> str:
     """Manifests before v10 do not name their project, so its main package stands for it."""
     if manifest.metadata.project_name:
         return manifest.metadata.project_name
-    nodes = _all_nodes(manifest).values()
+    nodes = manifest.all_nodes().values()
     packages = Counter(node.package_name for node in nodes if node.package_name)
     return packages.most_common(1)[0][0] if packages else "dbt"

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from lineferry._util.text import shortened
 from lineferry.model import Check, Outcome, Result, Run, RunOutcome
@@ -50,8 +51,7 @@ _COMPILED_ONLY = (
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
-@dataclass(frozen=True)
-class Execution:
+class Execution(Struct, frozen=True, gc=False):
     """One node's turn in one invocation of dbt."""
 
     result: NodeResult

@@ -64,8 +64,9 @@ def _other_tables(
             if parent.kind == "model":
                 yield None
     elif node.kind not in ("test", "unit_test") and node.relation_name and result.relation_name:
-        if not _agree(built := parts(result.relation_name), parts(node.relation_name)):
-            yield built
+        built, usual = result.relation_name, node.relation_name
+        if built != usual and not _agree(parts(built), parts(usual)):
+            yield parts(built)
         elif node.kind == "model":
             yield None
 

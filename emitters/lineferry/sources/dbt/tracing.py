@@ -194,7 +194,7 @@ class Tracer:
 
     def _is_fully_known(self, dataset: DbtDataset) -> bool:
         query = self._queries.get(dataset)
-        return bool(dataset.catalog and dataset.catalog.columns) or bool(query and query.complete)
+        return bool(dataset.catalog and dataset.catalog.names) or bool(query and query.complete)
 
     def _if_fully_known(self, reader: DbtDataset, name: Name) -> list[str] | None:
         dataset = self.lookup.dataset(name, reader.parents)

@@ -69,6 +69,8 @@ def as_utf8(data: bytes, name: str) -> bytes:
 
 def number(value: object) -> int | float | None:
     """A finite number however it was saved: 3, 3.0 and "3" are all 3. Anything else is None."""
+    if type(value) is int and abs(value) < 2**63:
+        return value
     if isinstance(value, bool) or not isinstance(value, int | float | str | Decimal):
         return None
     try:

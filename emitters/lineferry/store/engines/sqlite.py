@@ -190,7 +190,7 @@ class SqliteEngine:
         # SQLite does not wait for its turn when it switches the journal.
         with self.turn("create", _FOREVER):
             if self._version() == 0:
-                self.db.execute("PRAGMA page_size = 8192")
+                self.db.execute("PRAGMA page_size = 16384")
                 self.db.execute("PRAGMA journal_mode = WAL")
                 self.db.executescript(script)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sqlite3
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -55,8 +56,28 @@ class SqliteConnection(sqlite3.Connection):
     def _write_now(self, sql: str, parameters: Sequence[Any]) -> None:
         # After some faults, such as a full disk, SQLite has undone the transaction by itself.
         if self.in_transaction:
-            super().execute(sql, parameters)
+            super().execute(sql, _quick_to_bind(parameters))
 
     def _wait(self, for_all_but: int = 0) -> None:
         while len(self._begun) > for_all_but:
             self._begun.popleft().result()
+
+
+def _quick_to_bind(parameters: Sequence[Any]) -> list[Any]:
+    """The same values to SQLite, which stores NaN as NULL.
+
+    For any type but str, int, float and bytearray, Python's driver first looks for an adapter.
+    That takes ten times as long as binding, and holds up the other threads.
+    """
+    plain = list(parameters)
+    for place, value in enumerate(parameters):
+        kind = type(value)
+        if kind is str or kind is int:
+            continue
+        if value is None:
+            plain[place] = math.nan
+        elif kind is bytes:
+            plain[place] = bytearray(value)
+        elif isinstance(value, int):
+            plain[place] = int(value)
+    return plain
