@@ -421,6 +421,19 @@ class Statement(Record, frozen=True, tag=True):
     """Where two scopes speak of one subject, the higher rank wins, whatever the times."""
 
 
+class Restatement(Record, frozen=True, tag=True):
+    """At this time, all that the scope last said of these subjects was still true.
+
+    It stands for those statements, for a source that can tell so without making them.
+    """
+
+    at: int
+    subjects: Collection[str]
+    results: dict[str, int] = {}
+    """For the summary: how many results of each outcome the source left out as recorded."""
+    runs: int = 0
+
+
 class Inventory(Record, frozen=True, tag=True):
     """At this time, these were all the subjects of the scope. The others are retired."""
 
@@ -434,7 +447,7 @@ class Retirement(Record, frozen=True, tag=True):
     subject: str
 
 
-Fact = Statement | Inventory | Retirement | Event
+Fact = Statement | Restatement | Inventory | Retirement | Event
 
 Edge = tuple[str, str, str, Sequence[tuple[str, str]]]
 """Upstream, downstream, kind, and pairs of columns."""

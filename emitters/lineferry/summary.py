@@ -31,15 +31,21 @@ class Notices:
 
     def __init__(self) -> None:
         self._seen: dict[Notice, None] = {}
+        self.count = 0
+        """How often one was given, even if it had been before."""
 
     def skip(self, subject: str, reason: str) -> None:
-        self._seen[Notice("skipped", subject, reason)] = None
+        self._add(Notice("skipped", subject, reason))
 
     def warn(self, subject: str, reason: str) -> None:
-        self._seen[Notice("warning", subject, reason)] = None
+        self._add(Notice("warning", subject, reason))
 
     def all(self) -> list[Notice]:
         return list(self._seen)
+
+    def _add(self, notice: Notice) -> None:
+        self._seen[notice] = None
+        self.count += 1
 
 
 class Rejection(Struct, frozen=True):

@@ -32,7 +32,10 @@ class ChangeLog:
 
     def note_restated(self, row: SubjectRow, before: SubjectRow) -> None:
         if before.digest and (row.at > before.at or (before.is_current and not row.is_current)):
-            self._moved_on.add(row.scope)
+            self.note_moved_on(row.scope)
+
+    def note_moved_on(self, scope: int) -> None:
+        self._moved_on.add(scope)
 
     def note_new(self, row: SubjectRow, facts: Sequence[Description]) -> None:
         if row.is_current:

@@ -24,6 +24,7 @@ from lineferry.model import (
     Lineage,
     MemoryRecord,
     Model,
+    Restatement,
     Retirement,
     Statement,
 )
@@ -39,7 +40,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 _NAME_FIELDS = frozenset(
     ("urn", "id", "table", "check", "of", "flow", "inputs", "outputs", "after", "column_lineage")
 )
-_ONLY_NAMES = frozenset({Lineage, Inventory, Retirement})
+_ONLY_NAMES = frozenset({Lineage, Restatement, Inventory, Retirement})
 
 
 class MaskingNamer(Namer):

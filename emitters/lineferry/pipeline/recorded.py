@@ -18,13 +18,15 @@ class RecordedStatements:
         self.before_reading()
         return self._store.statements
 
+    def last_run(self, origin: str) -> str | None:
+        return self._store.origins.fingerprint_of(origin)
+
     def scopes_of(self, origin: str) -> list[str]:
         return [scope.name for scope in self._statements.scopes_of(origin)]
 
     def subjects_in(self, scope: str) -> dict[str, int]:
         known = self._statements.scope(scope)
-        rows = self._statements.subjects_in(known.id) if known else ()
-        return {row.name: row.at for row in rows if row.is_current}
+        return self._statements.times_in(known.id) if known else {}
 
     def inventory_of(self, scope: str) -> frozenset[str]:
         known = self._statements.scope(scope)

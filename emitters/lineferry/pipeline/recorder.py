@@ -17,7 +17,17 @@ from itertools import chain
 from lineferry import clock
 from lineferry._util.revision import revision
 from lineferry.datahub.projection import Projection
-from lineferry.model import Event, Inventory, Model, Result, Retirement, Run, Statement, tables_in
+from lineferry.model import (
+    Event,
+    Inventory,
+    Model,
+    Restatement,
+    Result,
+    Retirement,
+    Run,
+    Statement,
+    tables_in,
+)
 from lineferry.naming import Namer
 from lineferry.pipeline.change_log import ChangeLog
 from lineferry.pipeline.tally import Tally
@@ -89,12 +99,14 @@ class Recorder:
             scope = self._scope(name)
             if isinstance(fact, Statement):
                 self._add_statement(scope, fact)
+            elif isinstance(fact, Event):
+                self._add_event(scope, fact)
+            elif isinstance(fact, Restatement):
+                self._add_restatement(scope, fact)
             elif isinstance(fact, Inventory):
                 self._add_inventory(scope, fact)
-            elif isinstance(fact, Retirement):
-                self._add_retirement(fact)
             else:
-                self._add_event(scope, fact)
+                self._add_retirement(fact)
 
     def _scope(self, name: str) -> ScopeRow:
         if name in self._scopes:
@@ -134,6 +146,12 @@ class Recorder:
             self._statements.save(row)
         if self._projection and self._projection.wants_everything:
             self._projection.add_subject(row, body)
+
+    def _add_restatement(self, scope: ScopeRow, restatement: Restatement) -> None:
+        times = self._statements.restate(scope.id, restatement.subjects, restatement.at)
+        self._tally.add_restatement(restatement, self._store.index.outline(times))
+        if any(at < restatement.at for at in times.values()):
+            self._changes.note_moved_on(scope.id)
 
     def _add_inventory(self, scope: ScopeRow, inventory: Inventory) -> None:
         if scope.inventory_at is None or inventory.at >= scope.inventory_at:

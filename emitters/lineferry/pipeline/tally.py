@@ -9,12 +9,14 @@ from lineferry.model import (
     Job,
     Model,
     Outcome,
+    Restatement,
     Result,
     Run,
     Statement,
     edges_in,
     tables_in,
 )
+from lineferry.store.index import Outline
 from lineferry.summary import Summary
 
 
@@ -24,6 +26,8 @@ class Tally:
     def __init__(self) -> None:
         self._results: set[tuple[str, int, str, Outcome]] = set()
         self._runs: set[str] = set()
+        self._restated_results: Counter[str] = Counter()
+        self._restated_runs = 0
         self.retired = 0
         self._tables: set[str] = set()
         self._table_of: dict[str, str] = {}
@@ -45,6 +49,19 @@ class Tally:
             elif isinstance(fact, Check):
                 self._checks.add(fact.urn)
 
+    def add_restatement(self, restatement: Restatement, outline: Outline) -> None:
+        for kind, urn, node in outline.entities:
+            if kind == "model":
+                self._table_of[urn] = node
+            if kind in ("model", "table"):
+                self._tables.add(urn)
+            elif kind == "job":
+                self._jobs.add(urn)
+        self._edges.update((edge[:3], edge[3]) for edge in outline.edges)
+        self._checks.update(outline.checks)
+        self._restated_results.update(restatement.results)
+        self._restated_runs += restatement.runs
+
     def add_event(self, event: Event) -> None:
         if isinstance(event, Result):
             self._results.add((event.check, event.at, event.run, event.outcome))
@@ -59,14 +76,14 @@ class Tally:
             for (upstream, downstream, kind), columns in self._edges.items()
             if node(upstream, upstream) != node(downstream, downstream)
         ]
-        outcomes = Counter(outcome for *_, outcome in self._results)
+        outcomes = Counter(each.value for *_, each in self._results) + self._restated_results
         return Summary(
             tables=len({node(urn, urn) for urn in self._tables - left_out}),
             edges=sum(kind != "columns" for kind, _ in edges),
             column_edges=sum(columns for _, columns in edges),
             jobs=len(self._jobs),
-            runs=len(self._runs),
+            runs=len(self._runs) + self._restated_runs,
             checks=len(self._checks),
-            results={outcome.value: outcomes[outcome] for outcome in Outcome},
+            results={outcome.value: outcomes[outcome.value] for outcome in Outcome},
             retired=self.retired,
         )

@@ -25,6 +25,9 @@ def within(scope: str, facts: Iterable[Fact]) -> Iterator[ScopedFact]:
 class Recorded(Protocol):
     """What the store holds at this moment, the facts that the source has yielded included."""
 
+    def last_run(self, origin: str) -> str | None:
+        """Names the origin's last run, unless something has since overruled a part of it."""
+
     def scopes_of(self, origin: str) -> list[str]: ...
 
     def subjects_in(self, scope: str) -> dict[str, int]:

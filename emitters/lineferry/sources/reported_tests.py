@@ -7,7 +7,7 @@ from each side is of one execution.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, partial
 
 from msgspec.structs import replace
@@ -72,9 +72,13 @@ def key_of_test(check: Check) -> str:
 
 def is_twin(check: Check, name: str) -> bool:
     """Whether an event made the check, for the test of that name."""
-    if check.tool not in ("dbt", "airflow") or id_of_test(check) or check.transient:
-        return False
-    return _PIPELINE.sub("", check.name) in (name, f"{name} on {check.column}")
+    names = (name, f"{name} on {check.column}")
+    return _is_from_an_event(check) and _PIPELINE.sub("", check.name) in names
+
+
+def tables_with_twins(tables: Collection[str], recorded: Recorded) -> set[str]:
+    """Those with a check that an event may have made for a dbt test."""
+    return {check.table for check in recorded.checks_on(tables) if _is_from_an_event(check)}
 
 
 def is_explained(failure: Check, since: int, recorded: Recorded) -> bool:
@@ -138,6 +142,10 @@ def joined_with_events(
         for twin in [each for each in others if is_twin(each, checks[0][1].name)]:
             yield from _take_over(twin, checks, context)
     yield from explained_failures((e for own in reported.values() for e in own), context.recorded)
+
+
+def _is_from_an_event(check: Check) -> bool:
+    return check.tool in ("dbt", "airflow") and not (id_of_test(check) or check.transient)
 
 
 def _misnamed(check: Check, table: str) -> str | None:

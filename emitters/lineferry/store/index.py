@@ -1,9 +1,10 @@
 """Writes the entities, edges and checks of the current statements, which the queries read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from operator import itemgetter
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -27,6 +28,17 @@ from lineferry.store.results import env_of
 _ON_DBT = f"urn:li:dataset:({urns.platform('dbt')},"
 _ENTITIES = (Model, Table, Flow, Job, Dashboard)
 _encode = msgspec.json.Encoder().encode
+_pairs_in = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
+
+class Outline(NamedTuple):
+    """What some statements name."""
+
+    entities: list[tuple[str, str, str]]
+    """The kind, URN and node of each."""
+    edges: list[tuple[str, str, str, int]]
+    """Upstream, downstream, kind, and the number of column pairs."""
+    checks: list[str]
 
 
 class Index:
@@ -86,6 +98,21 @@ class Index:
         if entities:
             self._entities.add([(subject, urn, *entity) for urn, entity in entities.items()])
             self._edges.add(edges)
+
+    def outline(self, subjects: Iterable[int]) -> Outline:
+        self.flush()
+        chosen = [listed(subjects)]
+
+        def select(columns: str, table: str, condition: str = "") -> list[Any]:
+            query = f"SELECT {columns} FROM {table} WHERE subject {AMONG_NUMBERS} {condition}"
+            return self._db.execute(query, chosen).fetchall()
+
+        edges = select("upstream, downstream, kind, columns", "edges", "AND kind != 'uses'")
+        return Outline(
+            select("kind, urn, node", "entities"),
+            [(a, b, kind, len(_pairs_in(pairs)) if pairs else 0) for a, b, kind, pairs in edges],
+            [urn for (urn,) in select("urn", "checks")],
+        )
 
     def remove_renamed(self, aliased: Callable[[str], str]) -> None:
         """Drop the old name of an aliased table, once no edge or check is left on it."""

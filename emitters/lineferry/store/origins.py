@@ -18,6 +18,11 @@ class Origins:
         row = self._db.execute(query, [fingerprint]).fetchone()
         return (row[0], msgspec.json.decode(row[1], type=Summary)) if row else None
 
+    def fingerprint_of(self, origin: str) -> str | None:
+        query = "SELECT fingerprint FROM origins WHERE name = ?"
+        row = self._db.execute(query, [origin]).fetchone()
+        return row[0] if row else None
+
     def note_run(self, origin: str, fingerprint: str, summary: Summary) -> None:
         self._db.execute(
             """INSERT INTO origins VALUES (?,?,?) ON CONFLICT (name) DO UPDATE

@@ -11,7 +11,7 @@ from lineferry.model import Description, Record
 from lineferry.store import counters
 from lineferry.store.batches import Batch
 from lineferry.store.engines import SqlConnection
-from lineferry.store.lists import AMONG, listed
+from lineferry.store.lists import AMONG, AMONG_NUMBERS, listed
 from lineferry.store.packing import pack, unpack
 
 _SUBJECT = "name, scope, at, rank, digest, retired_at, by_person, was_retired, is_local, version"
@@ -154,6 +154,23 @@ class Statements:
     def subjects_in(self, scope: int) -> list[SubjectRow]:
         """Current and retired ones, in the order in which they were first stated."""
         return self._subjects("scope = ? ORDER BY id", scope)
+
+    def times_in(self, scope: int) -> dict[str, int]:
+        """The time of each current subject's statement, in the same order."""
+        self._rows.flush()
+        query = "SELECT name, at FROM subjects WHERE scope = ? AND retired_at IS NULL ORDER BY id"
+        return dict(self._db.execute(query, [scope]))
+
+    def restate(self, scope: int, subjects: Collection[str], at: int) -> dict[int, int]:
+        """Date the scope's current statements on these `at`. Returns their former times, by id."""
+        self._rows.flush()
+        self._fetched = {}
+        query = "SELECT id, at, name FROM subjects WHERE scope = ? AND retired_at IS NULL"
+        rows, wanted = self._db.execute(query, [scope]), set(subjects)
+        times = {number: former for number, former, name in rows if name in wanted}
+        query = f"UPDATE subjects SET at = ? WHERE at < ? AND id {AMONG_NUMBERS}"
+        self._db.execute(query, (at, at, listed(times)))
+        return times
 
     def local_since(self, scope: int, version: int) -> list[SubjectRow]:
         return self._subjects(

@@ -14,6 +14,7 @@ from lineferry.model import (
     MemoryRecord,
     Model,
     Query,
+    Restatement,
     Result,
     Retirement,
     Run,
@@ -100,7 +101,7 @@ class IgnoreFilter:
         waiting: list[tuple[str, Statement]] = []
         events: list[tuple[str, Event]] = []
         for scope, fact in facts:
-            if isinstance(fact, Inventory | Retirement):
+            if isinstance(fact, Restatement | Inventory | Retirement):
                 yield scope, fact
             elif not isinstance(fact, Statement):
                 if waiting:

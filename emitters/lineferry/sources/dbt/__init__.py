@@ -9,29 +9,22 @@ import msgspec
 from lineferry import clock
 from lineferry._util.parallel import Workers, spare_cores
 from lineferry.config.recipe import Block
-from lineferry.model import Fact
 from lineferry.naming import urns
 from lineferry.sources import Context, Reading, ScopedFact, SourceType, within
 from lineferry.sources.dbt import options as dbt_options
-from lineferry.sources.dbt.artifacts import Sources
-from lineferry.sources.dbt.checks import CheckBuilder
-from lineferry.sources.dbt.contracts import Contracts
 from lineferry.sources.dbt.dates import Artifact, correct_times
 from lineferry.sources.dbt.definitions import remember_definitions
 from lineferry.sources.dbt.excerpts import read_excerpt, share_options
-from lineferry.sources.dbt.freshness import freshness_facts, last_loaded
-from lineferry.sources.dbt.history import read_history
+from lineferry.sources.dbt.freshness import last_loaded
 from lineferry.sources.dbt.inventory import dated, scope_of, with_inventories
 from lineferry.sources.dbt.known import newer_manifest
-from lineferry.sources.dbt.lineage import LineageFinder
 from lineferry.sources.dbt.loading import Decoded, ProjectFiles, decode_projects, find_projects
-from lineferry.sources.dbt.models import Describer
 from lineferry.sources.dbt.options import DbtOptions
 from lineferry.sources.dbt.packing import PACKING, RESULTS_OPTIONS
 from lineferry.sources.dbt.project import Project
-from lineferry.sources.dbt.results import Execution, model_runs, test_results
-from lineferry.sources.dbt.tracing import Tracer
+from lineferry.sources.dbt.reading import ProjectReading, described_again
 from lineferry.sources.files import shown_path
+from lineferry.sources.history import FoundFiles
 from lineferry.sources.reported_tests import joined_with_events
 from lineferry.summary import Notices
 
@@ -68,17 +61,15 @@ def _reading(
     origin = _origin(projects[0])
     streams, completed = [], []
     for (files, artifacts), project in zip(decoded, projects, strict=True):
-        tracer = Tracer(project, workers)
-        executions = read_history(files.named_results, files.matched_results, project, origin)
-        skipped = {each.node for each in executions if each.status == "skipped"}
-        finder = LineageFinder(project, tracer, skipped)
+        results = FoundFiles(files.named_results, files.matched_results)
+        reading = ProjectReading(project, origin, results, artifacts.sources, workers)
+        streams.append((project, reading.facts()))
         context.memory.remember(project.known_key, project.known)
         remember_definitions(project)
-        streams.append((project, _facts(project, finder, executions, artifacts.sources, origin)))
         share_options(source, project)
         completed += _completed(project, scope_of(project, origin))
-    restated = (_restated(project, origin) for project in completed)
-    facts = chain(with_inventories(streams, origin), chain.from_iterable(restated))
+    again = (_described_again(project, origin) for project in completed)
+    facts = chain(with_inventories(streams, origin), chain.from_iterable(again))
     tables = {e.urn: e.table for project in projects for e in project.datasets if e.table}
     joined = joined_with_events(facts, tables, context)
     return Reading(origin, joined, _keyless(projects + completed), has_models=True)
@@ -110,33 +101,8 @@ def _completed(late: Project, scope: str) -> list[Project]:
     return [Project(newer.manifest, newer.at, None, {}, late.options, quiet)]
 
 
-def _restated(project: Project, origin: str) -> Iterator[ScopedFact]:
-    facts = _facts(project, LineageFinder(project, Tracer(project), ()), [], [], origin)
-    return within(scope_of(project, origin), dated(facts, project))
-
-
-def _facts(
-    project: Project,
-    finder: LineageFinder,
-    executions: list[Execution],
-    sources: list[Sources],
-    origin: str,
-) -> Iterator[Fact]:
-    enabled = project.options.entities_enabled
-    # The checks go first, which gives the SQL tracer's workers a head start on the models.
-    checks = CheckBuilder(project, finder)
-    if enabled.test_definitions:
-        yield from checks.statements()
-    if enabled.test_results:
-        yield from test_results(executions, checks.of_test, project)
-    describer = Describer(project, finder)
-    yield from describer.datasets()
-    yield from describer.hooks(origin)
-    yield from describer.exposures()
-    yield from freshness_facts(sources, project)
-    if project.options.ingest_contracts:
-        yield from Contracts(project, finder, checks.of_test).facts(executions)
-    yield from model_runs(executions, describer.inputs, project)
+def _described_again(project: Project, origin: str) -> Iterator[ScopedFact]:
+    return within(scope_of(project, origin), dated(described_again(project, origin), project))
 
 
 def _origin(project: Project) -> str:

@@ -8,36 +8,54 @@ from lineferry.sources.dbt.artifacts import ManifestNode
 from lineferry.sources.dbt.columns import column_names, has_fixed_columns
 from lineferry.sources.dbt.lineage import LineageFinder
 from lineferry.sources.dbt.project import DbtDataset, Project, meta_of, tags_of
+from lineferry.sources.dbt.unchanged import CheckPlace, UnchangedNodes
 from lineferry.sources.titles import category_of, title_of
 
 
 class CheckBuilder:
-    def __init__(self, project: Project, finder: LineageFinder) -> None:
+    def __init__(
+        self, project: Project, finder: LineageFinder, unchanged: UnchangedNodes | None = None
+    ) -> None:
         self._project = project
         self._finder = finder
+        self._unchanged = unchanged
         self._spellings: dict[DbtDataset, dict[str, str]] = {}
-        self.of_test: dict[str, list[Check]] = {}
-        for node in project.of_kind("test", "unit_test"):
-            # dbt keeps a test on a disabled model in the manifest, and never runs it.
-            if node.config.enabled is False:
-                project.notices.skip(node.unique_id, "it is disabled")
-            else:
-                self.of_test[node.unique_id] = list(self._checks(node))
+        self._has_described_project = False
+        self.of_test: dict[str, list[CheckPlace]] = {}
+        """Complete once all `statements` are drawn."""
 
     def statements(self) -> Iterator[Statement]:
-        checks = [check for each in self.of_test.values() for check in each]
-        if any(check.table == self._project.urn for check in checks):
-            name = self._project.name
-            about = "The dbt project. It holds the tests that read no table."
-            project = Model(self._project.urn, name, name, "Project", description=about)
-            yield Statement(project.urn, (project,), rank=1)
-        yield from (Statement(check.urn, (check,)) for check in checks)
+        project, unchanged = self._project, self._unchanged
+        for test in project.of_kind("test", "unit_test"):
+            # dbt keeps a test on a disabled model in the manifest, and never runs it.
+            if test.config.enabled is False:
+                project.notices.skip(test.unique_id, "it is disabled")
+                continue
+            parents = project.parents_of(test)
+            if test.kind == "unit_test":
+                parents = parents[:1]  # The model under test; its inputs are mocked.
+            if unchanged and (places := unchanged.keep_test(test, parents)):
+                self.of_test[test.unique_id] = places
+                continue
+            checks = list(self._checks(test, parents))
+            places = [CheckPlace(each.urn, each.table, each.column) for each in checks]
+            self.of_test[test.unique_id] = places
+            if project.options.entities_enabled.test_definitions:
+                if unchanged:
+                    unchanged.note_test(test, parents, places)
+                yield from self._statements_of(checks)
 
-    def _checks(self, test: ManifestNode) -> Iterator[Check]:
+    def _statements_of(self, checks: list[Check]) -> Iterator[Statement]:
+        for check in checks:
+            if check.table == self._project.urn and not self._has_described_project:
+                self._has_described_project, name = True, self._project.name
+                about = "The dbt project. It holds the tests that read no table."
+                project = Model(self._project.urn, name, name, "Project", description=about)
+                yield Statement(project.urn, (project,), rank=1)
+            yield Statement(check.urn, (check,))
+
+    def _checks(self, test: ManifestNode, parents: list[DbtDataset]) -> Iterator[Check]:
         project = self._project
-        parents = project.parents_of(test)
-        if test.kind == "unit_test":
-            parents = parents[:1]  # The model under test; its inputs are mocked.
         for parent in parents:
             urn = project.names.assertion(test.unique_id, parent.id if len(parents) > 1 else None)
             yield self._check(test, urn, parent.urn, self._column(test, parent, parents))

@@ -12,6 +12,7 @@ from lineferry.sources.dbt.artifacts import Constraint, ManifestNode
 from lineferry.sources.dbt.lineage import LineageFinder
 from lineferry.sources.dbt.project import DbtDataset, Project, tags_of
 from lineferry.sources.dbt.results import Execution
+from lineferry.sources.dbt.unchanged import CheckPlace
 from lineferry.sources.titles import category_of, title_of
 
 # The constraints that a successful build proves, because the warehouse enforces them.
@@ -36,11 +37,11 @@ _REFERENCES = re.compile(r"\s*(?:references\s+)?([^\s(]+)\s*\(([^)]*)\)\s*", re.
 
 class Contracts:
     def __init__(
-        self, project: Project, finder: LineageFinder, tests: Mapping[str, list[Check]]
+        self, project: Project, finder: LineageFinder, tests: Mapping[str, list[CheckPlace]]
     ) -> None:
         self._project = project
         self._finder = finder
-        self._tests_on: dict[str, list[tuple[ManifestNode, Check]]] = defaultdict(list)
+        self._tests_on: dict[str, list[tuple[ManifestNode, CheckPlace]]] = defaultdict(list)
         for unique_id, checks in tests.items():
             for check in checks:
                 self._tests_on[check.table].append((project.nodes[unique_id], check))
@@ -67,7 +68,7 @@ class Contracts:
                 self._tests(model, promised) if options.entities_enabled.test_definitions else []
             )
             urn = urns.simple("dataContract", urns.guid({"entity": model.urn}))
-            members = tuple(check.urn for check in (*checks, *tests))
+            members = (*(each.urn for each in checks), *(each.urn for each in tests))
             overwrite = options.replace_existing_contracts_with_dbt
             yield Statement(urn, (Contract(urn, model.urn, members, overwrite),))
         proven = [check for check in (schema, *constraints.values()) if not check.never_runs]
@@ -143,7 +144,7 @@ class Contracts:
             return parts[-1].lower()
         return [part.lower() for part in self._project.names.stored_parts(node)]
 
-    def _tests(self, model: DbtDataset, promised: list[Constraint]) -> list[Check]:
+    def _tests(self, model: DbtDataset, promised: list[Constraint]) -> list[CheckPlace]:
         """The tests that are tagged for the contract, or that check one of its constraints."""
         wanted = {(each.type, frozenset(_keys(each.columns))) for each in promised}
         chosen = []

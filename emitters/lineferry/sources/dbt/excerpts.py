@@ -180,8 +180,7 @@ class _ExcerptReader:
         skipped = {each.node for each in executions if each.status == "skipped"}
         finder = LineageFinder(project, Tracer(project), skipped)
         checks, describer = CheckBuilder(project, finder), Describer(project, finder)
-        if enabled.test_definitions:
-            yield from checks.statements()
+        yield from checks.statements()
         if enabled.test_results:
             yield from test_results(executions, checks.of_test, project)
         yield from describer.datasets()

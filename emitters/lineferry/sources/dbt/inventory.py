@@ -5,7 +5,7 @@ Removal is off unless the recipe asks for it, and a manifest that looks partial 
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from lineferry.model import Check, Fact, Inventory, MemoryRecord, Statement
+from lineferry.model import Check, Fact, Inventory, MemoryRecord, Restatement, Statement
 from lineferry.sources import ScopedFact
 from lineferry.sources.dbt.freshness import freshness_checks
 from lineferry.sources.dbt.options import Stateful
@@ -70,6 +70,8 @@ def with_inventories(
         for fact in dated(facts, project):
             if isinstance(fact, Statement):
                 present.add(fact.subject)
+            elif isinstance(fact, Restatement):
+                present.update(fact.subjects)
             yield scope, fact
     yield from inventories.facts()
 

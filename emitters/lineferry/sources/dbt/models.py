@@ -23,6 +23,7 @@ from lineferry.sources.dbt.labels import Labeller
 from lineferry.sources.dbt.lineage import EdgeCollector, LineageFinder
 from lineferry.sources.dbt.project import DbtDataset, Project, meta_of
 from lineferry.sources.dbt.side_tables import failures_table
+from lineferry.sources.dbt.unchanged import UnchangedNodes
 
 _STORED = ("table", "incremental", "snapshot")
 # Each adapter has its own names for a table's statistics.
@@ -39,8 +40,11 @@ class _SavedQuery(msgspec.Struct):
 
 
 class Describer:
-    def __init__(self, project: Project, finder: LineageFinder) -> None:
+    def __init__(
+        self, project: Project, finder: LineageFinder, unchanged: UnchangedNodes | None = None
+    ) -> None:
         self._project = project
+        self._unchanged = unchanged
         self._options = project.options
         self._finder = finder
         self._labeller = Labeller(project.options, project.notices)
@@ -113,6 +117,24 @@ class Describer:
                 )
 
     def _describe(self, twins: Sequence[DbtDataset]) -> Iterator[Fact]:
+        main, enabled = twins[0], self._options.entities_enabled
+        unchanged = self._unchanged if len(twins) == 1 and not main.is_borrowed else None
+        if unchanged and (note := unchanged.keep_dataset(main)):
+            self.inputs[main.urn], columns = note.inputs, note.columns
+        else:
+            said = self._project.notices.count
+            statement, columns = self._statement(twins)
+            is_quiet = self._project.notices.count == said
+            if unchanged and is_quiet and main not in self._finder.tracer.unparsed:
+                unchanged.note_dataset(main, statement, self.inputs[main.urn], columns)
+            yield statement
+        if enabled.catalog_stats:
+            yield from self._profile(main, columns)
+        if enabled.queries:
+            yield from self._queries(main)
+
+    def _statement(self, twins: Sequence[DbtDataset]) -> tuple[Statement, int]:
+        """With the number of its columns."""
         main, edges = twins[0], EdgeCollector()
         schemas = [self._columns(each) for each in twins]
         for dataset, columns in zip(twins, schemas, strict=True):
@@ -134,11 +156,7 @@ class Describer:
             facts.append(Table(main.table, title=self._project.names.stored_parts(main.node)[-1]))
         subject = f"{self._project.name} borrows {main.urn}" if main.is_borrowed else main.urn
         # The project that builds a table knows it better than one that declares it as a source.
-        yield Statement(subject, tuple(facts), rank=0 if main.is_source else 1)
-        if options.entities_enabled.catalog_stats:
-            yield from self._profile(main, len(columns))
-        if options.entities_enabled.queries:
-            yield from self._queries(main)
+        return Statement(subject, tuple(facts), rank=0 if main.is_source else 1), len(columns)
 
     def _columns(self, dataset: DbtDataset) -> tuple[Column, ...]:
         project = self._project

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from lineferry._util.text import shortened
-from lineferry.model import Check, Outcome, Result, Run, RunOutcome
+from lineferry.model import Outcome, Result, Run, RunOutcome
 from lineferry.naming import split_name, urns
 from lineferry.sources.dbt.artifacts import NodeResult, RunResults, Timing
 from lineferry.sources.dbt.project import Project
+from lineferry.sources.dbt.unchanged import CheckPlace
 from lineferry.sources.files import number
 from lineferry.summary import Notices
 
@@ -115,7 +116,7 @@ def is_test(unique_id: str) -> bool:
 
 
 def test_results(
-    executions: Sequence[Execution], checks: Mapping[str, list[Check]], project: Project
+    executions: Sequence[Execution], checks: Mapping[str, list[CheckPlace]], project: Project
 ) -> Iterator[Result]:
     tests = [each for each in executions if each.node in checks]
     if project.options.only_emit_latest_test_result:

@@ -24,8 +24,18 @@ from lineferry.sql import (
 
 
 class Tracer:
-    def __init__(self, project: Project, workers: Workers | None = None) -> None:
-        """The workers begin at once, on the wanted models and those whose columns they need."""
+    def __init__(
+        self,
+        project: Project,
+        workers: Workers | None = None,
+        *,
+        unchanged: Collection[DbtDataset] = (),
+    ) -> None:
+        """The workers begin at once, on the wanted models and those whose columns they need.
+
+        Of the `unchanged` ones, nothing is wanted but their columns.
+        """
+        self.unparsed: set[DbtDataset] = set()
         self.lookup = NodeLookup(project)
         self.skipped: Collection[str] = ()
         """The nodes that dbt skipped, and so did not compile."""
@@ -34,6 +44,7 @@ class Tracer:
         self._columns: dict[DbtDataset, list[str]] = {}
         self._queries: dict[DbtDataset, QueryLineage] = {}
         models = self._needed() if project.options.infer_dbt_schemas else []
+        models = [e for e in models if not (e in unchanged and has_fixed_columns(e))]
         self._awaited = set(models)
         # Most models read only tables whose columns the catalog gives, so their order is free.
         free = [e for e in models if e.node.compiled and all(map(has_fixed_columns, e.parents))]
@@ -170,6 +181,7 @@ class Tracer:
             if not has_fixed_columns(dataset):
                 self._columns.pop(dataset, None)
         elif trace.error and dataset.wanted:
+            self.unparsed.add(dataset)
             self._project.notices.warn(
                 f"{dataset.id} ({trace.error})",
                 "its SQL cannot be parsed, so it has only the table lineage that dbt declares",
