@@ -65,6 +65,7 @@ class Recorder:
         self._changed_scopes: set[int] = set()
         self._overruled_scopes: set[int] = set()
         self._pending: list[ScopedFact] = []
+        self._pending_size = 0
         self._tally = Tally()
         self._changes = ChangeLog(store)
         self._new_scopes: set[int] = set()
@@ -74,9 +75,10 @@ class Recorder:
 
     def record(self, facts: Iterable[ScopedFact]) -> Summary:
         with self._store.in_batches():
-            for fact in facts:
-                self._pending.append(fact)
-                if len(self._pending) == _FACTS_AT_ONCE:
+            for scope, fact in facts:
+                self._pending.append((scope, fact))
+                self._pending_size += (len(fact.facts) or 1) if isinstance(fact, Statement) else 1
+                if self._pending_size >= _FACTS_AT_ONCE:
                     self.record_pending()
             self.record_pending()
         self._changes.save()
@@ -88,7 +90,7 @@ class Recorder:
 
     def record_pending(self) -> None:
         """Record the facts that were drawn so far. They wait, to share their look-ups."""
-        pending, self._pending = self._pending, []
+        pending, self._pending, self._pending_size = self._pending, [], 0
         if not pending:
             return
         subjects = [fact.subject for _, fact in pending if isinstance(fact, Statement)]

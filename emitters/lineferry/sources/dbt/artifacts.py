@@ -239,6 +239,8 @@ class ManifestNode(_ArtifactPart):
         self.attached_node = self.attached_node and intern(self.attached_node)
         self.meta = self.meta or None
         self.columns = {each.name: each for each in self.columns.values()} if self.columns else None
+        if self.test_metadata:
+            self.unrendered_config = None
         if self.raw_code:
             self.checksum = None
             self.raw_code = intern(self.raw_code) if self.test_metadata else self.raw_code

@@ -164,7 +164,7 @@ class SqliteEngine:
         elif self._version() < FORMAT_VERSION:
             self._migrate()
         refuse_newer(self._version(), self._path, "--home")
-        self.db.execute("PRAGMA cache_size = -8000")
+        self.db.execute("PRAGMA cache_size = -4000")
         # A trigger makes each insert keep an undo log, which on disk doubles its cost.
         self.db.execute("PRAGMA temp_store = MEMORY")
         self.db.execute("PRAGMA journal_size_limit = 8000000")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 _PARAMETERS_WORTH_A_THREAD = 1000
-_MOST_WAITING = 8
+_MOST_WAITING = 4
 
 
 class SqliteConnection(sqlite3.Connection):
