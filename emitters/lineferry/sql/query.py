@@ -1,6 +1,6 @@
 """The lineage of one query."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sqlglot import exp
 
@@ -58,7 +58,7 @@ def trace_query(
     relation = _resolve(queries[-1].text, queries[-1].line, resolver)
     relation, reads = script.state.seen_through(relation, resolver.reads)
     uses = tuple([each for each in resolver.indirect_uses() if each.table in reads])
-    return _lineage(relation, reads, uses)
+    return _lineage(relation, reads, uses, script.problems)
 
 
 def _resolve(sql: str, line: int, resolver: Resolver) -> Relation:
@@ -69,7 +69,10 @@ def _resolve(sql: str, line: int, resolver: Resolver) -> Relation:
         return resolver.query(tree, None)
 
 
-def _lineage(relation: Relation, reads: Reads, uses: tuple[IndirectUse, ...]) -> QueryLineage:
+def _lineage(
+    relation: Relation, reads: Reads, uses: tuple[IndirectUse, ...], problems: Sequence[str] = ()
+) -> QueryLineage:
+    """`problems` are those of earlier statements, which may have a part in any column."""
     fields = [field for field in relation.fields if not field.assumed]
     origins = merged([field.origins for field in fields])
     missing = frozenset([origin for origin in origins if not origin.table])
@@ -78,7 +81,7 @@ def _lineage(relation: Relation, reads: Reads, uses: tuple[IndirectUse, ...]) ->
         for field in (fields if missing else ())
         if not missing.isdisjoint(field.origins)
     ]
-    if relation.rest and (reasons := _unlisted_reasons(relation.rest)):
+    if reasons := (*(_unlisted_reasons(relation.rest) if relation.rest else ()), *problems):
         untraced.append(UntracedColumn("*", reasons))
     return QueryLineage(
         tables=tuple(sorted(read for read in reads if isinstance(read, tuple))),

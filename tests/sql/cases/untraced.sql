@@ -138,6 +138,7 @@ select min from (summarize t)
 create temp table x (p int); call fill(); select p from x
 -- p:
 -- ? p: what fills its temporary table is not known
+-- ? *: line 1: CALL is not understood
 
 # a gap passes through a temporary table [postgres]
 create temp table x as select p from s.f(); select p from x
@@ -165,3 +166,8 @@ select "password=hush" as x from t
 -- x:
 -- unresolved password=hush
 -- ? x: it is not known which table has the column (an unusual name)
+
+# an earlier statement that is not understood is reported [postgres]
+frobnicate t; select a from t
+-- a: t.a
+-- ? *: line 1: FROBNICATE is not understood
