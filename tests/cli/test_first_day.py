@@ -121,6 +121,7 @@ def test_init_writes_recipes_that_run_and_no_secret(shop, cli):
         "warehouse": {"platform": "postgres", "database": "shop", "schema": "public"},
         source: {"platform": "athena", "schema": "demo"},
     }
+    assert f"Complete `connections.{source}` with its database." in done["advice"]
     for path in done["recipes"]:
         assert counts(cli("ingest", path, "--json"))[0]
 

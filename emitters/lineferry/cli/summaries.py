@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _COLOURS = {"pass": "green", "warn": "yellow", "fail": "red", "error": "red"}
 
 
-def what_was_read(summary: Summary) -> str:
+def what_was_read(summary: Summary, otherwise: str = "nothing") -> str:
     found = {
         "table": summary.tables,
         "edge": summary.edges,
@@ -26,17 +26,18 @@ def what_was_read(summary: Summary) -> str:
         "run": summary.runs,
         "check": summary.checks,
     }
-    return ", ".join(counted(number, noun) for noun, number in found.items() if number) or "nothing"
+    return ", ".join(counted(number, noun) for noun, number in found.items() if number) or otherwise
 
 
 def print_summary(summary: Summary) -> None:
-    if summary.results:
-        print_row("Read", what_was_read(summary))
-    if outcomes := [
+    outcomes = [
         click.style(f"{number:,} {outcome}", fg=_COLOURS.get(outcome))
         for outcome, number in summary.results.items()
         if number
-    ]:
+    ]
+    if summary.results:
+        print_row("Read", what_was_read(summary, "only results" if outcomes else "nothing"))
+    if outcomes:
         print_row("Results", ", ".join(outcomes))
     if summary.retired:
         print_row("Retired", f"{summary.retired:,} that no longer exist at the source")

@@ -140,8 +140,8 @@ class Survey:
         for name, place in places.items():
             if place is not None:
                 self.connections[name] = place
-                if not place.keys() >= {"platform", "database"}:
-                    advice = f"Complete `connections.{name}` with its platform and database."
+                if missing := [key for key in ("platform", "database") if key not in place]:
+                    advice = f"Complete `connections.{name}` with its {' and '.join(missing)}."
                     self.advice.append(advice)
 
     def _document(self, path: Path) -> Mapping[str, Any]:
