@@ -2,9 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from lineferry.config.server import Server
+from lineferry.config.settings import load_settings
 from lineferry.model import Outcome
+from lineferry.pipeline.submit import Pipeline
+from lineferry.summary import Summary
 from tests.support.facts import NOON, ORDERS, check_urn, checks_with_results, result
-from tests.support.recipes import submit_facts
+from tests.support.recipes import submission_of, submit_facts
 from tests.support.tools import wait_until
 
 
@@ -20,3 +24,14 @@ def test_a_result_passes_a_backlog_and_takes_its_definition_along(hub):
     assert delivery.left_to_others > 1000
     last = [aspect for urn, aspect, _ in hub.proposals if urn == check_urn("c999")]
     assert last == ["assertionInfo", "dataPlatformInstance", *["assertionRunEvent"] * 2]
+
+
+def test_a_run_reports_its_proposals_though_another_process_sent_them_first(hub):
+    hub.reject(lambda urn, _: urn == check_urn("c1"))
+    sink, settings = Server(server=hub.url), load_settings()
+    with Pipeline.open(None, settings, sink) as ours, Pipeline.open(None, settings, sink) as other:
+        summary = ours.submit(submission_of(checks_with_results(3), "test"))
+        theirs = other.deliver(Summary()).delivery
+        delivery = ours.deliver(summary).delivery
+    assert min(theirs.sent, len(theirs.rejected)) > 0
+    assert (delivery.sent, delivery.rejected) == (theirs.sent, theirs.rejected)

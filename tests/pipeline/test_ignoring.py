@@ -104,7 +104,7 @@ def test_patterns_take_back_and_bring_back_though_no_source_is_read_again(hub, i
     assert {TMP, on_dbt("tmp"), assertion("test.shop.has_key")} <= before[0]
 
     ignore("s3:lake/tmp/*", "*.tmp")
-    lineferry.flush()
+    assert [lineferry.flush().ignored for _ in range(2)] == [2, 0]
     live, edges, columns = shown(hub)
     assert not [urn for urn in live if "tmp" in urn or "assertion" in urn]
     assert {(on_dbt("raw"), on_dbt("mart")), (RAW, task_urn("load"))} <= edges

@@ -68,7 +68,7 @@ def _drain_and_deliver(pipeline: Pipeline, drain: Drain) -> Summary:
         # What is already recorded need not wait for the spool to be mended.
         pipeline.deliver(drain.summary)
         raise
-    pipeline.keep_up(drain.notices)
+    pipeline.keep_up(drain.summary, drain.notices)
     summary = pipeline.deliver(drain.summary)
     drain.release()
     summary.notices = masked_notices(drain.notices.all()) + summary.notices

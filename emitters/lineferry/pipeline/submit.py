@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from lineferry._util.masking import masked
-from lineferry._util.text import counted
 from lineferry.config.home import Home
 from lineferry.config.recipe import FileSink
 from lineferry.config.server import Server
@@ -132,12 +131,11 @@ class Pipeline:
             summary.ignored = max(summary.ignored, taken_back)
             return self._conclude(summary, review, projection, full=full)
 
-    def keep_up(self, notices: Notices) -> None:
+    def keep_up(self, summary: Summary, notices: Notices) -> None:
         """Queue what no new input causes: missed changes, refreshes, late tables, silent checks."""
         with self.store.transaction():
             review = self._review()
-            if taken_back := apply_new_patterns(self.store, self.settings):
-                notices.skip("ignore", f"took back {counted(taken_back, 'dataset')}")
+            summary.ignored += apply_new_patterns(self.store, self.settings)
             Monitoring(self.store, self.settings).keep_up()
             if self._server:
                 destination = self.store.destinations.add(self._server.address)
@@ -262,7 +260,8 @@ class Pipeline:
             summary.notices += left_out.all()
         else:
             name = self.sink.filename if isinstance(self.sink, FileSink) else self.address
-            summary.delivery = Delivery(destination=name, waiting=outbox.count("waiting"))
+            self.queued.waiting = outbox.count("waiting")
+            summary.delivery = Delivery(destination=name, waiting=self.queued.waiting)
 
     def _review(self) -> "Review | None":
         server = self._server.address if self._server else None

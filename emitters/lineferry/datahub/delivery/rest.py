@@ -24,6 +24,8 @@ class QueueingTime:
 
     start: int | None = None
     end: int | None = None
+    waiting: int = 0
+    """How many waited then. Another process may send them before this one looks."""
 
     @contextmanager
     def noted(self) -> Iterator[None]:
@@ -48,9 +50,12 @@ def deliver(
     if (destination := store.destination(server.address)) is None:
         return report
     outbox, started = Outbox(store, destination), clock.now()
+    waited, queued.waiting = queued.waiting, 0
+    if waited and queued.end:
+        started = min(started, queued.end - 1)
     outbox.release_held_results()
     last = outbox.last_waiting()
-    total = outbox.count("waiting", up_to=last)
+    total = max(waited, outbox.count("waiting", up_to=last))
     watch = _Watch(outbox, last, retry_seconds, server.timeout_sec)
     with closing(Sender(store, outbox, server, retry_seconds)) as sender:
         send = partial(sender.send_all, last, progress, others_after=queued.end or started)
