@@ -1,15 +1,22 @@
 """Connects to the store's file, for a reader even where nothing can be written."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from lineferry.errors import StoreError
 from lineferry.store.engines.base import WRITERS_WAIT_SECONDS
-from lineferry.store.engines.sqlite_connection import SqliteConnection
 
 _CANNOT_WRITE = ("readonly", "unable to open", "disk I/O", "full")
+
+
+class SqliteConnection(sqlite3.Connection):
+    most_parameters = 999 if sqlite3.sqlite_version_info < (3, 32) else 5000
+
+    def write(self, sql: str, parameters: Sequence[Any], /) -> None:
+        self.execute(sql, parameters)
 
 
 def connect(target: Path | str, *, uri: bool = False) -> SqliteConnection:
