@@ -6,6 +6,7 @@ A command's module imports the API inside the command, so that `--help` stays qu
 import atexit
 import gc
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -97,6 +98,8 @@ def main(home: str | None) -> None:
     """Carry lineage and check results from Airflow, dbt and Soda to DataHub."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # DataHub's SDK would otherwise run `ps` up the process tree to name its caller.
+    os.environ.setdefault("DATAHUB_CALLER", "lineferry")
     # Commands make millions of objects and little garbage. Looking for it can cost a third.
     gc.set_threshold(100_000, 20, 100)
     atexit.register(gc.freeze)  # Nor is any worth finding when the process ends.

@@ -84,6 +84,16 @@ class Outbox:
         ).fetchall()
         return _as_batch(rows, max_bytes)
 
+    def begins_with(self, batch: Sequence[Proposal], *, after: int) -> bool:
+        """Whether this batch, as it was read, is still the first that waits past that id."""
+        row = self._db.execute(
+            """SELECT count(*), sum(proposal), sum(revision) FROM outbox
+               WHERE destination = ? AND state = 'waiting' AND proposal > ? AND proposal <= ?""",
+            (self.destination, after, batch[-1].id),
+        ).fetchone()
+        ids, revisions = [each.id for each in batch], [each.revision for each in batch]
+        return tuple(row) == (len(batch), sum(ids), sum(revisions))
+
     def queued_after(self, moment: int, *, limit: int, max_bytes: int) -> list[Proposal]:
         """A batch of what was queued after `moment`, and of what waits ahead for its entities."""
         rows = self._db.execute(

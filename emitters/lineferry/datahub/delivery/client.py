@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -104,10 +104,11 @@ class Client:
 
     can_read = True
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: Server, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """`meanwhile` is called while the server works on a request."""
         self._server = server
         self._reads_in_batches = True
-        self._thread = RequestThread()
+        self._thread = RequestThread(meanwhile)
 
     @cached_property
     def emitter(self) -> DataHubRestEmitter:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import socket
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -20,14 +21,22 @@ _BLOCK_BYTES = 2**17
 class _Body(io.BytesIO):
     """Goes out in blocks. Sent whole, it would have to be through within the time to connect."""
 
+    def __init__(self, content: bytes, at_end: Callable[[], None]) -> None:
+        super().__init__(content)
+        self._at_end = at_end
+
     def read(self, size: int | None = -1, /) -> bytes:
-        return super().read(_BLOCK_BYTES)
+        if not (block := super().read(_BLOCK_BYTES)):
+            self._at_end()
+        return block
 
 
 class RequestThread:
     """Makes one request at a time. The thread of one that takes too long is left behind."""
 
-    def __init__(self) -> None:
+    def __init__(self, meanwhile: Callable[[], None]) -> None:
+        """`meanwhile` is called once a body is out. Sooner, the threads would slow each other."""
+        self._meanwhile = meanwhile
         self._tasks: SimpleQueue[Callable[[], None] | None] | None = None
 
     def request(
@@ -36,17 +45,21 @@ class RequestThread:
         """Raises `TimeoutError` if it is not done in time."""
         outcome: Future[requests.Response] = Future()
         begun: list[requests.Response] = []
+        sent, deadline = threading.Event(), time.monotonic() + seconds
 
         def request() -> None:
-            data = None if body is None else _Body(body)
+            data = None if body is None else _Body(body, sent.set)
             hooks = {"response": lambda response, **_: begun.append(response)}
             try:
                 outcome.set_result(session.request(method, url, data=data, hooks=hooks))
             except BaseException as error:
                 outcome.set_exception(error)
+            sent.set()
 
         self._begin(request)
-        if wait([outcome], seconds).done:
+        if sent.wait(seconds):
+            self._meanwhile()
+        if wait([outcome], deadline - time.monotonic()).done:
             begun.clear()  # The response holds the hook, and the cycle would keep the body.
             return outcome.result()
         self.close()

@@ -9,7 +9,8 @@ from itertools import count, cycle
 from lineferry.config.server import Server
 from lineferry.datahub.delivery import failures, releases, siblings
 from lineferry.datahub.delivery.backoff import Backoff
-from lineferry.datahub.delivery.changes import changes_for, fault_in, next_batch, reconciled
+from lineferry.datahub.delivery.batches import Batches
+from lineferry.datahub.delivery.changes import changes_for, fault_in, reconciled
 from lineferry.datahub.delivery.client import Client, load_sdk
 from lineferry.datahub.delivery.platforms import PlatformNames
 from lineferry.datahub.delivery.privileges import missing_privilege
@@ -34,7 +35,10 @@ class Sender:
         self._outbox = outbox
         self._server = server
         self._retry_seconds = retry_seconds
-        self._client = Client(server)
+        self._batches = Batches(
+            outbox, min(server.max_per_batch, MAX_BATCH_PROPOSALS), MAX_BATCH_BYTES
+        )
+        self._client = Client(server, self._batches.read_ahead)
         self._platforms = PlatformNames(self._client)
         self._forbidden: set[str] = set()
         self._refusal = ""
@@ -42,8 +46,6 @@ class Sender:
         self._has_sent = False
         self.needless = 0
         """How many pairings were settled unsent, because DataHub makes them by itself."""
-        self._limit = min(server.max_per_batch, MAX_BATCH_PROPOSALS)
-        self._max_bytes = MAX_BATCH_BYTES
 
     def send_all(self, up_to: int, progress: Progress, *, others_after: int) -> None:
         """Settle every proposal up to that id, or raise why nothing more can be sent for now.
@@ -78,18 +80,12 @@ class Sender:
         self._client.close()
 
     def _send_next(self, up_to: int) -> int:
-        batch = next_batch(
-            self._outbox,
-            after=self._passed_over,
-            up_to=up_to,
-            limit=self._limit,
-            max_bytes=self._max_bytes,
-        )
+        batch = reconciled(self._outbox, self._batches.next(after=self._passed_over, up_to=up_to))
         if not batch:
             return 0
         # A batch that a slow server never finishes in time must not block the outbox for good.
         if timeouts := batch[0].timeouts:
-            batch = batch[: max(_SMALLEST_SHRUNK_BATCH, self._limit >> min(timeouts, 8))]
+            batch = batch[: max(_SMALLEST_SHRUNK_BATCH, self._batches.limit >> min(timeouts, 8))]
         self._settle(self._without(batch, fault_in))
         if self._forbidden and any(each.urn in self._forbidden for each in batch):
             self._passed_over = batch[-1].id
@@ -98,7 +94,8 @@ class Sender:
     def _send_for_others(self, moment: int) -> float:
         """Returns the seconds until the next look, which reads all that waits."""
         began = time.monotonic()
-        batch = self._outbox.queued_after(moment, limit=self._limit, max_bytes=self._max_bytes)
+        limit, max_bytes = self._batches.limit, self._batches.max_bytes
+        batch = self._outbox.queued_after(moment, limit=limit, max_bytes=max_bytes)
         pause = max(_SECONDS_BETWEEN_LOOKS, (time.monotonic() - began) / _SHARE_FOR_LOOKS)
         needless = self.needless
         self._settle(self._without(reconciled(self._outbox, batch), fault_in))
@@ -222,7 +219,8 @@ class Sender:
         return cycle([each for each in self._outbox.harmless(8) if not fault_in(each)])
 
     def _shrink_below(self, batch: Sequence[Proposal]) -> None:
-        self._max_bytes = min(self._max_bytes, sum(len(each.json) for each in batch) // 2)
+        half = sum(len(each.json) for each in batch) // 2
+        self._batches.max_bytes = min(self._batches.max_bytes, half)
 
     def _without(
         self, batch: Sequence[Proposal], objection: Callable[[Proposal], str | None]
