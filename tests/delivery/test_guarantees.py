@@ -111,6 +111,27 @@ def test_a_value_that_changes_in_flight_is_sent_again(hub, monkeypatch):
     assert logic(hub, "a") == "new"
 
 
+@pytest.mark.parametrize(("changed", "then"), [("a", ["a", "b", "c"]), ("b", ["b", "c"])])
+def test_a_batch_that_was_read_ahead_gives_way_to_what_changed_since(
+    hub, monkeypatch, changed, then
+):
+    send = Client.send
+
+    def send_and_let_another_process_record(client, changes):
+        send(client, changes)
+        if any(each.urn == check_urn("a") for each in changes):
+            monkeypatch.setattr(Client, "send", send)
+            with Pipeline.open(None, Settings(), Server(server=hub.url)) as other:
+                other.submit(submission_of([check(changed, logic="new")]))
+
+    submit_facts([check("first")], hub)
+    monkeypatch.setattr(Client, "send", send_and_let_another_process_record)
+    submit_facts([check(name, logic="old") for name in "abc"], hub, max_per_batch=2)
+    defined = [urn for urn, aspect, _ in hub.proposals if aspect == "assertionInfo"]
+    assert defined == [check_urn(name) for name in ["first", "a", *then]]
+    assert logic(hub, changed) == "new"
+
+
 def test_an_older_statement_changes_nothing(hub):
     submit_facts([check("a", at=NOON, logic="new")], hub)
     submit_facts([check("a", at=NOON - 1, logic="old")], hub, full=True)
@@ -123,6 +144,16 @@ def test_results_of_one_millisecond_stay_apart_and_a_resend_adds_none(hub):
     assert submit_facts(facts, hub).delivery.sent == 0
     assert submit_facts(facts, hub, full=True).delivery.sent == 5
     assert len(hub.events(check_urn("a"))) == 2
+
+
+def test_a_large_run_still_meets_what_it_or_an_earlier_run_has_recorded(hub):
+    submit_facts([check("a", at=2, logic="new"), result("a", run="1")], hub)
+    facts = checks_with_results(500)
+    facts[900:900] = [check("a", at=1, logic="old"), result("a", Outcome.FAIL, run="2")]
+    facts[600:600] = [check("b", at=1, logic="old"), result("b", Outcome.FAIL, run="2")]
+    facts[300:300] = [check("b", at=2, logic="new"), result("b", run="1")]
+    submit_facts(facts, hub)
+    assert [(logic(hub, e), len(hub.events(check_urn(e)))) for e in "ab"] == [("new", 2)] * 2
 
 
 def test_an_edge_stays_while_any_statement_or_other_writer_has_it(hub):

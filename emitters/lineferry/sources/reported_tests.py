@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -58,6 +59,16 @@ class CallbackUse(MemoryRecord):
     lasting = False
 
     at: int
+
+
+class _TestCheck(NamedTuple):
+    """What is kept of each of a project's checks until all its facts have passed."""
+
+    scope: str
+    urn: str
+    table: str
+    name: str
+    column: str | None
 
 
 def id_of_test(check: Check) -> str | None:
@@ -118,7 +129,7 @@ def joined_with_events(
     for check in context.recorded.checks_on(set(tables.values())):
         reported[check.table].append(check)
     invocation = cache(partial(context.memory.recall, ReportedInvocation))
-    tests: dict[str, list[tuple[str, Check]]] = defaultdict(list)
+    tests: dict[str, list[_TestCheck]] = defaultdict(list)
     for scope, fact in facts:
         if isinstance(fact, Result):
             # Under the event's time it replaces the event's result, here and in DataHub.
@@ -127,19 +138,20 @@ def joined_with_events(
         elif isinstance(fact, Statement) and fact.facts:
             first = fact.facts[0]
             if isinstance(first, Check) and id_of_test(first):
-                tests[key_of_test(first)].append((scope, first))
+                kept = _TestCheck(scope, first.urn, first.table, first.name, first.column)
+                tests[key_of_test(first)].append(kept)
         yield scope, fact
     for key, checks in tests.items():
         if len(checks) > 1:
-            context.memory.remember(key, ChecksOfTest({e.urn: e.table for _, e in checks}))
+            context.memory.remember(key, ChecksOfTest({e.urn: e.table for e in checks}))
         others: list[Check] = []
-        for _, check in checks:
-            table = tables.get(check.table, check.table)
+        for each in checks:
+            table = tables.get(each.table, each.table)
             others += reported.get(table, ())
-            if misnamed := _misnamed(check, table):
+            if misnamed := _misnamed(each, table):
                 context.memory.remember(misnamed, MisnamedSource(table))
                 others += context.recorded.checks_on([misnamed])
-        for twin in [each for each in others if is_twin(each, checks[0][1].name)]:
+        for twin in [each for each in others if is_twin(each, checks[0].name)]:
             yield from _take_over(twin, checks, context)
     yield from explained_failures((e for own in reported.values() for e in own), context.recorded)
 
@@ -148,23 +160,22 @@ def _is_from_an_event(check: Check) -> bool:
     return check.tool in ("dbt", "airflow") and not (id_of_test(check) or check.transient)
 
 
-def _misnamed(check: Check, table: str) -> str | None:
+def _misnamed(check: _TestCheck, table: str) -> str | None:
     if not check.name.startswith("source_"):
         return None
     source, real = (urns.readable_name(each).rpartition(".")[2] for each in (check.table, table))
     return None if source.lower() == real.lower() else table.replace(f".{real},", f".{source},")
 
 
-def _take_over(
-    twin: Check, checks: list[tuple[str, Check]], context: Context
-) -> Iterator[ScopedFact]:
+def _take_over(twin: Check, checks: list[_TestCheck], context: Context) -> Iterator[ScopedFact]:
     """A stand-in's last result moves too, or a failure would be forgotten."""
     recorded, invocations = context.recorded, RecordCache(context.memory, ReportedInvocation)
     last = recorded.last_result(twin.urn) if twin.kind == STAND_IN else None
-    for scope, check in checks:
+    for check in checks:
         if last and not recorded.has_result(check.urn, last.run):
             invocations.edit(last.run, ReportedInvocation).times[check.urn] = last.at
-            yield scope, replace(last, check=check.urn, table=check.table, column=check.column)
+            moved = replace(last, check=check.urn, table=check.table, column=check.column)
+            yield check.scope, moved
     invocations.save()
-    if all(twin.urn != check.urn for _, check in checks):
+    if all(twin.urn != check.urn for check in checks):
         yield from retired(twin, recorded)

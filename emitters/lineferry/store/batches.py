@@ -4,7 +4,8 @@ Row by row, SQLite and Python evict each other from the CPU's cache, and Postgre
 trip away.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain
@@ -17,6 +18,7 @@ Row = Sequence[Any]
 _ROWS_HELD = 1024
 _FEW_LOOKUPS = 64
 _ROWS_FOR_A_LOOKUP = 16
+_KEYS_FOR_A_LOOKUP = 4
 
 
 class Batch:
@@ -94,8 +96,7 @@ class Lookups:
         self._asked += 1
         if self._read_ahead and self._asked >= _FEW_LOOKUPS and self._asked.bit_count() == 1:
             most = self._asked * _ROWS_FOR_A_LOOKUP
-            count = f"SELECT count(*) FROM ({self._query} LIMIT ?) AS first"
-            if self._db.execute(count, [*self._parameters, most]).fetchone()[0] < most:
+            if _has_fewer(self._db, self._query, self._parameters, most):
                 self._all = dict(self._db.execute(self._query, self._parameters))
                 self._read_ahead = False
         if self._all is not None:
@@ -103,6 +104,44 @@ class Lookups:
         query = f"{self._query} AND {self._key} = ?"
         row = self._db.execute(query, [*self._parameters, key]).fetchone()
         return row[1] if row else None
+
+
+class KeyFilter:
+    """Rules out keys that a table lacks. Asking the table would wait for all writes before.
+
+    It reads all the keys once a job has grown large beside the table, and rules out none till then.
+    """
+
+    def __init__(self, db: SqlConnection, query: str, batch: Batch) -> None:
+        """`query` selects the keys, and `batch` writes the table."""
+        self._db = db
+        self._query = query
+        self._batch = batch
+        self._asked = 0
+        self._next_look = math.inf
+        self._all: set[str] | None = None
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Only within a transaction, where `add` hears of every key that is written."""
+        self._asked, self._next_look = 0, _FEW_LOOKUPS
+        try:
+            yield
+        finally:
+            self._next_look, self._all = math.inf, None
+
+    def add(self, key: str) -> None:
+        if self._all is not None:
+            self._all.add(key)
+
+    def possible(self, keys: Collection[str]) -> Collection[str]:
+        self._asked += len(keys)
+        if self._all is None and self._asked >= self._next_look:
+            self._next_look = self._asked * 2
+            self._batch.flush()
+            if _has_fewer(self._db, self._query, (), self._asked * _KEYS_FOR_A_LOOKUP):
+                self._all = {key for (key,) in self._db.execute(self._query)}
+        return keys if self._all is None else self._all.intersection(keys)
 
 
 def select_for(db: SqlConnection, query: str, rows: Sequence[Row]) -> Iterator[Any]:
@@ -120,6 +159,11 @@ def in_pages(db: SqlConnection, query: str, parameters: Row) -> Iterator[Any]:
         if len(rows) < limit:
             return
         offset, limit = offset + limit, limit * 8
+
+
+def _has_fewer(db: SqlConnection, query: str, parameters: Row, rows: int) -> bool:
+    count = f"SELECT count(*) FROM ({query} LIMIT ?) AS first"
+    return bool(db.execute(count, [*parameters, rows]).fetchone()[0] < rows)
 
 
 def _statements(

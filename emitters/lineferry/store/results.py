@@ -1,7 +1,7 @@
 """Checks and their results. A check's results are those of its own env."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import msgspec
 
 from lineferry import clock
 from lineferry.model import Check, Result
-from lineferry.store.batches import Batch, in_pages, select_for
+from lineferry.store.batches import Batch, KeyFilter, in_pages, select_for
 from lineferry.store.destinations import LOCAL_SINCE
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, listed, select_among
@@ -62,13 +62,17 @@ class Results:
                WHERE results.body != excluded.body OR results.scope != excluded.scope""",
             itemgetter(0, 1, 2, 3),
         )
+        self._checks = KeyFilter(db, "SELECT check_urn FROM results", self._batch)
 
-    def in_batches(self) -> AbstractContextManager[None]:
-        return self._batch.held()
+    @contextmanager
+    def in_batches(self) -> Iterator[None]:
+        with self._batch.held(), self._checks.active():
+            yield
 
     def add(self, result: Result, scope: int, version: int) -> None:
         content = (result.outcome.value, scope, version, clock.now(), _encode(result))
         self._batch.add([(*moment_of(result), result.run, *content)])
+        self._checks.add(result.check)
 
     def flush(self) -> None:
         self._batch.flush()
@@ -80,8 +84,10 @@ class Results:
 
     def first_runs(self, results: Sequence[Result]) -> dict[Moment, str]:
         """For each one's check and millisecond, the run whose result is, or will be, the first."""
-        self._batch.flush()
         runs = {moment_of(each): each.run for each in reversed(results)}
+        if not self._checks.possible([each.check for each in results]):
+            return runs
+        self._batch.flush()
         query = """
             WITH wanted (check_urn, env, at) AS (VALUES {rows})
             SELECT check_urn, env, at, run FROM wanted JOIN results USING (check_urn, env, at)

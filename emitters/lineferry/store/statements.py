@@ -9,7 +9,7 @@ import msgspec
 
 from lineferry.model import Description, Record
 from lineferry.store import counters
-from lineferry.store.batches import Batch
+from lineferry.store.batches import Batch, KeyFilter
 from lineferry.store.engines import SqlConnection
 from lineferry.store.lists import AMONG, AMONG_NUMBERS, listed
 from lineferry.store.packing import pack, unpack
@@ -81,6 +81,7 @@ class Statements:
             itemgetter(0),
         )
         self._rows = Batch(db, _SAVE_SUBJECT, itemgetter(-1))
+        self._names = KeyFilter(db, "SELECT name FROM subjects", self._rows)
         self._fetched: dict[str, SubjectRow | None] = {}
         self._last_id: int | None = None
 
@@ -88,14 +89,15 @@ class Statements:
     def in_batches(self) -> Iterator[None]:
         """Subjects are saved only within this."""
         try:
-            with self._rows.held(), self._bodies.held():
+            with self._rows.held(), self._bodies.held(), self._names.active():
                 yield
         finally:
             self._fetched, self._last_id = {}, None
 
     def prefetch(self, subjects: Collection[str]) -> list[SubjectRow]:
         """Return the known ones, and keep all the answers for `subject` until the next call."""
-        rows = self._subjects(f"name {AMONG}", listed(subjects)) if subjects else []
+        wanted = self._names.possible(subjects)
+        rows = self._subjects(f"name {AMONG}", listed(wanted)) if wanted else []
         self._fetched = dict.fromkeys(subjects) | {row.name: row for row in rows}
         return rows
 
@@ -146,7 +148,8 @@ class Statements:
     def subject(self, name: str) -> SubjectRow | None:
         if name in self._fetched:
             return self._fetched[name]
-        return next(iter(self._subjects("name = ?", name)), None)
+        rows = self._subjects("name = ?", name) if self._names.possible([name]) else []
+        return next(iter(rows), None)
 
     def subject_by_id(self, number: int) -> SubjectRow:
         return self._subjects("id = ?", number)[0]
@@ -184,6 +187,7 @@ class Statements:
         """Write the subject and, if it is given, its encoded `StatementBody`."""
         row.id = row.id or self._next_id()
         self._fetched[row.name] = row
+        self._names.add(row.name)
         values = (
             *(row.name, row.scope, row.at, row.rank, row.digest),
             *(row.retired_at, row.by_person, row.was_retired, row.is_local, row.version, row.id),

@@ -89,7 +89,8 @@ def expire(store: Store, days: float) -> None:
             AND NOT EXISTS (SELECT 1 FROM outbox WHERE proposal = id AND state != 'dropped')""",
         cutoff,
     )
-    db.execute("DELETE FROM outbox WHERE NOT EXISTS (SELECT 1 FROM proposals WHERE id = proposal)")
+    db.execute("""DELETE FROM outbox
+           WHERE state = 'dropped' AND NOT EXISTS (SELECT 1 FROM proposals WHERE id = proposal)""")
 
 
 def shrink(store: Store) -> None:
