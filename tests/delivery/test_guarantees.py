@@ -147,11 +147,14 @@ def test_results_of_one_millisecond_stay_apart_and_a_resend_adds_none(hub):
 
 
 def test_a_large_run_still_meets_what_it_or_an_earlier_run_has_recorded(hub):
-    submit_facts([check("a", at=2, logic="new"), result("a", run="1")], hub)
+    def told(name, at, logic):
+        return [check(name, at=at, logic=logic), result(name, run=logic, shared=True)]
+
+    submit_facts(told("a", 2, "new"), hub)
     facts = checks_with_results(500)
-    facts[900:900] = [check("a", at=1, logic="old"), result("a", Outcome.FAIL, run="2")]
-    facts[600:600] = [check("b", at=1, logic="old"), result("b", Outcome.FAIL, run="2")]
-    facts[300:300] = [check("b", at=2, logic="new"), result("b", run="1")]
+    facts[900:900] = told("a", 1, "old")
+    facts[600:600] = told("b", 1, "old")
+    facts[300:300] = told("b", 2, "new")
     submit_facts(facts, hub)
     assert [(logic(hub, e), len(hub.events(check_urn(e)))) for e in "ab"] == [("new", 2)] * 2
 

@@ -158,7 +158,7 @@ def test_low_memory_is_one_message(cli, monkeypatch, error):
 
 @pytest.mark.sqlite
 def test_lowering_the_retention_shrinks_the_file_at_once(days_later):
-    old = [result("ids", Outcome.PASS, at=NOON + n, run=f"run-{n}") for n in range(3000)]
+    old = [result("ids", Outcome.PASS, at=NOON + n, run=f"run-{n}") for n in range(9000)]
     submit_facts([check("ids"), *old])
     days_later(10)
     lineferry.flush()
