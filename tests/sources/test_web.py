@@ -2,6 +2,7 @@
 
 import ssl
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,6 +27,13 @@ def web():
             path, mark, query = self.path.partition("?")
             if path == "/silent":
                 self.rfile.read(1)  # Until the client gives up.
+                return
+            if path == "/endless":
+                self.send_response(200)
+                self.end_headers()
+                with suppress(OSError):
+                    while True:
+                        self.wfile.write(b" " * 2**16)
                 return
             file = DATA / path.lstrip("/")
             is_allowed = mark + query == SIGNATURE or self.headers["X-Key"] == "hunter2"
@@ -116,3 +124,9 @@ def test_a_server_that_stays_silent_is_named_with_the_option_to_raise(web):
     connection = web.trust | {"read_timeout": 0.05}
     with pytest.raises(InputError, match=r"did not answer in time.*http_connection\.read_timeout"):
         ingest("soda", results_path=f"{web.url}/silent", http_connection=connection, **SODA)
+
+
+def test_a_download_of_unknown_size_ends_at_the_limit(web, monkeypatch):
+    monkeypatch.setattr("lineferry.sources.files.web.MAX_BYTES", 2**20)
+    with pytest.raises(InputError, match=r"/endless is over the limit"):
+        ingest("dbt", manifest_path=f"{web.url}/endless", http_connection=web.trust)

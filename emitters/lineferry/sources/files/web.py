@@ -1,9 +1,10 @@
 """Reads a file at an `https://` address through fsspec. The address may be signed."""
 
 import hashlib
+import io
 import string
 from http import HTTPStatus
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from lineferry.errors import InputError
@@ -15,6 +16,19 @@ if TYPE_CHECKING:
 
 _SECONDS_TO_CONNECT = 10
 _DENIED = "If the address is signed, it may have expired; otherwise set `http_connection.headers`"
+
+
+class _BoundedContent(io.BytesIO):
+    """A server need not say how much it will send, and may compress it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+
+    def write(self, chunk: Any, /) -> int:
+        if self.tell() + len(chunk) > MAX_BYTES:
+            raise too_large(self._name)
+        return super().write(chunk)
 
 
 def find_on_the_web(url: str, options: HttpConnection) -> list[File]:
@@ -79,5 +93,6 @@ def _download(url: str, name: str, options: HttpConnection) -> bytes:
         ssl=trusted,
         skip_instance_cache=True,
     )
-    data: bytes = files.cat_file(quote(url.strip(), safe=string.punctuation))
-    return data
+    content = _BoundedContent(name)
+    files.get_file(quote(url.strip(), safe=string.punctuation), content)
+    return content.getvalue()
