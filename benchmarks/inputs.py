@@ -13,6 +13,7 @@ SODA_OPTIONS = {"pipeline": "b", "platform": "postgres", "database": "shop", "sc
 
 _SAMPLE = ROOT / "tests/data/openlineage/airflow3.jsonl"
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_EVENT_DAY = re.compile(rb'(?<="eventTime": ")[\d-]{10}')
 _DAGS = 50
 _NOON = datetime(2026, 1, 15, 12, tzinfo=timezone.utc)
 
@@ -58,12 +59,13 @@ def daily_scan(day: int, row_counts: list[int], *, other_checks: int = 0) -> str
 
 
 def events() -> Iterator[bytes]:
-    """Those of a real Airflow DAG run, repeated as further runs of 50 such DAGs."""
+    """Those of a real Airflow DAG run, repeated as daily runs of 50 such DAGs."""
     sample = _SAMPLE.read_bytes()
     for number in count():
         text = sample.replace(b"shop", b"shop%d" % (number % _DAGS))
         text = text.replace(b"manual__", b"manual_%d_" % number)
-        text = text.replace(b'"eventTime": "2026', b'"eventTime": "%d' % (2026 + number // _DAGS))
+        day = _NOON + timedelta(days=number // _DAGS)
+        text = _EVENT_DAY.sub(f"{day:%F}".encode(), text)
         for run_id in set(_UUID.findall(text)):
             text = text.replace(run_id, str(uuid.uuid4()).encode())
         yield from text.splitlines()

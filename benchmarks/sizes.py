@@ -5,11 +5,13 @@ import json
 import subprocess
 import sys
 from contextlib import nullcontext
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from inputs import SODA_OPTIONS, events, scan
+from make_dbt_project import START
 from measuring import LINEFERRY, ROOT, measure, running_sink
 
 sys.path.append(str(ROOT))
@@ -30,7 +32,8 @@ def dbt_builds_of_100_models(folder: Path, size: int) -> Source:
     source, text = dbt_models(folder, 100), (folder / "run_results.json").read_text()
     invocation = json.loads(text)["metadata"]["invocation_id"]
     for number in range(1, size):
-        later = text.replace(invocation, f"build-{number}").replace('"2026-', f'"{2026 + number}-')
+        day = START + timedelta(days=number)
+        later = text.replace(invocation, f"build-{number}").replace(f"{START:%F}", f"{day:%F}")
         (folder / f"run_results_{number}.json").write_text(later)
     return source
 
