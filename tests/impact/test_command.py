@@ -71,6 +71,10 @@ def test_paths_may_be_manifests_or_on_s3(shop, bucket, monkeypatch):
         (["--head", "base/catalog.json"], "is dbt's catalog file"),
         (["--head", "head"], "has not recorded the dbt project `shop` in PROD"),
         (["--head", "head", "--base", "other"], "Give two versions of one project"),
+        (["--head", "head", "--base", ""], "The base's path is empty"),
+        (["--head", "", "--base", "base"], "The head's path is empty"),
+        (["--head", "head", "--base", "base/../head/manifest.json"], "the same manifest"),
+        (["--head", "s3://b/target/", "--base", "s3://b/target"], "the same manifest"),
         (["--head", "head", "--json", "--markdown"], "Choose one of"),
     ],
 )

@@ -88,6 +88,7 @@ def name_of(unique_id: str) -> str:
 
 def read_versions(head: str, base: str | None) -> tuple[ProjectVersion, ProjectVersion | None]:
     """Read the head and the base. Each is a target folder, a project folder or a manifest."""
+    _check_paths(head, base)
     file = _find_manifest(head)
     with spare_cores(
         wanted=bool(base) and file.size > _WORTH_A_WORKER, preload=__name__
@@ -99,6 +100,22 @@ def read_versions(head: str, base: str | None) -> tuple[ProjectVersion, ProjectV
         new = ProjectVersion(*_read(file, {}))
         old = next(bases, None)
     return new, ProjectVersion(*old) if old else None
+
+
+def _check_paths(head: str, base: str | None) -> None:
+    """Refuse what would compare a project with itself, and so let any change pass."""
+    for role, path in (("head", head), ("base", base)):
+        if path is not None and not path.strip():
+            raise InputError(f"The {role}'s path is empty. If it is a variable, set that.")
+    if base is not None and _place_of(base) == _place_of(head):
+        raise InputError(
+            "The base and the head are the same manifest. Name production's as the base."
+        )
+
+
+def _place_of(path: str) -> str:
+    manifest = _manifest_path(path).removeprefix("file://")
+    return manifest if "://" in manifest else str(expanded(manifest).resolve())
 
 
 def _read_base(path: str) -> _Parts:
