@@ -65,11 +65,27 @@ def test_every_format_has_a_home():
     assert saved[0] == "1.tar.xz"
 
 
+def unpack_home(version):
+    with tarfile.open(DATA / "formats" / f"{version}.tar.xz") as archive:
+        archive.extractall(".", filter="data")
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("command", [["copy"], ["copy", "home"], ["backup"]], ids=" ".join)
+@pytest.mark.sqlite
+def test_a_copy_leaves_the_format_as_it_is_and_tells_of_the_spool(version, command, cli):
+    unpack_home(version)
+    assert "the copy lacks 1 file of the spool" in cli("store", *command, "copy.sqlite").stdout
+    with closing(sqlite3.connect("home/store.sqlite")) as store:
+        assert store.execute("PRAGMA user_version").fetchone() == (version,)
+    assert "Warning" not in cli("store", "copy", "copy.sqlite", "restored").stdout
+    assert cli("gate", "shop.sales.orders", "--home", "restored").exit_code == 1
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 @pytest.mark.sqlite
 def test_a_home_of_each_format_delivers_and_remembers(version, hub):
-    with tarfile.open(DATA / "formats" / f"{version}.tar.xz") as archive:
-        archive.extractall(".", filter="data")
+    unpack_home(version)
     with closing(sqlite3.connect("home/store.sqlite")) as store, store:
         store.execute("UPDATE destinations SET address = ?", [hub.url])
         query = "UPDATE channels SET key = ? WHERE name = 'incidents'"

@@ -231,6 +231,8 @@ def test_a_copy_overwrites_nothing(url, cli):
     for arguments, words in [
         (("copy", url), "is not empty"),
         (("copy", "home"), "is not empty"),
+        (("copy", ""), "the target is empty"),
+        (("copy", "", "elsewhere"), "the source is empty"),
         (("backup", "home/store.sqlite"), "a store in use"),
         (("backup", "notes.txt"), "is no backup"),
         (("backup", "missing/backup.sqlite"), "its folder exists"),

@@ -51,3 +51,7 @@ def _print(copied: "StoreCopy", as_json: bool) -> None:
     print_row("Copied", counted(copied.rows, "row"))
     print_row("From", copied.source)
     print_row("To", copied.target)
+    if copied.left_in_spool:
+        files = counted(copied.left_in_spool, "file")
+        remedy = "run `lineferry flush` on the source, and copy again"
+        print_row("Warning", f"the copy lacks {files} of the spool; {remedy}")

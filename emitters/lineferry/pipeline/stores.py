@@ -10,6 +10,7 @@ from lineferry._util.paths import expanded
 from lineferry.config.home import Home
 from lineferry.config.store import FILE_NAME, StoreLocation, find_store, parse_store_url, where
 from lineferry.errors import InputError, StoreError
+from lineferry.pipeline.spool_backlog import own_backlog
 from lineferry.store import Store, copying
 
 Place = str | os.PathLike[str]
@@ -22,6 +23,8 @@ class StoreCopy(Struct, frozen=True):
     source: str
     target: str
     rows: int
+    left_in_spool: int = 0
+    """Entries that are not in the copy, since the source has yet to take them in."""
 
 
 def copy_store(target: Place, *, source: Place | None = None, home: Home = None) -> StoreCopy:
@@ -29,8 +32,14 @@ def copy_store(target: Place, *, source: Place | None = None, home: Home = None)
 
     The source stays as it is. What is written to it after the copy has begun is not copied.
     """
-    origin = _location(source, "the source") if source else find_store(home)
-    return _copy(origin, _location(target, "the target"))
+    origin = find_store(home) if source is None else _location(source, "the source")
+    destination = _location(target, "the target")
+    rows, left = _copy(origin, destination), 0
+    if source is None:
+        left = own_backlog(home).waiting
+    elif isinstance(origin, Path) and origin.name == FILE_NAME:
+        left = own_backlog(origin.parent).waiting
+    return StoreCopy(where(origin), where(destination), rows, left)
 
 
 def backup_store(file: Place, *, home: Home = None) -> StoreCopy:
@@ -45,18 +54,18 @@ def backup_store(file: Place, *, home: Home = None) -> StoreCopy:
         _refuse_to_replace(path, source)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
             partial = Path(folder, FILE_NAME)
-            rows = _copy(source, partial).rows
+            rows = _copy(source, partial)
             partial.chmod(0o600)
             partial.replace(path)
     except OSError as error:
         raise StoreError(
             f"{path}: {error.strerror}. Check that its folder exists and is writable."
         ) from error
-    return StoreCopy(where(source), str(path), rows)
+    return StoreCopy(where(source), str(path), rows, own_backlog(home).waiting)
 
 
-def _copy(source: StoreLocation, target: StoreLocation) -> StoreCopy:
-    with Store.at(source, snapshot=True) as original:
+def _copy(source: StoreLocation, target: StoreLocation) -> int:
+    with copying.original_at(source) as original:
         if not copying.holds_anything(original):
             raise InputError(f"There is no store in {where(source)}, or it is empty.")
         with Store.at(target) as copy, copy.transaction():
@@ -65,10 +74,12 @@ def _copy(source: StoreLocation, target: StoreLocation) -> StoreCopy:
                     f"The store in {where(target)} is not empty, and nothing was copied. "
                     "Name a new home, or a new schema with ?schema=NAME."
                 )
-            return StoreCopy(where(source), where(target), copying.copy_rows(original, copy))
+            return copying.copy_rows(original, copy)
 
 
 def _location(place: Place, name: str) -> StoreLocation:
+    if not os.fspath(place).strip():
+        raise InputError(f"The name of {name} is empty. If it is a variable, set that.")
     if "://" in os.fspath(place):
         return parse_store_url(os.fspath(place), name.capitalize())
     path = expanded(place)

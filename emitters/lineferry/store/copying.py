@@ -1,8 +1,22 @@
 """Copies a whole store, row by row and with its ids, whatever the two engines are."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from lineferry.config.store import StoreLocation
 from lineferry.store.batches import Batch
 from lineferry.store.database import Store
-from lineferry.store.engines.sqlite import SqliteEngine
+from lineferry.store.engines.sqlite import SqliteEngine, kept_in_its_format
+
+
+@contextmanager
+def original_at(location: StoreLocation) -> Iterator[Store]:
+    """A snapshot that migrates nothing in place, so an older release can still open the store."""
+    with ExitStack() as stack:
+        if isinstance(location, Path):
+            location = stack.enter_context(kept_in_its_format(location))
+        yield stack.enter_context(Store.at(location, snapshot=True))
 
 
 def holds_anything(store: Store) -> bool:

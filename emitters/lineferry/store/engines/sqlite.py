@@ -195,6 +195,35 @@ class SqliteEngine:
                 self.db.executescript(script)
 
 
+@contextmanager
+def kept_in_its_format(path: Path) -> Iterator[Path]:
+    """The file itself or, if opening it would migrate it, a temporary copy."""
+    from tempfile import TemporaryDirectory
+
+    if not _has_older_format(path):
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        with (
+            _explained(copy),
+            closing(sqlite_files.connect(path)) as source,
+            closing(sqlite_files.connect(copy)) as target,
+        ):
+            source.backup(target)
+        yield copy
+
+
+def _has_older_format(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with closing(sqlite_files.connect(path)) as db:
+            return 0 < SqliteEngine(db, path)._version() < FORMAT_VERSION
+    except sqlite3.DatabaseError:  # Opening it explains the fault, or reads it without writing.
+        return False
+
+
 def is_fault_of_the_file(error: BaseException) -> bool:
     return type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError)
 
