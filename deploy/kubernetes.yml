@@ -23,7 +23,7 @@ spec:
       securityContext: {runAsNonRoot: true}
       containers:
         - name: serve
-          image: registry.example.com/lineferry:0.1.0
+          image: registry.example.com/lineferry:0.2.0
           command:
             - sh
             - -ec

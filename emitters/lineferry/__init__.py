@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from lineferry.report import write_report as write_report
     from lineferry.summary import Summary as Summary
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "Impact": "impact",
