@@ -73,8 +73,6 @@ def test_paths_may_be_manifests_or_on_s3(shop, bucket, monkeypatch):
         (["--head", "head", "--base", "other"], "Give two versions of one project"),
         (["--head", "head", "--base", ""], "The base's path is empty"),
         (["--head", "", "--base", "base"], "The head's path is empty"),
-        (["--head", "head", "--base", "base/../head/manifest.json"], "the same manifest"),
-        (["--head", "s3://b/target/", "--base", "s3://b/target"], "the same manifest"),
         (["--head", "head", "--json", "--markdown"], "Choose one of"),
     ],
 )
@@ -83,6 +81,13 @@ def test_bad_input(shop, cli, arguments, message):
     DbtProject("other", folder="other").write()
     result = cli("impact", *arguments)
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+@pytest.mark.parametrize("form", [[], ["--markdown"], ["--json"]])
+def test_it_says_so_if_a_project_is_compared_with_itself(shop, cli, form):
+    assert "the same manifest" not in cli(*shop.write(), *form).stdout
+    itself = cli("impact", "--head", "head", "--base", "base/../head/manifest.json", *form)
+    assert (itself.exit_code, "the same manifest" in itself.stdout) == (0, True)
 
 
 def test_what_the_store_has_masked_is_no_change(shop):

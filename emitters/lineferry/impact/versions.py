@@ -88,7 +88,9 @@ def name_of(unique_id: str) -> str:
 
 def read_versions(head: str, base: str | None) -> tuple[ProjectVersion, ProjectVersion | None]:
     """Read the head and the base. Each is a target folder, a project folder or a manifest."""
-    _check_paths(head, base)
+    for role, path in (("head", head), ("base", base)):
+        if path is not None and not path.strip():  # It would mean the current folder.
+            raise InputError(f"The {role}'s path is empty. If it is a variable, set that.")
     file = _find_manifest(head)
     with spare_cores(
         wanted=bool(base) and file.size > _WORTH_A_WORKER, preload=__name__
@@ -102,15 +104,8 @@ def read_versions(head: str, base: str | None) -> tuple[ProjectVersion, ProjectV
     return new, ProjectVersion(*old) if old else None
 
 
-def _check_paths(head: str, base: str | None) -> None:
-    """Refuse what would compare a project with itself, and so let any change pass."""
-    for role, path in (("head", head), ("base", base)):
-        if path is not None and not path.strip():
-            raise InputError(f"The {role}'s path is empty. If it is a variable, set that.")
-    if base is not None and _place_of(base) == _place_of(head):
-        raise InputError(
-            "The base and the head are the same manifest. Name production's as the base."
-        )
+def is_one_manifest(head: str, base: str) -> bool:
+    return _place_of(head) == _place_of(base)
 
 
 def _place_of(path: str) -> str:
