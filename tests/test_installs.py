@@ -40,8 +40,9 @@ def test_a_wheel_works_on_the_oldest_python_with_the_lowest_versions_that_it_dec
     assert_the_demo_is_delivered(install("3.10", "--constraint", "lowest.txt", wheel), hub)
 
 
-def test_a_git_url_works_on_the_newest_python_and_names_missing_extras(hub):
-    run = install("3.13", f"git+{ROOT.as_uri()}")
+@pytest.mark.parametrize("version", ["3.10", "3.13"])
+def test_a_git_url_works_with_the_newest_versions_and_names_missing_extras(version, hub):
+    run = install(version, f"git+{ROOT.as_uri()}")
     assert_the_demo_is_delivered(run, hub)
     assert run("report", "-o", "page.html", "--home", "home/demo").returncode == 0
     done = run("mcp", "--home", "home/demo")
