@@ -36,7 +36,7 @@ from lineferry.store import Store
 
 
 @contextmanager
-def open_catalog(home: Home = None, *, env: str | None = None) -> Iterator["Catalog"]:
+def open_catalog(home: Home = None, *, env: str | None = None) -> "Iterator[Catalog]":
     """The store as it is now, for reading. It neither waits for a writer nor holds one up.
 
     With an `env`, names and lists cover only the tables in it. With LINEFERRY_URL, the server
