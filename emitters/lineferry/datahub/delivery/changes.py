@@ -40,11 +40,9 @@ class _AssertionInfo(msgspec.Struct, rename="camel"):
 _decode_assertion = msgspec.json.Decoder(_AssertionInfo).decode
 
 
-def next_batch(
-    outbox: Outbox, *, up_to: int, limit: int, max_bytes: int, after: int = 0
-) -> list[Proposal]:
+def next_batch(outbox: Outbox, *, up_to: int, limit: int, max_bytes: int) -> list[Proposal]:
     """The proposals to send next."""
-    batch = outbox.waiting(after=after, up_to=up_to, limit=limit, max_bytes=max_bytes)
+    batch = outbox.waiting(up_to=up_to, limit=limit, max_bytes=max_bytes)
     return reconciled(outbox, batch)
 
 
