@@ -4,8 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from msgspec import structs
-
 from lineferry._util.text import counted
 from lineferry.config.home import Home
 from lineferry.errors import InputError
@@ -17,22 +15,13 @@ from lineferry.impact.findings import NodeFinding
 from lineferry.impact.identities import Identities
 from lineferry.impact.pairing import Pairing
 from lineferry.impact.selector import selector
-from lineferry.impact.versions import (
-    ProjectVersion,
-    is_one_manifest,
-    is_source,
-    name_of,
-    parents_of,
-    read_versions,
-)
+from lineferry.impact.versions import ProjectVersion, is_source, name_of, parents_of, read_versions
 from lineferry.model import ProjectDefinition
 from lineferry.queries import Catalog, Consequence, Consequences, TableChange, open_catalog
 from lineferry.queries.catalog import checked_env_option
 from lineferry.queries.naming_settings import naming_settings
 
 Found = TypeVar("Found", ModelImpact, Consequence)
-
-_ONE_MANIFEST = "The base and the head are the same manifest. Name production's as the base."
 
 
 def assess_impact(
@@ -70,10 +59,7 @@ def assess_impact(
                 project=name,
                 judged=sorted({identities.of_node(node.id) for node in own}),
             )
-    impact = _impact(analysis, identities, found, beyond)
-    if base is not None and is_one_manifest(os.fspath(head), os.fspath(base)):
-        return structs.replace(impact, notices=(_ONE_MANIFEST, *impact.notices))
-    return impact
+    return _impact(analysis, identities, found, beyond)
 
 
 def _recorded(
@@ -223,6 +209,8 @@ def _worst_first(found: Iterable[Found]) -> tuple[Found, ...]:
 
 def _notices(pairing: Pairing, has_effects: bool) -> Iterator[str]:
     base, head = pairing.base, pairing.head
+    if base.has_the_manifest_of(head):
+        yield "The base and the head are the same manifest. Name production's as the base."
     for side, version in (("base", base), ("head", head)):
         nodes = version.nodes.values()
         if count := sum(n.language == "sql" and n.sql is None for n in nodes if n.relation):

@@ -3,6 +3,7 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import structs
@@ -35,24 +36,29 @@ _BULK = dict.fromkeys(
 class _Parts(NamedTuple):
     project: ProjectDefinition
     manifest: Manifest
-    folder: str
+    path: str
 
 
 class ProjectVersion:
     """A project's nodes, by id and by the name of their table."""
 
     def __init__(
-        self, project: ProjectDefinition, manifest: Manifest | None = None, folder: str = ""
+        self, project: ProjectDefinition, manifest: Manifest | None = None, path: str = ""
     ) -> None:
-        """A version from the store has no manifest and no folder."""
+        """`path` is the manifest's. A version from the store has neither."""
         self.project = project
         self.manifest = manifest
-        self.folder = folder
+        self.path = path
+        self.folder = posixpath.dirname(path)
         self.nodes = {node.id: node for node in project.nodes}
         self._by_table: dict[str, list[NodeDefinition]] = defaultdict(list)
         for node in sorted(project.nodes, key=is_source):
             if node.relation:
                 self._by_table[_bare(node.relation[-1])].append(node)
+
+    def has_the_manifest_of(self, other: "ProjectVersion") -> bool:
+        """Whether both were read from one file."""
+        return bool(self.path and other.path) and _resolved(self.path) == _resolved(other.path)
 
     def find(self, name: Name) -> NodeDefinition | None:
         """The node behind a name in SQL. One that builds the table goes before a source."""
@@ -104,15 +110,6 @@ def read_versions(head: str, base: str | None) -> tuple[ProjectVersion, ProjectV
     return new, ProjectVersion(*old) if old else None
 
 
-def is_one_manifest(head: str, base: str) -> bool:
-    return _place_of(head) == _place_of(base)
-
-
-def _place_of(path: str) -> str:
-    manifest = _manifest_path(path).removeprefix("file://")
-    return manifest if "://" in manifest else str(expanded(manifest).resolve())
-
-
 def _read_base(path: str) -> _Parts:
     """Read a manifest and any catalog beside it, keeping little: it may cross processes."""
     file = _find_manifest(path)
@@ -120,14 +117,14 @@ def _read_base(path: str) -> _Parts:
     folder = posixpath.dirname(_manifest_path(path) if is_web_address(path) else file.name)
     catalogs = [] if _is_signed(path) else Finder().find(posixpath.join(folder, "catalog.json"))
     tables = artifacts.decode(catalogs[0], CatalogFile).tables if catalogs else {}
-    project, manifest, folder = _read(file, tables)
+    project, manifest, _ = _read(file, tables)
     nodes = {
         node.id: structs.replace(manifest.nodes[node.id], **_BULK)
         for node in project.nodes
         if not is_source(node)
     }
     slim = Manifest(metadata=Metadata(), nodes=nodes, sources=manifest.sources)
-    return _Parts(project, slim, folder)
+    return _Parts(project, slim, file.name)
 
 
 def _read(file: File, tables: dict[str, CatalogTable]) -> _Parts:
@@ -143,7 +140,7 @@ def _read(file: File, tables: dict[str, CatalogTable]) -> _Parts:
         for node in project.nodes
     ]
     project = structs.replace(project, nodes=tuple(nodes))
-    return _Parts(project, manifest, posixpath.dirname(file.name))
+    return _Parts(project, manifest, file.name)
 
 
 def _find_manifest(path: str) -> File:
@@ -162,6 +159,10 @@ def _manifest_path(path: str) -> str:
         return path
     is_project = not (local / "manifest.json").exists() and (local / "dbt_project.yml").exists()
     return str(local / ("target/manifest.json" if is_project else "manifest.json"))
+
+
+def _resolved(path: str) -> str:
+    return path if "://" in path else str(Path(path).resolve())
 
 
 def _is_signed(path: str) -> bool:
