@@ -8,6 +8,7 @@ to the first server that is used. So it makes no difference when a server is set
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ from lineferry.store.statements import ScopeRow, StatementBody, SubjectRow
 
 Rewrite = Callable[[Sequence[list[Aspect]]], Sequence[list[Aspect]]]
 """Takes the aspects of each fact of a run, and returns those to propose for each in their place."""
+
+_FACTS_HELD = 256
 
 
 class _Target(NamedTuple):
@@ -51,6 +54,7 @@ class Projection:
         self._store = store
         self._rewrite = rewrite
         self._builder = AspectBuilder(store.proposals(destination).removed_tables())
+        self._unbuilt: list[tuple[_Target, Callable[[], list[Aspect]]]] = []
         self._unwritten: list[tuple[_Target, list[Aspect]]] = []
         self._followed: list[int] = []
         self._first_runs: dict[Moment, str] = {}
@@ -60,6 +64,7 @@ class Projection:
         """Nothing is sure to be written before this ends."""
         with self.feed.in_batches():
             yield
+            self.flush()
             if self._rewrite and self._unwritten:
                 targets, aspects = zip(*self._unwritten, strict=True)
                 for target, rewritten in zip(targets, self._rewrite(aspects), strict=True):
@@ -77,22 +82,32 @@ class Projection:
         self.feed.expect(row.id for row in subjects)
         self._first_runs = self._store.results.first_runs(results)
 
+    def flush(self) -> None:
+        """Build the aspects of all that was added. In one stretch, that stays in the CPU's cache."""
+        unbuilt, self._unbuilt = self._unbuilt, []
+        for target, build in unbuilt:
+            if self._rewrite:
+                self._unwritten.append((target, build()))
+            else:
+                self._write(target, build())
+
     def add_subject(self, row: SubjectRow, body: StatementBody, *, is_new: bool = False) -> None:
+        builder = self._builder
         if row.is_current:
-            aspects = self._builder.for_statement(row.name, body, was_retired=row.was_retired)
+            build = partial(builder.for_statement, row.name, body, was_retired=row.was_retired)
         else:
-            aspects = self._builder.for_retirement(row.name, body)
-        self._propose(_Target(row.id, is_new), aspects)
+            build = partial(builder.for_retirement, row.name, body)
+        self._propose(_Target(row.id, is_new), build)
 
     def add_event(self, event: Event) -> None:
         if isinstance(event, TableRetired):
             self._store.index.flush()
             if not self._store.entities.has(event.urn):
-                self._propose(_Target(), self._builder.for_event(event))
+                self._propose(_Target(), partial(self._builder.for_event, event))
             return
         first = not isinstance(event, Result) or self._is_first_of_its_time(event)
-        aspects = self._builder.for_event(event, first_of_its_time=first)
-        self._propose(_Target(expires_from=clock.now()), aspects)
+        build = partial(self._builder.for_event, event, first_of_its_time=first)
+        self._propose(_Target(expires_from=clock.now()), build)
 
     def _is_first_of_its_time(self, result: Result) -> bool:
         if (moment := moment_of(result)) not in self._first_runs:
@@ -107,11 +122,10 @@ class Projection:
         for event in chain.from_iterable(part.local_since(*lag) for part in parts):
             self.add_event(event)
 
-    def _propose(self, target: _Target, aspects: list[Aspect]) -> None:
-        if self._rewrite:
-            self._unwritten.append((target, aspects))
-        else:
-            self._write(target, aspects)
+    def _propose(self, target: _Target, build: Callable[[], list[Aspect]]) -> None:
+        self._unbuilt.append((target, build))
+        if len(self._unbuilt) >= _FACTS_HELD:
+            self.flush()
 
     def _write(self, target: _Target, aspects: list[Aspect]) -> None:
         if target.subject:

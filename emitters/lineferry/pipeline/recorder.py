@@ -109,6 +109,8 @@ class Recorder:
                 self._add_inventory(scope, fact)
             else:
                 self._add_retirement(fact)
+        if self._projection:
+            self._projection.flush()
 
     def _scope(self, name: str) -> ScopeRow:
         if name in self._scopes:

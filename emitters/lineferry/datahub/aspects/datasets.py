@@ -109,29 +109,37 @@ def lineage_aspect(lineage: Lineage) -> Aspect:
             for urn in storable(upstream.urn for upstream in lineage.upstreams)
         ]
     }
-    if entries := column_lineage(lineage):
-        value["fineGrainedLineages"] = entries
-    mode = Mode.REPLACE if lineage.overwrite else Mode.PATCH
-    return Aspect(lineage.urn, "upstreamLineage", value, mode)
+    if not lineage.overwrite:
+        value["operations"] = column_operations(lineage)
+        return Aspect(lineage.urn, "upstreamLineage", value, Mode.PATCH)
+    if sources := _field_sources(lineage):
+        # One entry for each column: an entry with several makes every later patch fail.
+        value["fineGrainedLineages"] = [
+            {
+                "upstreamType": "FIELD_SET",
+                "upstreams": fields,
+                "downstreamType": "FIELD",
+                "downstreams": [target],
+            }
+            for target, fields in sources.items()
+        ]
+    return Aspect(lineage.urn, "upstreamLineage", value)
 
 
-def column_lineage(lineage: Lineage) -> list[Json]:
-    """One entry for each column: an entry with several makes every later patch fail."""
+def column_operations(lineage: Lineage) -> list[Json]:
+    """The patch that adds its column edges."""
+    return patches.column_additions(_field_sources(lineage))
+
+
+def _field_sources(lineage: Lineage) -> dict[str, list[str]]:
+    """For each field of the table, those that it is made from."""
     sources = defaultdict(list)
     for upstream in lineage.upstreams:
         if upstream.columns and not urns.fault(upstream.urn):
             read, written = zip(*upstream.columns, strict=True)
             for field, target in zip(urns.fields(upstream.urn, read), written, strict=True):
                 sources[target].append(field)
-    return [
-        {
-            "upstreamType": "FIELD_SET",
-            "upstreams": fields,
-            "downstreamType": "FIELD",
-            "downstreams": [target],
-        }
-        for target, fields in zip(urns.fields(lineage.urn, sources), sources.values(), strict=True)
-    ]
+    return dict(zip(urns.fields(lineage.urn, sources), sources.values(), strict=True))
 
 
 def query_aspects(query: Query) -> Iterator[Aspect]:

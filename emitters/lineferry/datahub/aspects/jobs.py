@@ -12,7 +12,7 @@ from lineferry.datahub.aspects.aspect import (
     present,
     storable,
 )
-from lineferry.datahub.aspects.datasets import column_lineage, instance_aspect
+from lineferry.datahub.aspects.datasets import column_operations, instance_aspect
 from lineferry.datahub.aspects.labels import label_aspects
 from lineferry.model import Dashboard, Flow, Job, Run
 from lineferry.naming import urns
@@ -35,10 +35,8 @@ def job_aspects(job: Job) -> Iterator[Aspect]:
     edges = {name: [{"destinationUrn": urn} for urn in storable(ends[name])] for name in ends}
     yield Aspect(job.urn, "dataJobInputOutput", edges, Mode.PATCH)
     # A patch of its own: servers before 0.15 refuse it, and must still get the table edges.
-    columns = [entry for lineage in job.column_lineage for entry in column_lineage(lineage)]
-    yield Aspect(
-        job.urn, "dataJobInputOutput", {"fineGrainedLineages": columns}, Mode.PATCH, "columns"
-    )
+    columns = [each for lineage in job.column_lineage for each in column_operations(lineage)]
+    yield Aspect(job.urn, "dataJobInputOutput", {"operations": columns}, Mode.PATCH, "columns")
 
 
 def job_key(urn: str) -> Aspect:

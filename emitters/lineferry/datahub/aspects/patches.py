@@ -1,6 +1,6 @@
 """Aspects that several writers share, seen as items under paths that can be added and removed."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -26,6 +26,7 @@ _ITEM_KEYS = {
 }
 _CUSTOM_ROLE = "/CUSTOM"
 _BUILT_IN_ROLE = "urn:li:ownershipType:__system__"
+_COLUMNS = "fineGrainedLineages"
 _CERTAIN = {"confidenceScore": 1.0}
 _SOURCE = "attribution␟source"
 
@@ -34,8 +35,8 @@ def additions(aspect: Json) -> list[Json]:
     """The JSON Patch operations that add each item of `aspect`."""
     operations: list[Json] = []
     for name, items in aspect.items():
-        if name == "fineGrainedLineages":
-            operations += _column_additions(items)
+        if name == _COLUMNS:
+            operations += [_add(path, _CERTAIN) for entry in items for path in _column_paths(entry)]
         elif name == "operations":
             operations += items  # A ready patch, such as one of DataHub's transformers makes.
         elif name in _ITEM_KEYS:
@@ -43,6 +44,19 @@ def additions(aspect: Json) -> list[Json]:
         elif name == "primary" and items:
             operations.append(_add(PRIMARY, True))
     return operations
+
+
+def column_additions(sources: Mapping[str, Sequence[str]]) -> list[Json]:
+    """The operations that add the edges into each field from its source fields."""
+    # Hardly any name needs escaping, and one look at all of them shows that.
+    text = "".join(chain(sources, *sources.values()))
+    if "~" in text or "/" in text:
+        sources = {_segment(key): list(map(_segment, value)) for key, value in sources.items()}
+    return [
+        {"op": "add", "path": f"/{_COLUMNS}/NONE/{target}/NONE/{source}", "value": _CERTAIN}
+        for target, fields in sources.items()
+        for source in fields
+    ]
 
 
 def paths(operations: Sequence[Json]) -> set[str]:
@@ -157,20 +171,12 @@ def _below(parent: str, candidates: Collection[str]) -> list[str]:
     return [path for path in candidates if path.startswith(f"{parent}/")]
 
 
-def _column_additions(entries: list[Json]) -> list[Json]:
-    paths: list[tuple[str, ...]] = [
-        (entry.get("transformOperation") or "NONE", target, entry.get("query") or "NONE", source)
-        for entry in entries
+def _column_paths(entry: Json) -> list[str]:
+    operation, query = entry.get("transformOperation") or "NONE", entry.get("query") or "NONE"
+    return [
+        _joined(_COLUMNS, [operation, target, query, source])
         for target in entry.get("downstreams", ())
         for source in entry.get("upstreams", ())
-    ]
-    # Hardly any name needs escaping, and one look at all of them shows that.
-    text = "".join(chain.from_iterable(paths))
-    if "~" in text or "/" in text:
-        paths = [tuple(map(_segment, path)) for path in paths]
-    return [
-        {"op": "add", "path": f"/fineGrainedLineages/{'/'.join(path)}", "value": _CERTAIN}
-        for path in paths
     ]
 
 

@@ -8,8 +8,15 @@ from typing import Any
 
 from lineferry.errors import StoreError
 from lineferry.store.engines.base import WRITERS_WAIT_SECONDS
+from lineferry.store.modes import Mode
 
 _CANNOT_WRITE = ("readonly", "unable to open", "disk I/O", "full")
+
+# These change no value. Without one, Python before 3.12 searches anew for each parameter of the
+# type, which takes longer than to write it.
+sqlite3.register_adapter(bytes, bytes)
+sqlite3.register_adapter(type(None), lambda _: None)
+sqlite3.register_adapter(Mode, int)
 
 
 class SqliteConnection(sqlite3.Connection):
