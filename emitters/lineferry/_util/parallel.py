@@ -76,23 +76,30 @@ def _results(
 
 
 @contextmanager
-def spare_cores(*, wanted: bool, preload: str) -> Iterator[Workers | None]:
+def spare_cores(
+    *, wanted: bool, preload: str, most: int = _MAX_WORKERS
+) -> Iterator[Workers | None]:
     """Workers that have imported the module `preload`, and that leave when their work is done.
 
     Enter this before loading much: a fork soon has its own copy of all that its parent held.
     """
-    if not (count := _count_spare() if wanted else 0):
+    if not (count := min(_count_spare(), most) if wanted else 0):
         yield None
         return
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
+    others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(
         count, multiprocessing.get_context("fork"), _start_worker, (preload,)
     )
     try:
         pool.submit(int)  # The first task makes the pool fork.
         yield Workers(pool)
+    except (KeyboardInterrupt, SystemExit):
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        raise
     finally:
         pool.shutdown(wait=False)
 
@@ -108,11 +115,12 @@ def _count_spare() -> int:
 
     if multiprocessing.current_process().daemon:
         return 0
-    return min(len(os.sched_getaffinity(0)) - 1, _MAX_WORKERS)
+    return len(os.sched_getaffinity(0)) - 1
 
 
 def _start_worker(preload: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The parent's handler is for the parent.
     try:
         threading.Thread(target=_leave_with_parent, daemon=True).start()
         gc.freeze()  # A collection would make it copy every page that it shares with its parent.

@@ -22,7 +22,7 @@ IGNORED_SOURCE_KEYS = ("extractor", "extractor_config")
 IGNORED_FILE_KEYS = ("legacy_nested_json_string",)
 IGNORED_SINK_KEYS = (
     *("mode", "endpoint", "openapi_ingestion", "default_emit_mode", "respect_mcp_sync_marker"),
-    *("retry_status_codes", "retry_max_times", "max_threads", "max_pending_requests"),
+    *("retry_status_codes", "retry_max_times", "max_pending_requests"),
     *("pool_connections", "pool_maxsize", "tcp_keepalive", "min_process_interval_seconds"),
     *("client_mode", "datahub_component", "server_config_refresh_interval"),
 )

@@ -37,6 +37,8 @@ class Server(Options, kw_only=True):
     """Accept any certificate."""
     max_per_batch: Annotated[int, Meta(ge=1)] = 200
     """The most proposals in one request. It never goes above 200."""
+    max_threads: int | None = None
+    """With 1, even a large backlog is sent over one connection. lineferry uses two at most."""
 
     def __post_init__(self) -> None:
         self.server = self.server.strip().rstrip("/")

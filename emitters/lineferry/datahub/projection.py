@@ -83,7 +83,7 @@ class Projection:
         self._first_runs = self._store.results.first_runs(results)
 
     def flush(self) -> None:
-        """Build the aspects of all that was added. In one stretch, that stays in the CPU's cache."""
+        """Build the aspects of all that was added. Fact by fact, the CPU would lose its cache."""
         unbuilt, self._unbuilt = self._unbuilt, []
         for target, build in unbuilt:
             if self._rewrite:

@@ -17,7 +17,7 @@ from lineferry.store.batches import select_for
 from lineferry.store.database import Store
 from lineferry.store.lists import AMONG_NUMBERS, listed
 from lineferry.store.modes import Mode
-from lineferry.store.packing import unpack
+from lineferry.store.packing import unpack, unpacked_size
 from lineferry.summary import Rejection
 
 State = Literal["waiting", "rejected", "dropped"]
@@ -33,15 +33,21 @@ _REJECTED_DEFINITIONS = (
 )
 
 
-class Proposal(msgspec.Struct, gc=False):
+class Proposal(msgspec.Struct, array_like=True, gc=False):
     id: int
     urn: str
     aspect: str
     mode: Mode
-    json: bytes
+    value: bytes
+    """Its JSON, which may still be packed."""
     revision: int = 0
     timeouts: int = 0
     removals: frozenset[str] = frozenset()
+
+    @property
+    def json(self) -> bytes:
+        self.value = unpack(self.value)
+        return self.value
 
     def operations(self) -> list[dict[str, Any]]:
         return msgspec.json.decode(self.json, type=list[dict[str, Any]])
@@ -83,6 +89,15 @@ class Outbox:
             {**self._here, "after": after, "up_to": up_to, "limit": limit},
         ).fetchall()
         return _as_batch(rows, max_bytes)
+
+    def entities_waiting(self, *, up_to: int, limit: int) -> dict[int, str]:
+        """The URNs of the first proposals that wait, by id."""
+        rows = self._db.execute(
+            f"""SELECT id, urn FROM {_QUEUED} AND state = 'waiting' AND proposal <= :up_to
+                ORDER BY proposal LIMIT :limit""",
+            {**self._here, "up_to": up_to, "limit": limit},
+        )
+        return dict(rows)
 
     def begins_with(self, batch: Sequence[Proposal], *, after: int) -> bool:
         """Whether this batch, as it was read, is still the first that waits past that id."""
@@ -218,8 +233,8 @@ class Outbox:
 def _as_batch(rows: Iterable[tuple[Any, ...]], max_bytes: int) -> list[Proposal]:
     batch: list[Proposal] = []
     for number, urn, aspect, mode, value, revision, timeouts, removals in rows:
-        proposal = Proposal(number, urn, aspect, _MODES[mode], unpack(value), revision, timeouts)
-        max_bytes -= len(proposal.json)
+        proposal = Proposal(number, urn, aspect, _MODES[mode], value, revision, timeouts)
+        max_bytes -= unpacked_size(value)
         if batch and max_bytes < 0:
             break
         if removals:
@@ -230,4 +245,4 @@ def _as_batch(rows: Iterable[tuple[Any, ...]], max_bytes: int) -> list[Proposal]
 
 def _stored(row: tuple[int, str, str, int, bytes]) -> Proposal:
     number, urn, aspect, mode, value = row
-    return Proposal(number, urn, aspect, _MODES[mode], unpack(value))
+    return Proposal(number, urn, aspect, _MODES[mode], value)

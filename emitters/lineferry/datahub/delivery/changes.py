@@ -57,7 +57,7 @@ def reconciled(outbox: Outbox, batch: list[Proposal]) -> list[Proposal]:
             proposal.removals = patches.unclaimed(proposal.removals, claimed)
         later = [json for number, json in others.items() if number > proposal.id]
         if siblings.is_pairing(proposal) and siblings.is_outdated(proposal, later):
-            proposal.json = b"[]"
+            proposal.value = b"[]"
     return batch
 
 
@@ -96,6 +96,11 @@ def changes_for(batch: Sequence[Proposal], catalog: AspectReader) -> Iterator[Ch
             yield Change(urn, aspect, releases.as_known_to(catalog, aspect, proposal.json))
 
 
+def is_self_contained(proposal: Proposal) -> bool:
+    """Whether its changes depend on nothing else that DataHub or the store holds."""
+    return not (proposal.removals or proposal.mode is Mode.REMOVE or _is_read_first(proposal))
+
+
 def hides_statistics(proposal: Proposal, latest: Json | None) -> bool:
     """The Stats tab shows only the latest profile, and ours has no columns."""
     return proposal.aspect == PROFILE and bool(latest and latest.get("fieldProfiles"))
@@ -125,11 +130,7 @@ def _may_write(
 
 
 def _to_read(batch: Collection[Proposal]) -> dict[str, set[str]]:
-    wanted = aspects_by_urn(
-        each
-        for each in batch
-        if each.mode in _READ_FIRST or each.aspect == PROFILE or _is_risky_patch(each)
-    )
+    wanted = aspects_by_urn(filter(_is_read_first, batch))
     for pairing in siblings.pairings_in(batch):
         for node in siblings.nodes_in(pairing.json):
             wanted.setdefault(node, set()).add(siblings.ASPECT)
@@ -137,6 +138,10 @@ def _to_read(batch: Collection[Proposal]) -> dict[str, set[str]]:
         if proposal.mode is Mode.REMOVE:
             wanted.setdefault(proposal.urn, set()).update(removal.SIGNS_OF_OTHERS)
     return wanted
+
+
+def _is_read_first(proposal: Proposal) -> bool:
+    return proposal.mode in _READ_FIRST or proposal.aspect == PROFILE or _is_risky_patch(proposal)
 
 
 def _is_risky_patch(proposal: Proposal) -> bool:

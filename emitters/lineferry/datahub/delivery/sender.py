@@ -14,6 +14,7 @@ from lineferry.datahub.delivery.changes import changes_for, fault_in, reconciled
 from lineferry.datahub.delivery.client import Client, load_sdk
 from lineferry.datahub.delivery.platforms import PlatformNames
 from lineferry.datahub.delivery.privileges import missing_privilege
+from lineferry.datahub.delivery.second_connection import SecondConnection
 from lineferry.naming import urns
 from lineferry.store import Store
 from lineferry.store.outbox import HELD_FOR_DEFINITION, Outbox, Proposal
@@ -39,6 +40,7 @@ class Sender:
             outbox, min(server.max_per_batch, MAX_BATCH_PROPOSALS), MAX_BATCH_BYTES
         )
         self._client = Client(server, self._batches.read_ahead)
+        self._second = SecondConnection(store, outbox, server)
         self._platforms = PlatformNames(self._client)
         self._forbidden: set[str] = set()
         self._refusal = ""
@@ -56,17 +58,18 @@ class Sender:
         done, total = 0, self._outbox.count("waiting", up_to=up_to)
         look_at = time.monotonic()
         try:
-            while settled := self._send_next(up_to):
-                done += settled
-                progress("Sending to DataHub", min(done, total), total)
-                if done < total and time.monotonic() >= look_at:
-                    pause = self._send_for_others(others_after)
-                    look_at = time.monotonic() + pause
+            with self._second.opened_for(total):
+                while settled := self._send_in_parallel(up_to) or self._send_next(up_to):
+                    done += settled
+                    progress("Sending to DataHub", min(done, total), total)
+                    if done < total and time.monotonic() >= look_at:
+                        pause = self._send_for_others(others_after)
+                        look_at = time.monotonic() + pause
             if self._forbidden:
                 raise failures.RefusedError(self._lacking_privilege())
-        except failures.RefusedError as refusal:
+        except failures.RequestError as failure:
             with self._store.transaction(durable=False):
-                self._outbox.note_failure(str(refusal))
+                self._outbox.note_failure(str(failure))
             raise
 
     def warning(self) -> str | None:
@@ -78,6 +81,12 @@ class Sender:
 
     def close(self) -> None:
         self._client.close()
+
+    def _send_in_parallel(self, up_to: int) -> int:
+        """Not while some entities' proposals must be held back."""
+        if not self._second.is_open or self._forbidden or self._outbox.undefined_checks():
+            return 0
+        return self._second.send_beside(self._send_next, self._batches, up_to)
 
     def _send_next(self, up_to: int) -> int:
         batch = reconciled(self._outbox, self._batches.next(after=self._passed_over, up_to=up_to))
