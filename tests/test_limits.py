@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import lineferry
 from lineferry.sources.files import decode_json
-from lineferry.sources.files.decoding import MAX_DEPTH
+from lineferry.sources.files.nesting import MAX_DEPTH
 from tests.support.dbt import DbtProject
 from tests.support.events import event, mysql
 from tests.support.recipes import ingest, notices, recipe, write_yaml

@@ -18,7 +18,13 @@ from lineferry.sources.dbt.excerpts import read_excerpt, share_options
 from lineferry.sources.dbt.freshness import last_loaded
 from lineferry.sources.dbt.inventory import dated, scope_of, with_inventories
 from lineferry.sources.dbt.known import newer_manifest
-from lineferry.sources.dbt.loading import Decoded, ProjectFiles, decode_projects, find_projects
+from lineferry.sources.dbt.loading import (
+    Decoded,
+    ProjectFiles,
+    checked_by,
+    decode_projects,
+    find_projects,
+)
 from lineferry.sources.dbt.options import DbtOptions
 from lineferry.sources.dbt.packing import PACKING, RESULTS_OPTIONS
 from lineferry.sources.dbt.project import Project
@@ -44,6 +50,7 @@ def read(source: Block, context: Context) -> Reading:
     is_large = sum(each.manifest.size for each in found) > _WORTH_A_WORKER
     wanted = is_large and options.infer_dbt_schemas
     with spare_cores(wanted=wanted, preload="lineferry.sql.query") as workers:
+        found = [checked_by(workers, each) for each in found] if workers else found
         return _reading(source, found, options, context, workers)
 
 

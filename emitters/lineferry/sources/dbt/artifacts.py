@@ -432,13 +432,13 @@ def remedy_for(kind: type) -> str:
 def decode(file: File, kind: type[A], remedy: str | None = None) -> A:
     name, _, command = _KINDS[kind]
     data = file.read()
-    wording = {
+    wording: dict[str, Any] = {
         "name": file.name,
         "expected": f"a dbt {name} file",
         "remedy": remedy or f"Check the path, or run `{command}` again.",
     }
     try:
-        artifact = decode_json(data, kind, **wording)
+        artifact = decode_json(data, kind, is_shallow=file.is_shallow, **wording)
     except InputError:
         _check_kind(decode_json(data, _Header, **wording).metadata, kind, file)
         raise

@@ -3,9 +3,11 @@
 import difflib
 import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from lineferry._util.parallel import Workers
 from lineferry.errors import InputError
 from lineferry.naming import platform_of_tool
 from lineferry.naming.platforms import RULES
@@ -14,6 +16,8 @@ from lineferry.sources.dbt import artifacts
 from lineferry.sources.dbt.artifacts import A, CatalogFile, Manifest, RunResults, Sources
 from lineferry.sources.dbt.options import DbtOptions
 from lineferry.sources.files import NEWEST, File, Finder
+from lineferry.sources.files.file import MAX_BYTES
+from lineferry.sources.files.nesting import is_shallow_file
 from lineferry.sources.history import FoundFiles, read_each
 from lineferry.summary import Notices
 
@@ -64,6 +68,23 @@ def find_projects(options: DbtOptions, notices: Notices) -> list[ProjectFiles]:
         )
         for manifest in manifests
     ]
+
+
+def checked_by(workers: Workers, files: ProjectFiles) -> ProjectFiles:
+    """Have a worker check the depth of the large files, while this process decodes them."""
+
+    def checked(file: File) -> File:
+        if not file.is_on_disk or file.size > MAX_BYTES:
+            return file
+        verdicts = workers.map_ahead(is_shallow_file, [file.name], str, bool)
+        return replace(file, is_shallow=partial(next, verdicts, False))
+
+    return replace(
+        files,
+        manifest=checked(files.manifest),
+        catalog=files.catalog and checked(files.catalog),
+        named_results=list(map(checked, files.named_results)),
+    )
 
 
 def decode_projects(

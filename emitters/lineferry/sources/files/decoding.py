@@ -2,8 +2,7 @@
 
 import json
 import math
-import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any, TypeVar
@@ -12,10 +11,9 @@ import msgspec
 
 from lineferry import clock
 from lineferry.errors import InputError
+from lineferry.sources.files.nesting import MAX_DEPTH, is_too_deep
 
 T = TypeVar("T")
-
-MAX_DEPTH = 300
 
 _COMPRESSED = {
     b"\x1f\x8b": ("gzip", "gunzip"),
@@ -24,35 +22,39 @@ _COMPRESSED = {
     b"\xfd7zXZ": ("xz", "unxz"),
     b"BZh": ("bzip2", "bunzip2"),
 }
-_BLOCK_BYTES = 2**16
-_NO_BACKSLASH = re.compile(rb"[^\\]")
-_ESCAPED_QUOTE_OR_BACKSLASH = re.compile(rb'\\[\\"]')
-_AS_PARENTHESES = bytes.maketrans(b"[]{}", b"()()")
-_ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 class Timestamp(int):
     """An ISO 8601 time in a tool's output, as milliseconds since 1970."""
 
 
-def decode_json(data: bytes, kind: type[T], *, name: str, expected: str, remedy: str) -> T:
+def decode_json(
+    data: bytes,
+    kind: type[T],
+    *,
+    name: str,
+    expected: str,
+    remedy: str,
+    is_shallow: Callable[[], bool] | None = None,
+) -> T:
     """Decode `data`, which came from `name` and should be `expected` ("a dbt manifest").
 
-    `remedy` is a sentence that says how to get a good file.
+    `remedy` is a sentence that says how to get a good file. With `is_shallow`, another process
+    checks the depth meanwhile, and is asked at the end.
     """
     data = as_utf8(data, name)
-    if _is_too_deep(data):
-        raise InputError(f"{name} is nested over {MAX_DEPTH} levels deep. {remedy}")
+    too_deep = f"{name} is nested over {MAX_DEPTH} levels deep. {remedy}"
+    if is_shallow is None and is_too_deep(data):
+        raise InputError(too_deep)
     try:
-        try:
-            return msgspec.json.decode(data, type=kind, strict=False, dec_hook=_decode_time)
-        except msgspec.ValidationError:
-            raise
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            tidy = _as_strict_json(data, name, remedy)
-            return msgspec.json.decode(tidy, type=kind, strict=False, dec_hook=_decode_time)
+        decoded = _decode(data, kind, name, remedy)
+    except RecursionError:
+        raise InputError(too_deep) from None
     except msgspec.ValidationError as error:
         raise InputError(f"{name} is not {expected}: {error}. {remedy}") from None
+    if is_shallow and not is_shallow() and is_too_deep(data):
+        raise InputError(too_deep)
+    return decoded
 
 
 def as_utf8(data: bytes, name: str) -> bytes:
@@ -82,33 +84,14 @@ def number(value: object) -> int | float | None:
     return int(exact) if -(2**63) < exact < 2**63 and exact == int(exact) else float(exact)
 
 
-def _is_too_deep(data: bytes) -> bool:
-    """Whether the JSON nests over `MAX_DEPTH` levels, which could exhaust the stack."""
-    structure = b"".join(map(_structure_of, _in_blocks(data)))
-    brackets = b"".join(structure.split(b'"')[::2])
-    for levels_left in range(MAX_DEPTH, 0, -1):
-        if b"(" * (levels_left + 1) in brackets:
-            return True
-        if (outer := brackets.replace(b"()", b"")) == brackets:
-            return False
-        brackets = outer
-    return b"(" in brackets
-
-
-def _in_blocks(data: bytes) -> Iterator[bytes]:
-    """Pieces that fit the processor's cache. None ends within an escape."""
-    start = 0
-    while start < len(data):
-        plain = _NO_BACKSLASH.search(data, start + _BLOCK_BYTES)
-        end = plain.end() if plain else len(data)
-        yield data[start:end]
-        start = end
-
-
-def _structure_of(block: bytes) -> bytes:
-    """Its brackets, as parentheses, and the quotes that begin and end its strings."""
-    unescaped = _ESCAPED_QUOTE_OR_BACKSLASH.sub(b"", block)
-    return unescaped.translate(_AS_PARENTHESES, _ALL_BUT_STRUCTURE).replace(b'""', b"")
+def _decode(data: bytes, kind: type[T], name: str, remedy: str) -> T:
+    try:
+        return msgspec.json.decode(data, type=kind, strict=False, dec_hook=_decode_time)
+    except msgspec.ValidationError:
+        raise
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        tidy = _as_strict_json(data, name, remedy)
+        return msgspec.json.decode(tidy, type=kind, strict=False, dec_hook=_decode_time)
 
 
 def _as_strict_json(data: bytes, name: str, remedy: str) -> bytes:

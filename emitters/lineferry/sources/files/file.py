@@ -54,6 +54,10 @@ class File:
     """Like `version`, but equal for equal content. On disk, this reads the file."""
     modified: float = 0
     """In seconds since 1970, where the store says."""
+    is_on_disk: bool = False
+    """Whether another process can read the same by its name."""
+    is_shallow: Callable[[], bool] | None = None
+    """Waits for the verdict of `nesting.is_shallow_file`, where a worker has been given that."""
 
     def read(self) -> bytes:
         # The size of a pipe is known only once it has been read.

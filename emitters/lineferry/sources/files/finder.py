@@ -179,7 +179,7 @@ def _local_file(path: Path) -> File:
     status = path.stat()
     name = str(path).encode(errors="backslashreplace").decode()  # It may be in another encoding.
     version = f"{status.st_size}-{status.st_ctime_ns}"
-    return File(name, status.st_size, version, fetch, digest, status.st_mtime)
+    return File(name, status.st_size, version, fetch, digest, status.st_mtime, path.is_file())
 
 
 def _unreadable(error: OSError, name: str) -> InputError:
