@@ -51,10 +51,10 @@ class ProjectReading:
             self._finder = LineageFinder(project, Tracer(project), self._skipped())
         # The checks go first, which gives the SQL tracer's workers a head start on the models.
         checks = CheckBuilder(project, self._finder, unchanged)
-        yield from checks.statements()
+        yield from list(checks.statements())
         executions = self._executions_for(checks)
         if enabled.test_results:
-            yield from self._counting(test_results(executions, checks.of_test, project))
+            yield from list(self._counting(test_results(executions, checks.of_test, project)))
         describer = Describer(project, self._finder, unchanged)
         yield from describer.datasets()
         yield from describer.hooks(self._origin)
@@ -62,7 +62,7 @@ class ProjectReading:
         yield from freshness_facts(self._sources, project)
         if project.options.ingest_contracts:
             yield from Contracts(project, self._finder, checks.of_test).facts(executions)
-        yield from self._counting(model_runs(executions, describer.inputs, project))
+        yield from list(self._counting(model_runs(executions, describer.inputs, project)))
         yield from unchanged.conclude(self._note, results_kept=self._executions is None)
 
     def _skipped(self) -> set[str]:

@@ -23,7 +23,8 @@ class SqliteConnection(sqlite3.Connection):
     most_parameters = 999 if sqlite3.sqlite_version_info < (3, 32) else 5000
 
     def write(self, sql: str, parameters: Sequence[Any], /) -> None:
-        self.execute(sql, parameters)
+        # A fault undoes the whole transaction, so SQLite need not copy pages to undo one insert.
+        self.execute(sql.replace("INSERT INTO", "INSERT OR FAIL INTO", 1), parameters)
 
 
 def connect(target: Path | str, *, uri: bool = False) -> SqliteConnection:
