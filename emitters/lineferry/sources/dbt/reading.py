@@ -50,6 +50,7 @@ class ProjectReading:
         if not unchanged.confirm():
             self._finder = LineageFinder(project, Tracer(project), self._skipped())
         # The checks go first, which gives the SQL tracer's workers a head start on the models.
+        # Small facts are made in one stretch, since recording in between evicts the CPU's cache.
         checks = CheckBuilder(project, self._finder, unchanged)
         yield from list(checks.statements())
         executions = self._executions_for(checks)

@@ -22,7 +22,7 @@ from lineferry.sources.dbt.lookup import cte_names
 from lineferry.sources.dbt.project import DbtDataset, Project
 from lineferry.sources.reported_tests import tables_with_twins
 
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.msgpack.Encoder().encode
 
 
 class CheckPlace(Struct, array_like=True, gc=False):
@@ -228,7 +228,11 @@ class UnchangedNodes:
 
 
 def digest_of(value: object) -> bytes:
-    return hashlib.sha256(_encode(value)).digest()[:12]
+    try:
+        encoded = _encode(value)
+    except OverflowError:  # MessagePack is quicker than JSON, but ends at 64 bits.
+        encoded = msgspec.json.encode(value)
+    return hashlib.sha256(encoded).digest()[:12]
 
 
 def _setup_of(project: Project) -> bytes:
