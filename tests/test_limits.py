@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 import lineferry
 from lineferry.sources.files import decode_json
-from lineferry.sources.files.nesting import MAX_DEPTH
+from lineferry.sources.files.nesting import MAX_DEPTH, is_too_deep
 from tests.support.dbt import DbtProject
 from tests.support.events import event, mysql
 from tests.support.recipes import ingest, notices, recipe, write_yaml
@@ -134,3 +135,12 @@ def test_the_limit_is_exact_whatever_the_strings_hold(text, with_siblings):
     assert decode(MAX_DEPTH)
     with pytest.raises(lineferry.InputError, match="nested over"):
         decode(MAX_DEPTH + 1)
+
+
+@given(st.text('[]{}"\\/nu é'), st.integers(1, 7))
+def test_an_escape_may_lie_across_two_blocks_of_a_file(text, size):
+    with patch("lineferry.sources.files.nesting._BLOCK_BYTES", size):
+        data = [
+            json.dumps([text, nested(n), text]).encode() for n in (MAX_DEPTH - 2, MAX_DEPTH - 1)
+        ]
+        assert list(map(is_too_deep, data)) == [False, True]

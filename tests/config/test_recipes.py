@@ -83,9 +83,9 @@ def test_an_error_never_quotes_a_token(line):
 
 def test_options_that_tune_datahubs_own_pipeline_are_named():
     notices = Notices()
-    sink = {"type": "datahub-rest", "config": {"server": "http://localhost", "max_threads": 1}}
+    sink = {"type": "datahub-rest", "config": {"server": "http://localhost", "mode": "SYNC"}}
     load_recipe({"source": {"type": "dbt"}, "sink": sink, "run_id": "x"}, notices)
-    assert [notice.subject for notice in notices.all()] == ["run_id", "max_threads"]
+    assert [notice.subject for notice in notices.all()] == ["run_id", "mode"]
 
 
 def test_the_server_comes_from_settings_then_variables_then_datahubenv(monkeypatch):

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
@@ -92,6 +93,7 @@ class Outages(RuleBasedStateMachine):
                 home=home,
                 full=full,
                 max_per_batch=size,
+                max_threads=1 if hub is self.calm else None,
             )
 
     @rule(fault=faults, times=st.sampled_from([1, 2, 5, None]), after=st.integers(0, 2))
@@ -115,7 +117,10 @@ class Outages(RuleBasedStateMachine):
         assert contents(self.troubled) == contents(self.calm)
 
 
-def test_faults_leave_no_trace(hub, pauses):
+@pytest.mark.parametrize("connections", [1, 2])
+def test_faults_leave_no_trace(hub, pauses, request, connections):
+    shares = request.getfixturevalue("overtaking") if connections == 2 else []
     with FakeDataHub() as calm:
         limits = settings(max_examples=30, stateful_step_count=16)
         run_state_machine_as_test(lambda: Outages(hub, calm), settings=limits)
+    assert any(each.proposals for each in shares) == (connections == 2)

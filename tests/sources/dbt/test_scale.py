@@ -6,6 +6,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import pytest
+
 import lineferry
 from tests.support.recipes import recipe, write_yaml
 
@@ -53,3 +55,17 @@ def test_workers_find_what_one_process_finds_even_among_tables_of_one_name(proje
     alone = aspects(1)
     assert all(f"PROD),{column})" in str(alone) for column in ("amount", "code", "note"))
     assert aspects(3) == alone
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(("levels", "exit_code"), [(290, 0), (400, 2), (2_000_000, 2)])
+def test_the_limit_on_depth_holds_where_a_worker_checks_it(project, encoding, levels, exit_code):
+    # In UTF-16, the quote is a byte away from its backslash, and seems to end the string.
+    project.model("orders", meta={"quote": '"', "x": "deep"})
+    write_yaml("dbt.yml", recipe("dbt", **project.write()))
+    manifest = Path("manifest.json")
+    text = manifest.read_text().replace('"deep"', "[" * levels + "]" * levels)
+    manifest.write_text(text, encoding=encoding)
+    command = [sys.executable, "-c", WITH_WORKERS.format(cores=2), "ingest", "-c", "dbt.yml"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "nested over 300" in done.stderr) == (exit_code, exit_code == 2)
