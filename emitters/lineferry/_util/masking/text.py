@@ -6,6 +6,8 @@ The patterns are compiled on first use, which most processes never come to.
 import re
 from collections.abc import Iterable, Iterator
 
+from stringzilla import contains
+
 HIDDEN = "***"
 
 Span = tuple[int, int]
@@ -94,11 +96,12 @@ def without_logins(text: str) -> str:
 def may_hold_a_secret(text: str) -> bool:
     """False only if no masking would change `text`, or the JSON that it is.
 
-    Plain searches are many times quicker than the patterns.
+    Plain searches are many times quicker than the patterns, and StringZilla's than `in`.
     """
     lower = text.lower()
+    encoded = lower.encode(errors="replace")
     for stem, pattern in _SIGNS.items():
-        if stem in lower and re.search(pattern, lower):
+        if contains(encoded, stem) and re.search(pattern, lower):
             return True
     return "@" in text and re.search(_PASSWORD_IN_URL, text.replace("\\/", "/")) is not None
 

@@ -15,7 +15,7 @@ from lineferry.store.engines.base import (
     refuse_newer,
     schema_text,
 )
-from lineferry.store.engines.sqlite_files import SqliteConnection
+from lineferry.store.engines.sqlite_connection import SqliteConnection
 
 _FOREVER = -1
 _MOST_BYTES_MAPPED = 2**40

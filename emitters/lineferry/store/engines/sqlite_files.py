@@ -1,30 +1,15 @@
 """Connects to the store's file, for a reader even where nothing can be written."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from lineferry.errors import StoreError
 from lineferry.store.engines.base import WRITERS_WAIT_SECONDS
-from lineferry.store.modes import Mode
+from lineferry.store.engines.sqlite_connection import SqliteConnection
 
 _CANNOT_WRITE = ("readonly", "unable to open", "disk I/O", "full")
-
-# These change no value. Without one, Python before 3.12 searches anew for each parameter of the
-# type, which takes longer than to write it.
-sqlite3.register_adapter(bytes, bytes)
-sqlite3.register_adapter(type(None), lambda _: None)
-sqlite3.register_adapter(Mode, int)
-
-
-class SqliteConnection(sqlite3.Connection):
-    most_parameters = 999 if sqlite3.sqlite_version_info < (3, 32) else 5000
-
-    def write(self, sql: str, parameters: Sequence[Any], /) -> None:
-        # A fault undoes the whole transaction, so SQLite need not copy pages to undo one insert.
-        self.execute(sql.replace("INSERT INTO", "INSERT OR FAIL INTO", 1), parameters)
 
 
 def connect(target: Path | str, *, uri: bool = False) -> SqliteConnection:
