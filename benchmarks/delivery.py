@@ -1,4 +1,4 @@
-"""500 Soda checks at 20 ms latency: lineferry beside a loop of `emitter.emit()` calls."""
+"""Delivery to a slow server: beside a loop of `emitter.emit()`, and over one or two connections."""
 
 import json
 import shutil
@@ -12,6 +12,8 @@ from measuring import LINEFERRY, measure, median, running_sink
 CHECKS = 500
 LATENCY = 0.02
 ROUNDS = 5
+BACKLOG_CHECKS = 10_000
+BACKLOG_LATENCY = 0.1
 
 # The script that teams write by hand. It sends what lineferry sends for each check.
 LOOP = """
@@ -39,9 +41,14 @@ for check in json.load(open("scan.json"))["checks"]:
 
 
 def main() -> None:
+    compare_with_a_loop()
+    compare_connections()
+
+
+def compare_with_a_loop() -> None:
     with tempfile.TemporaryDirectory() as scratch, running_sink(LATENCY) as sink:
         folder = Path(scratch)
-        write_inputs(folder, sink.url)
+        write_inputs(folder, CHECKS, server=sink.url)
         costs = []
         for _ in range(ROUNDS):
             shutil.rmtree(folder / "home", ignore_errors=True)
@@ -55,14 +62,23 @@ def main() -> None:
         print(f"{loop.seconds / ours.seconds:.1f} times faster")
 
 
-def write_inputs(folder: Path, url: str) -> None:
-    (folder / "scan.json").write_text(scan(CHECKS))
+def compare_connections() -> None:
+    with tempfile.TemporaryDirectory() as scratch, running_sink(BACKLOG_LATENCY) as sink:
+        for most in (1, 2):
+            write_inputs(Path(scratch), BACKLOG_CHECKS, server=sink.url, max_threads=most)
+            command = [LINEFERRY, "ingest", "-c", "recipe.yml", "--home", f"home{most}"]
+            cost = measure(command, Path(scratch))
+            print(f"max_threads {most} {cost} {sink.take_count()} proposals")
+
+
+def write_inputs(folder: Path, checks: int, **server: object) -> None:
+    (folder / "scan.json").write_text(scan(checks))
     recipe = {
         "source": {
             "type": "soda",
             "config": {"results_path": "scan.json", **SODA_OPTIONS},
         },
-        "sink": {"type": "datahub-rest", "config": {"server": url}},
+        "sink": {"type": "datahub-rest", "config": server},
     }
     (folder / "recipe.yml").write_text(json.dumps(recipe))
 

@@ -11,6 +11,7 @@ from lineferry._util.masking import (
     masked_json,
     masked_name,
     masked_sql,
+    may_hold_a_secret,
     without_logins,
     without_secrets,
 )
@@ -196,3 +197,15 @@ def test_nor_does_it_in_the_statements_above(platform):
     assert understood
     for sql in understood:
         assert lineage_of(masked_sql(sql), platform) == lineage_of(sql, platform), sql
+
+
+@given(
+    st.text(st.characters() | st.just("\ud800")),
+    st.integers(0, 200),
+    st.sampled_from(["pwd=x", "TOKEN=x", "apiKey: x", "Authorization: Basic x", "sig=x"]),
+    st.integers(0, 200),
+)
+def test_a_secret_is_noticed_wherever_it_lies(text, before, secret, after):
+    """The search reads many bytes at a time, in other ways near a text's ends."""
+    assert may_hold_a_secret(f"{text}{'. ' * before}{secret}{' ' * after}")
+    assert not may_hold_a_secret(f"{'. ' * before}\ud800{' ' * after}")

@@ -25,7 +25,7 @@ _PROPOSALS_WORTH_A_WORKER = 10_000
 _BATCHES_IN_A_SHARE = 5
 
 
-class _Share(msgspec.Struct):
+class _WorkerShare(msgspec.Struct):
     server: Server
     batch_size: int
     proposals: list[Proposal]
@@ -33,7 +33,7 @@ class _Share(msgspec.Struct):
     """The entities that have earlier proposals in the sender's share."""
 
 
-class _Receipt(msgspec.Struct):
+class _WorkerReceipt(msgspec.Struct):
     accepted: set[int] = set()
     has_failed: bool = False
 
@@ -72,8 +72,8 @@ class SecondConnection:
         ours = self._outbox.waiting(
             after=middle, up_to=up_to, limit=size, max_bytes=batches.max_bytes
         )
-        share = _Share(self._server, batches.limit, ours, set(first.values()))
-        receipts = self._workers.map_ahead(_send_share, [share], _Share, _Receipt)
+        share = _WorkerShare(self._server, batches.limit, ours, set(first.values()))
+        receipts = self._workers.map_ahead(_send_share, [share], _WorkerShare, _WorkerReceipt)
         try:
             settled = sum(iter(lambda: send(middle), 0))
         except Exception:  # An interruption does not wait: it kills the worker.
@@ -81,7 +81,7 @@ class SecondConnection:
             raise
         return settled + self._acknowledge(ours, next(receipts))
 
-    def _acknowledge(self, proposals: Sequence[Proposal], receipt: _Receipt) -> int:
+    def _acknowledge(self, proposals: Sequence[Proposal], receipt: _WorkerReceipt) -> int:
         if receipt.has_failed:
             self._workers = None
         if accepted := [each for each in proposals if each.id in receipt.accepted]:
@@ -90,8 +90,8 @@ class SecondConnection:
         return len(accepted)
 
 
-def _send_share(share: _Share) -> _Receipt:
-    receipt = _Receipt()
+def _send_share(share: _WorkerShare) -> _WorkerReceipt:
+    receipt = _WorkerReceipt()
     with closing(Client(share.server)) as client:
         platforms = PlatformNames(client)
         try:
