@@ -93,6 +93,7 @@ def spare_cores(
     pool = ProcessPoolExecutor(
         count, multiprocessing.get_context("fork"), _start_worker, (preload,)
     )
+    gc.freeze()  # A collection on either side would copy every page that the two share.
     try:
         pool.submit(int)  # The first task makes the pool fork.
         yield Workers(pool)
@@ -102,6 +103,7 @@ def spare_cores(
         raise
     finally:
         pool.shutdown(wait=False)
+        gc.unfreeze()
 
 
 def _count_spare() -> int:
@@ -123,7 +125,6 @@ def _start_worker(preload: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The parent's handler is for the parent.
     try:
         threading.Thread(target=_leave_with_parent, daemon=True).start()
-        gc.freeze()  # A collection would make it copy every page that it shares with its parent.
         import_module(preload)
     except Exception:
         os._exit(1)  # The parent then does the work, and explains the fault if it meets it too.

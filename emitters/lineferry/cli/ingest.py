@@ -1,6 +1,5 @@
 """`lineferry ingest`."""
 
-import gc
 import sys
 from typing import Any
 
@@ -43,7 +42,6 @@ def ingest(
     """
     from lineferry.pipeline.ingest import refuse_bad_files, run_recipe
 
-    gc.set_threshold(1_000_000)  # Each search for garbage would walk the whole manifest.
     source = _recipe_of(path, recipe, place)
     with showing_progress() as progress:
         summary = run_recipe(
