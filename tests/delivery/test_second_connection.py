@@ -32,6 +32,7 @@ second_connection._PROPOSALS_WORTH_A_WORKER = 0
 os.sched_getaffinity = lambda _: range(2)
 main()
 """
+SODA = {"name": "soda", "type": "OTHERS", "datasetNameDelimiter": "."}
 
 
 class WatchedHub(FakeDataHub):
@@ -102,6 +103,7 @@ def test_each_entity_gets_the_same_in_the_same_order_and_max_threads_can_forbid_
         assert (two["sent"], two["waiting"]) == (one["sent"], 0)
         assert by_entity(hub) == by_entity(alone)
         assert hub.snapshot() == alone.snapshot()
+    assert [each.path for each in hub.requests].count("/config") <= 2
 
 
 def test_an_outage_loses_nothing_and_sends_nothing_twice(hub, cli):
@@ -166,7 +168,7 @@ def test_a_value_that_changes_while_the_worker_has_it_is_sent_again(hub, overtak
             other.submit(submission_of([check("b", logic="new")]))
         send(client, changes)
 
-    monkeypatch.setattr("lineferry.datahub.delivery.platforms._PLATFORMS", {})
+    hub.put("urn:li:dataPlatform:soda", "dataPlatformInfo", SODA)
     monkeypatch.setattr(Client, "send", send_while_another_process_records)
     submit_facts([check(name, logic="old") for name in "ab"], hub, max_per_batch=3)
     assert hub.aspect(check_urn("b"), "assertionInfo")["customAssertion"]["logic"] == "new"

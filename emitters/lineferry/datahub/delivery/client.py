@@ -151,6 +151,11 @@ class Client:
         is_cloud = isinstance(about, dict) and about.get("serverEnv") == "cloud"
         return releases.UNKNOWN if is_cloud else releases.parse_release(self.version)
 
+    @property
+    def known_release(self) -> releases.Release | None:
+        """None until the server has been asked."""
+        return self.__dict__.get("release")
+
     def send(self, changes: Sequence[Change]) -> None:
         """Make the request that `emit_mcps` would make in SYNC_PRIMARY mode.
 

@@ -1,6 +1,6 @@
 """Names the platforms that DataHub does not ship, which its pages would otherwise leave blank."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from lineferry.datahub.aspects import to_ascii_json
@@ -23,12 +23,12 @@ _PLATFORMS = {
 class PlatformNames:
     """Offers each name once, ahead of the first entity that needs it, and overwrites none."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, unnamed: Iterable[str] = _PLATFORMS) -> None:
         self._client = client
-        self._unnamed = set(_PLATFORMS)
+        self.unnamed = set(unnamed)
 
     def offer_for(self, changes: Sequence[Change]) -> None:
-        used = self._unnamed & _platforms_in(changes)
+        used = self.unnamed & _platforms_in(changes)
         if not used:
             return
         # A name is only a courtesy, and few tokens may write one.
@@ -37,7 +37,7 @@ class PlatformNames:
             named = [_naming(name) for name in sorted(used)]
             if lacking := [each for each in named if (each.urn, _ASPECT) not in known]:
                 self._client.send(lacking)
-        self._unnamed -= used
+        self.unnamed -= used
 
 
 def _platforms_in(changes: Sequence[Change]) -> set[str]:

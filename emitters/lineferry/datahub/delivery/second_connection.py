@@ -17,6 +17,7 @@ from lineferry.datahub.delivery.batches import Batches
 from lineferry.datahub.delivery.changes import changes_for, fault_in, is_self_contained
 from lineferry.datahub.delivery.client import Client, load_sdk
 from lineferry.datahub.delivery.platforms import PlatformNames
+from lineferry.datahub.delivery.releases import Release
 from lineferry.store import Store
 from lineferry.store.damage import DECODING_ERRORS
 from lineferry.store.outbox import Outbox, Proposal
@@ -31,6 +32,8 @@ class _WorkerShare(msgspec.Struct):
     proposals: list[Proposal]
     taken: set[str]
     """The entities that have earlier proposals in the sender's share."""
+    release: Release | None
+    unnamed_platforms: set[str]
 
 
 class _WorkerReceipt(msgspec.Struct):
@@ -41,10 +44,15 @@ class _WorkerReceipt(msgspec.Struct):
 class SecondConnection:
     """It is given up at its first failure. The sender will meet that too, and deal with it."""
 
-    def __init__(self, store: Store, outbox: Outbox, server: Server) -> None:
+    def __init__(
+        self, store: Store, outbox: Outbox, server: Server, client: Client, platforms: PlatformNames
+    ) -> None:
+        """The worker is told what the sender's `client` and `platforms` have learned."""
         self._store = store
         self._outbox = outbox
         self._server = server
+        self._client = client
+        self._platforms = platforms
         self._workers: Workers | None = None
 
     @property
@@ -72,7 +80,14 @@ class SecondConnection:
         ours = self._outbox.waiting(
             after=middle, up_to=up_to, limit=size, max_bytes=batches.max_bytes
         )
-        share = _WorkerShare(self._server, batches.limit, ours, set(first.values()))
+        share = _WorkerShare(
+            self._server,
+            batches.limit,
+            ours,
+            set(first.values()),
+            self._client.known_release,
+            self._platforms.unnamed,
+        )
         receipts = self._workers.map_ahead(_send_share, [share], _WorkerShare, _WorkerReceipt)
         try:
             settled = sum(iter(lambda: send(middle), 0))
@@ -93,7 +108,9 @@ class SecondConnection:
 def _send_share(share: _WorkerShare) -> _WorkerReceipt:
     receipt = _WorkerReceipt()
     with closing(Client(share.server)) as client:
-        platforms = PlatformNames(client)
+        if share.release:
+            client.release = share.release
+        platforms = PlatformNames(client, share.unnamed_platforms)
         try:
             free = list(_free(share.proposals, share.taken))
             for start in range(0, len(free), share.batch_size):

@@ -40,8 +40,8 @@ class Sender:
             outbox, min(server.max_per_batch, MAX_BATCH_PROPOSALS), MAX_BATCH_BYTES
         )
         self._client = Client(server, self._batches.read_ahead)
-        self._second = SecondConnection(store, outbox, server)
         self._platforms = PlatformNames(self._client)
+        self._second = SecondConnection(store, outbox, server, self._client, self._platforms)
         self._forbidden: set[str] = set()
         self._refusal = ""
         self._passed_over = 0
