@@ -118,17 +118,19 @@ def test_an_outage_loses_nothing_and_sends_nothing_twice(hub, cli):
 
 
 def test_a_killed_workers_share_is_sent_all_the_same(hub):
+    hub.latency = 0.5
     process = start(shop(hub))
     wait_until(lambda: hub.most_at_once == 2)
     (worker,) = psutil.Process(process.pid).children()
     worker.kill()
+    hub.latency = 0
     assert delivery_of(process)["waiting"] == 0
     assert hub.snapshot() == state_after_one_connection()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_the_worker_sends_nothing_after_its_sender_has_ended(hub, ending):
-    hub.latency = 0.3
+    hub.latency = 0.5
     content = shop(hub)
     process = start(content)
     wait_until(lambda: hub.most_at_once == 2)
@@ -149,6 +151,14 @@ def test_results_never_overtake_a_definition_even_one_that_is_rejected(hub, over
     assert [each.aspect for each in delivery.rejected] == ["assertionInfo", "assertionRunEvent"]
     assert hub.events(check_urn("c0")) == []
     assert by_entity(hub)[check_urn("c1")][::2] == ["assertionInfo", "assertionRunEvent"]
+
+
+def test_a_result_is_held_back_if_its_definition_was_rejected_earlier(hub, overtaking):
+    hub.reject(lambda urn, aspect: (urn, aspect) == (check_urn("a"), "assertionInfo"))
+    submit_facts([check("a")], hub)
+    delivery = submit_facts([check("b"), result("a")], hub, max_per_batch=2).delivery
+    assert [each.aspect for each in delivery.rejected][-1:] == ["assertionRunEvent"]
+    assert hub.events(check_urn("a")) == []
 
 
 def test_what_fails_on_the_second_connection_is_judged_on_the_first(hub, overtaking):
