@@ -24,12 +24,13 @@ from tests.support.recipes import recipe, submission_of, submit_facts, write_yam
 from tests.support.tools import wait_until
 
 WITH_A_WORKER = """
-import os
+import os, signal
 from lineferry.datahub.delivery import second_connection
 from lineferry.cli import main
 
 second_connection._PROPOSALS_WORTH_A_WORKER = 0
 os.sched_getaffinity = lambda _: range(2)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
 main()
 """
 SODA = {"name": "soda", "type": "OTHERS", "datasetNameDelimiter": "."}
