@@ -14,9 +14,10 @@ from lineferry._util.parallel import Workers, spare_cores
 from lineferry.config.server import Server
 from lineferry.datahub.delivery import failures
 from lineferry.datahub.delivery.batches import Batches
-from lineferry.datahub.delivery.changes import changes_for, fault_in, is_self_contained
+from lineferry.datahub.delivery.changes import fault_in, is_self_contained
 from lineferry.datahub.delivery.client import Client, load_sdk
 from lineferry.datahub.delivery.platforms import PlatformNames
+from lineferry.datahub.delivery.posting import post_batch
 from lineferry.datahub.delivery.releases import Release
 from lineferry.store import Store
 from lineferry.store.damage import DECODING_ERRORS
@@ -115,9 +116,7 @@ def _send_share(share: _WorkerShare) -> _WorkerReceipt:
             free = list(_free(share.proposals, share.taken))
             for start in range(0, len(free), share.batch_size):
                 batch = free[start : start + share.batch_size]
-                if changes := list(changes_for(batch, client)):
-                    platforms.offer_for(changes)
-                    client.send(changes)
+                post_batch(batch, client, platforms)
                 receipt.accepted.update(each.id for each in batch)
         except (failures.RequestError, *DECODING_ERRORS):
             receipt.has_failed = True

@@ -10,9 +10,10 @@ from lineferry.config.server import Server
 from lineferry.datahub.delivery import failures, releases, siblings
 from lineferry.datahub.delivery.backoff import Backoff
 from lineferry.datahub.delivery.batches import Batches
-from lineferry.datahub.delivery.changes import changes_for, fault_in, reconciled
+from lineferry.datahub.delivery.changes import fault_in, reconciled
 from lineferry.datahub.delivery.client import Client, load_sdk
 from lineferry.datahub.delivery.platforms import PlatformNames
+from lineferry.datahub.delivery.posting import post_batch
 from lineferry.datahub.delivery.privileges import missing_privilege
 from lineferry.datahub.delivery.second_connection import SecondConnection
 from lineferry.naming import urns
@@ -68,6 +69,7 @@ class Sender:
             if self._forbidden:
                 raise failures.RefusedError(self._lacking_privilege())
         except failures.RequestError as failure:
+            # Also after a pause has noted it, since acknowledging the worker's share clears that.
             with self._store.transaction(durable=False):
                 self._outbox.note_failure(str(failure))
             raise
@@ -196,9 +198,7 @@ class Sender:
             ) from rejection
 
     def _send(self, batch: Sequence[Proposal]) -> None:
-        if changes := list(changes_for(batch, self._client)):
-            self._platforms.offer_for(changes)
-            self._client.send(changes)
+        if changes := post_batch(batch, self._client, self._platforms):
             self._has_sent = True
         self.needless += siblings.count_needless(batch, changes)
 
