@@ -7,6 +7,7 @@ import glob
 import hashlib
 import os
 import re
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
@@ -160,12 +161,12 @@ def _local_file(path: Path) -> File:
     def fetch() -> bytes:
         try:
             with path.open("rb") as stream:
-                return stream.read() if path.is_file() else stream.read(MAX_BYTES + 1)
+                return stream.read() if is_regular else stream.read(MAX_BYTES + 1)
         except OSError as error:
             raise _unreadable(error, str(path)) from error
 
     def digest() -> str:
-        if not path.is_file() or status.st_size > MAX_BYTES:
+        if not is_regular or status.st_size > MAX_BYTES:
             return os.urandom(16).hex()  # A pipe can be read only once, so it is always new.
         content = hashlib.sha256()
         try:
@@ -177,9 +178,10 @@ def _local_file(path: Path) -> File:
         return content.hexdigest()
 
     status = path.stat()
+    is_regular = stat.S_ISREG(status.st_mode)
     name = str(path).encode(errors="backslashreplace").decode()  # It may be in another encoding.
     version = f"{status.st_size}-{status.st_ctime_ns}"
-    return File(name, status.st_size, version, fetch, digest, status.st_mtime, path.is_file())
+    return File(name, status.st_size, version, fetch, digest, status.st_mtime, is_regular)
 
 
 def _unreadable(error: OSError, name: str) -> InputError:
